@@ -1,0 +1,1 @@
+"""Teach a computer to read your glyphs."""

@@ -1,0 +1,1 @@
+"""Files: sources in, the model file, results out."""

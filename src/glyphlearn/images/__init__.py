@@ -1,0 +1,1 @@
+"""Pure functions on images: load, render, find the ink, distort."""
