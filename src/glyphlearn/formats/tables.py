@@ -1,0 +1,148 @@
+"""Read a table of files and labels, as a spreadsheet or a script saves it."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from glyphlearn.errors import SourceError
+from glyphlearn.images.folders import is_image_name
+
+MAX_BYTES = 100_000_000
+DELIMITERS = "\t;,|"  # A tie goes to the earlier, which is the less likely to be part of a cell.
+SAMPLE_LINES = 200  # Enough to get past any title and tell the delimiter.
+FILE_HEADINGS = {"file", "filename", "filepath", "path", "image", "imagepath", "imagefile", "img"}
+LABEL_HEADINGS = {"label", "class", "category", "text", "character", "char", "glyph", "digit", "letter"}
+QUOTING = 'write a comma as "," and a quotation mark as """"'
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[int, str]  # By column, stripped, without the empty ones.
+
+
+def read_text(path: Path) -> str:
+    """The text of a Unicode file, with or without a byte-order mark."""
+    if path.stat().st_size > MAX_BYTES:
+        raise SourceError(f"{path}: too large for a text file; the limit is {MAX_BYTES:,} bytes")
+    data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SourceError(
+            f'{path}, line {line}: not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
+        ) from error
+
+
+def read_table(path: Path) -> list[tuple[str, str]]:
+    """The (file, label) of each row, as written."""
+    header, rows = _split_header(path, _read_rows(path))
+    file_column = _file_column(path, header, rows)
+    label_column = _label_column(path, header, rows, file_column)
+    width = max(file_column, *header.cells) + 1 if header.cells else None
+    pairs = []
+    for line, cells in rows:
+        file, label = cells.get(file_column), cells.get(label_column)
+        if not file and not label and not any(map(is_image_name, cells.values())):
+            continue
+        if not file:
+            raise SourceError(f"{path}, line {line}: no file in column {file_column + 1}")
+        if not label:
+            raise SourceError(f"{path}, line {line}: no label for {file}; give one, or delete the row")
+        if "\n" in file + label:
+            raise SourceError(f"{path}, line {line}: a file or label runs over several lines; {QUOTING}")
+        if width and max(cells) >= width:
+            raise SourceError(f"{path}, line {line}: a column has no heading; add one, or {QUOTING}")
+        pairs.append((file, label))
+    return pairs
+
+
+def _read_rows(path: Path) -> list[Row]:
+    # Not splitlines, which also breaks at characters that may be labels.
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    if lines and (declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)) and declared[1] not in '" ':
+        delimiter, lines[0] = declared[1], "\n"
+    else:
+        delimiter = max(DELIMITERS, key=lambda d: sum(_is_example(line, d) for line in lines[:SAMPLE_LINES]))
+    escaped = (_escape_lone_quote(line, delimiter) for line in lines)
+    reader = csv.reader(escaped, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if filled := {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}:
+                rows.append(Row(line, filled))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise SourceError(f"{path}, line {line}: cannot split the row ({error}); {QUOTING}") from error
+    return rows
+
+
+def _is_example(line: str, delimiter: str) -> bool:
+    """Whether a line splits into an image's name and something more."""
+    cells = [cell.strip() for cell in line.split(delimiter) if cell.strip()]
+    return len(cells) > 1 and any(is_image_name(cell.rstrip('"')) for cell in cells)
+
+
+def _escape_lone_quote(line: str, delimiter: str) -> str:
+    """Scripts write the label " bare, where it would open a cell that swallows the following rows."""
+    if line.count('"') == 1 and '"' in map(str.strip, line.split(delimiter)) and _is_example(line, delimiter):
+        return re.sub('" *', '""""', line)
+    return line
+
+
+def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
+    """The header (with no cells if none is recognised) and the examples. Titles are dropped."""
+    first = next((i for i, row in enumerate(rows) if any(map(is_image_name, row.cells.values()))), None)
+    if first is None:
+        raise SourceError(
+            f"{path}: no row names an image; expected a table with rows like images/a.png,7 "
+            "(cells separated by commas, semicolons or tabs)"
+        )
+    for index in reversed(range(first)):
+        header = rows[index]
+        if len(header.cells) > 1 and _columns_headed(header, LABEL_HEADINGS):
+            return header, [row for row in rows[index + 1 :] if row.cells != header.cells]
+    # A first example with a mistyped ending must be reported as unreadable, not dropped as a title.
+    while first and rows[first - 1].cells.keys() == rows[first].cells.keys() and _has_ending(rows[first - 1]):
+        first -= 1
+    return Row(rows[first].line, {}), rows[first:]
+
+
+def _has_ending(row: Row) -> bool:
+    return any(re.search(r"\w\.[A-Za-z]{2,4}$", cell) for cell in row.cells.values())
+
+
+def _columns_headed(header: Row, headings: set[str]) -> set[int]:
+    words = {column: re.sub(r"[\W_]", "", cell.lower()) for column, cell in header.cells.items()}
+    return {column for column, word in words.items() if headings & {word, word.removesuffix("s")}}
+
+
+def _file_column(path: Path, header: Row, rows: list[Row]) -> int:
+    counts = Counter(column for row in rows for column, cell in row.cells.items() if is_image_name(cell))
+    fullest = {column for column, count in counts.items() if count == max(counts.values())}
+    columns = (_columns_headed(header, FILE_HEADINGS) & counts.keys()) or fullest
+    return _only_column(path, header, columns, "file")
+
+
+def _label_column(path: Path, header: Row, rows: list[Row], file_column: int) -> int:
+    choices = (
+        _columns_headed(header, {"label"}),
+        _columns_headed(header, LABEL_HEADINGS),
+        {column for row in rows for column in row.cells},
+    )
+    columns = next((others for choice in choices if (others := choice - {file_column})), set())
+    return _only_column(path, header, columns, "label")
+
+
+def _only_column(path: Path, header: Row, columns: set[int], role: str) -> int:
+    if len(columns) == 1:
+        return columns.pop()
+    numbers = " or ".join(str(column + 1) for column in sorted(columns))
+    problem = f"the {role} could be in column {numbers}" if columns else f"no {role} column"
+    raise SourceError(
+        f'{path}, line {header.line}: {problem}; expected a header with one "file" and one "label" column'
+    )

@@ -1,0 +1,61 @@
+"""Find the image files in a folder."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+
+READABLE_ENDINGS = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff"),
+    *(".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".webp", ".gif"),
+)
+# Listed although they cannot be decoded: a named error is better than a photo silently left out.
+UNREADABLE_ENDINGS = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+
+
+def is_image_name(name: str) -> bool:
+    """Whether a file name ends as an image's does, in any case."""
+    return name.lower().endswith(READABLE_ENDINGS + UNREADABLE_ENDINGS)
+
+
+def visible_entries(folder: str) -> list[os.DirEntry[str]]:
+    """What a person put in a folder, in an order that does not depend on how the system spells accents."""
+    with os.scandir(folder) as entries:
+        visible = [e for e in entries if not e.name.startswith(".") and e.name.lower() not in SYSTEM_NAMES]
+    return sorted(visible, key=lambda entry: (unicodedata.normalize("NFC", entry.name), entry.name))
+
+
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """Whether an entry is a folder or a link to one. A link that cannot be followed is not."""
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def image_files(path: str | os.PathLike[str]) -> Iterator[str]:
+    """Yield a folder's images at any depth in name order, or any other path as it is given.
+
+    A folder that cannot be listed is yielded too, so that loading it names the folder and the cause.
+    """
+    path = os.fspath(path)
+    if os.path.isdir(path):  # noqa: PTH112 (Path would take "" for the current folder)
+        yield from _walk(path, ancestors=())
+    else:
+        yield path
+
+
+def _walk(folder: str, ancestors: tuple[str, ...]) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    if real in ancestors:
+        return
+    try:
+        entries = visible_entries(folder)
+    except OSError:
+        yield folder
+        return
+    for entry in entries:
+        if is_folder(entry):
+            yield from _walk(entry.path, (*ancestors, real))
+        elif is_image_name(entry.name):
+            yield entry.path

@@ -1,0 +1,82 @@
+"""Draw examples from a font."""
+
+import io
+import os
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from glyphlearn.errors import SourceError
+
+EM = 48
+# The least canvas. Most letters fit it, so characters taught at different times get the same one.
+ASCENT, DESCENT = 44, 12
+MARGIN = 4  # Keeps ink off the border, from which the colour of the paper is judged.
+MAX_NAMED = 20  # Characters named in one message.
+
+
+def render_glyphs(font: str | os.PathLike[str], chars: str) -> list[tuple[str, NDArray[np.uint8]]]:
+    """Draw each distinct character of `chars`, black on white, and return (label, image) pairs.
+
+    The images share one size and one baseline, so that o and O differ as they do in print.
+    A letter with its combining marks is one character. White space is ignored.
+    """
+    labels = _characters(chars)
+    if not labels:
+        raise SourceError(f"{font}: no characters were given to draw")
+    try:
+        data = Path(font).read_bytes()
+    except OSError as error:
+        raise SourceError(f"{font}: {str(error.strerror).lower()}") from error
+    try:
+        known = _code_points(data)
+        face = ImageFont.truetype(io.BytesIO(data), EM)
+        drawn = {label: _draw(face, label) for label in labels if known.issuperset(map(ord, label))}
+    except Exception as error:  # fontTools raises whatever a damaged table leads it to.
+        raise SourceError(f"{font}: not a usable TrueType or OpenType font ({error})") from error
+    if missing := [label for label in labels if label not in drawn or not drawn[label][0].size]:
+        raise SourceError(f"{font}: the font has no glyph for {_name_characters(missing)}")
+
+    ascent = max(ASCENT, *(-top for _, top in drawn.values()))
+    descent = max(DESCENT, *(top + len(ink) for ink, top in drawn.values()))
+    width = max(EM, *(ink.shape[1] for ink, _ in drawn.values())) + 2 * MARGIN
+    images = np.full((len(labels), ascent + descent + 2 * MARGIN, width), 255, np.uint8)
+    for image, (ink, top) in zip(images, drawn.values(), strict=True):
+        y, x = MARGIN + ascent + top, (width - ink.shape[1]) // 2
+        image[y : y + ink.shape[0], x : x + ink.shape[1]] -= ink
+    return list(zip(labels, images, strict=True))
+
+
+def _characters(text: str) -> list[str]:
+    characters: list[str] = []
+    for word in unicodedata.normalize("NFC", text).split():
+        for position, char in enumerate(word):
+            if position and unicodedata.category(char).startswith("M"):
+                characters[-1] += char
+            else:
+                characters.append(char)
+    return list(dict.fromkeys(characters))
+
+
+def _code_points(data: bytes) -> set[int]:
+    """What a font can draw. Pillow does not tell: it draws a box for the rest."""
+    from fontTools.ttLib import TTFont  # Slow to import, and only teaching from a font needs it.
+
+    return set(TTFont(io.BytesIO(data), fontNumber=0, lazy=True).getBestCmap() or ())
+
+
+def _draw(face: ImageFont.FreeTypeFont, label: str) -> tuple[NDArray[np.uint8], int]:
+    """A character's ink, cropped, and how far below the baseline its top is."""
+    left, top, right, bottom = map(int, face.getbbox(label, anchor="ls"))
+    image = Image.new("L", (right - left, bottom - top))
+    ImageDraw.Draw(image).text((-left, -top), label, fill=255, font=face, anchor="ls")
+    box = image.getbbox()
+    return (np.asarray(image.crop(box)), top + box[1]) if box else (np.zeros((0, 0), np.uint8), 0)
+
+
+def _name_characters(labels: list[str]) -> str:
+    names = [f"{label} ({' '.join(f'U+{ord(char):04X}' for char in label)})" for label in labels[:MAX_NAMED]]
+    return ", ".join(names) + (f" and {len(labels) - MAX_NAMED} more" if len(labels) > MAX_NAMED else "")

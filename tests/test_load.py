@@ -1,0 +1,301 @@
+import os
+import struct
+import warnings
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image, TiffImagePlugin
+
+from glyphlearn.errors import ImageError
+from glyphlearn.images import load
+from glyphlearn.images.load import as_bytes, image_files, load_pages
+
+GLYPH = np.full((40, 24), 255, np.uint8)  # An F: no turn or flip leaves it the same.
+GLYPH[8:32, 6:10] = GLYPH[8:12, 6:20] = GLYPH[18:22, 6:16] = 0
+RAMP = np.arange(256, dtype=np.uint8).reshape(16, 16)
+NOISE = np.random.default_rng(0).integers(0, 256, (90, 70, 3), np.uint8)
+ORIENTATION = 0x0112
+
+
+def pixels(image, max_side=None):
+    (picture,) = load_pages(image, max_side)
+    assert picture.pixels.dtype == np.uint8
+    assert picture.pixels.flags.c_contiguous
+    assert picture.pixels.flags.writeable
+    return picture.pixels
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(image, name="a.png", **options):
+        (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(tmp_path / name, **options)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("ending", "mode"),
+    [("png", mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA")]
+    + [("tif", mode) for mode in ("1", "CMYK", "F", "I")]
+    + [("BMP", "RGB"), ("pgm", "L"), ("pbm", "1"), ("gif", "P"), ("webp", "RGB")],
+)
+def test_every_format_gives_the_clean_pixels(save, ending, mode):
+    assert_array_equal(
+        pixels(save(Image.fromarray(GLYPH).convert(mode), f"字.{ending}", lossless=True)), GLYPH
+    )
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_jpeg(save, mode):
+    found = pixels(save(Image.fromarray(GLYPH).convert(mode), "a.jpg", quality=98))
+    assert np.abs(found.astype(int) - GLYPH).max() < 12
+
+
+@pytest.mark.parametrize("ending", ["png", "tif", "pgm"])
+@pytest.mark.parametrize("brightest", [1, 15, 255])
+def test_sixteen_bits_give_back_the_bytes(save, ending, brightest):
+    ramp = np.minimum(RAMP, brightest)
+    assert_array_equal(pixels(save(ramp.astype(np.uint16) * 257, f"a.{ending}")), ramp)
+
+
+@pytest.mark.parametrize("white", [1023, 4095])
+def test_sensor_depths_keep_their_contrast(save, white):
+    assert_array_equal(pixels(save(np.rint(RAMP / 255 * white).astype(np.uint16))), RAMP)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([False, True], [0, 255]),
+        ([0, 1], [0, 255]),
+        ([3, 200], [3, 200]),
+        ([3.2, 199.7], [3, 200]),
+        ([0.2, 0.6], [51, 153]),
+        ([0, 1.02], [0, 255]),
+        ([-1.0, -0.6, 1.0], [0, 51, 255]),
+        (np.int8([-128, 127]), [0, 255]),
+        ([-1.7e308, 1.7e308], [0, 255]),
+        ([-5, -5], [0, 0]),
+        ([], []),
+    ],
+)
+def test_as_bytes(values, expected):
+    assert as_bytes(np.array(values)).tolist() == expected
+
+
+def test_bytes_are_not_copied():
+    assert as_bytes(NOISE) is NOISE
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        np.full((2, 2), np.nan),
+        np.full((2, 2), np.inf),
+        np.full((2, 2), "a"),
+        np.zeros((2, 2), complex),
+        *(np.zeros(shape) for shape in [(), (4,), (0, 4), (3, 8, 8), (2, 8, 8, 3)]),
+        None,
+    ],
+)
+def test_what_is_no_image_is_refused(bad):
+    with pytest.raises(ImageError, match=r"^image: "):
+        pixels(bad)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("alpha", [[], [np.full_like(GLYPH, 255)]])
+def test_array_channels(channels, alpha):
+    assert_array_equal(pixels(np.dstack([GLYPH] * channels + alpha) / 255), GLYPH)
+
+
+@pytest.mark.parametrize(("ink", "expected"), [(0, 255 - RAMP), (255, RAMP)])
+def test_ink_held_only_in_alpha(save, ink, expected):
+    assert_array_equal(pixels(save(np.dstack([np.full_like(RAMP, ink), RAMP]))), expected)
+
+
+@pytest.mark.parametrize(("ink", "expected"), [(0, GLYPH), (255, 255 - GLYPH)])
+def test_hidden_colour_is_irrelevant(ink, expected):
+    colour = np.where(GLYPH[..., None] == 0, ink, NOISE[:40, :24])
+    assert_array_equal(pixels(np.dstack([colour, 255 - GLYPH])), expected)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("P", "a.gif"), ("P", "a.png"), ("L", "a.png"), ("RGB", "a.png")])
+def test_one_transparent_colour(save, mode, name):
+    image = Image.fromarray(GLYPH // 255 * 9).convert(mode)
+    assert_array_equal(pixels(save(image, name, transparency=image.getpixel((0, 0)))), GLYPH)
+
+
+def test_one_transparent_colour_in_sixteen_bits(save):
+    assert_array_equal(pixels(save(GLYPH.astype(np.uint16) * 2, transparency=510)), GLYPH)
+
+
+@pytest.mark.parametrize("sheet", [GLYPH, 255 - GLYPH])
+def test_a_sheet_with_transparent_corners_is_continued(sheet):
+    alpha = np.full_like(sheet, 255)
+    alpha[:4, :4] = 0
+    assert_array_equal(pixels(np.dstack([sheet, alpha])), sheet)
+
+
+def test_all_transparent_is_white():
+    assert (pixels(np.dstack([GLYPH, 0 * GLYPH])) == 255).all()
+
+
+STORED = {
+    1: GLYPH,
+    2: GLYPH[:, ::-1],
+    3: GLYPH[::-1, ::-1],
+    4: GLYPH[::-1],
+    5: GLYPH.T,
+    6: np.rot90(GLYPH),
+    7: GLYPH[::-1, ::-1].T,
+    8: np.rot90(GLYPH, -1),
+}
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.webp"])
+def test_exif_orientation(save, name, orientation):
+    exif = Image.Exif()
+    exif[ORIENTATION] = orientation
+    path = save(STORED[orientation], name, exif=exif, **({} if name == "a.tif" else {"quality": 98}))
+    assert_array_equal(pixels(path) > 128, GLYPH > 128)
+    assert next(load_pages(path, 5)).size == (24, 40)
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0junk", b"Exif\0\0II*\0\x08\0\0\0\x09\0\x12\x01"])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_broken_exif_is_ignored(save, name, exif):
+    assert_array_equal(pixels(save(GLYPH, name, exif=exif)) > 128, GLYPH > 128)
+
+
+@pytest.mark.parametrize("array", [NOISE, NOISE[..., 0]])
+def test_file_image_and_array_reduce_alike(save, array):
+    image = Image.fromarray(array)
+    expected = pixels(array, 32)
+    assert expected.shape[:2] == (32, 25)
+    assert_array_equal(pixels(save(array), 32), expected)
+    assert_array_equal(pixels(image, 32), expected)
+    assert_array_equal(image, array)
+
+
+def test_reduction_averages_and_never_enlarges():
+    assert pixels(np.uint8([[0, 100, 20, 40]]), 2).tolist() == [[50, 30]]
+    assert_array_equal(pixels(GLYPH, 100), GLYPH)
+
+
+def test_a_large_jpeg_is_reduced_but_not_in_the_callers_hands(save):
+    path = save(GLYPH.repeat(20, 0).repeat(20, 1), "a.jpg")
+    (picture,) = load_pages(path, 40)
+    assert picture.size == (480, 800)
+    assert_array_equal(picture.pixels > 128, GLYPH > 128)
+    with Image.open(path) as image:
+        pixels(image, 40)
+        assert image.size == (480, 800)
+
+
+def test_tiff_pages_without_thumbnails(tmp_path, monkeypatch):
+    path = tmp_path / "a.tif"
+    with TiffImagePlugin.AppendingTiffWriter(path, new=True) as file:
+        for array, subfile_type in [(RAMP, 1), (GLYPH, 2), (RAMP, 1), (NOISE, 2)]:
+            Image.fromarray(array).save(file, "TIFF", tiffinfo={254: subfile_type})
+            file.newFrame()
+    for picture, expected in zip(list(load_pages(path)), [GLYPH, NOISE], strict=True):
+        assert_array_equal(picture.pixels, expected)
+    monkeypatch.setattr(load, "MAX_PAGES", 2)
+    pages = load_pages(path)
+    next(pages)
+    with pytest.raises(ImageError, match="more than 2 pages"):
+        next(pages)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.mpo"])
+def test_only_the_first_frame_of_other_formats(save, name):
+    path = save(GLYPH, name, save_all=True, append_images=[Image.fromarray(255 - GLYPH)])
+    assert_array_equal(pixels(path) > 128, GLYPH > 128)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.png", None, "no such file"),
+        ("a.png", b"", "the file is empty"),
+        ("a.png", b"words", "not a PNG"),
+        ("a.png", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not a PNG"),
+        ("a.HEIC", b"\0\0\0\x18ftypheic", "HEIC images cannot be read"),
+    ],
+)
+def test_errors_name_the_file_and_the_cause(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(ImageError) as raised:
+        pixels(tmp_path / name)
+    assert str(raised.value).startswith(f"{tmp_path / name}: {cause}")
+
+
+@pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp", "ppm", "webp", "gif"])
+def test_a_truncated_file_is_refused(save, ending):
+    path = save(NOISE, f"a.{ending}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ImageError, match="damaged"):
+        pixels(path)
+
+
+@pytest.mark.parametrize(
+    ("side", "cause"), [(12_000, "cut short"), (12_500, "too large"), (10**5, "too large")]
+)
+def test_the_pixel_limit_is_checked_on_the_header(save, side, cause):
+    path = save(GLYPH)
+    data = bytearray(path.read_bytes()[:50])
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    with pytest.raises(ImageError, match=cause):
+        pixels(path)
+
+
+def test_threads_pass_pillows_limit_without_warnings(save, monkeypatch):
+    paths = [save(GLYPH), save(GLYPH, "a.tif"), save(GLYPH, "b.tif", compression="tiff_lzw")]
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", GLYPH.size - 1)
+    filters = list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(np.array_equal(found, GLYPH) for found in pool.map(pixels, paths * 30))
+    assert warnings.filters == filters
+
+
+def test_image_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wanted = ["a.PNG", "b/c/d.jpeg", "b/e.heic", "c.tif"]
+    strays = ["._a.png", ".git/a.png", "Thumbs.db", "__MACOSX/a.png", "b/@eaDir/a.png", "a.txt"]
+    for name in strays + wanted[::-1]:
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("in", name).touch()
+    assert [file.replace(os.sep, "/") for file in image_files("./in/")] == [f"./in/{n}" for n in wanted]
+    assert list(image_files("./missing.txt")) == ["./missing.txt"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need privileges on Windows")
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/1.png").touch()
+    for link, target in {"a/up": "..", "b": "a", "self.png": "self.png"}.items():
+        (tmp_path / link).symlink_to(target)
+    assert list(image_files(tmp_path)) == [str(tmp_path / n) for n in ("a/1.png", "b/1.png", "self.png")]
+
+
+def test_a_forbidden_folder_is_named(tmp_path, monkeypatch):
+    def deny(*_):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", deny)
+        patch.setattr(Path, "open", deny)
+        (path,) = image_files(tmp_path)
+        with pytest.raises(ImageError) as raised:
+            pixels(path)
+    assert str(raised.value) == f"{tmp_path}: permission denied"
