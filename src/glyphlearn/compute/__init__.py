@@ -1,0 +1,1 @@
+"""How the work runs: compiled kernels, 512-bit vectors and threads."""

@@ -1,0 +1,149 @@
+"""512-bit vectors for kernels. LLVM maps them to AVX-512, AVX2, NEON or plain words, whichever is there.
+
+A vector has the element type of the array that it was loaded from, and takes `&`, `|` and `+`.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+BITS = 512
+WORDS = BITS // 64
+
+
+def aligned(shape: tuple[int, ...], dtype: type) -> NDArray:
+    """An empty array that starts on a cache line. A vector across two lines takes twice as long to load."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + BITS // 8, np.uint8)
+    start = -room.ctypes.data % (BITS // 8)
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = BITS // dtype.bitwidth
+        self.llvm = ir.VectorType(ir.IntType(dtype.bitwidth), self.lanes)
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    """Where the vector lies that begins `start` elements into a contiguous array, counted flat."""
+    assert kind.layout == "C"
+    vector, array = Vector(kind.dtype), context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in start, builder.add(start, start.type(vector.lanes - 1)):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), vector.llvm.as_pointer())
+
+
+def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
+    signature = ir.FunctionType(returns, [vector.type])
+    name = f"llvm.{name}.v{vector.type.count}i{vector.type.element.width}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """The vector at `array.flat[start:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=1)
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Write a vector to `array.flat[start:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def full(_: Any, value: Any) -> Any:
+    """A vector of `value`'s type, with `value` in each lane."""
+    vector = Vector(value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(vector.llvm(None), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+
+    return vector(value), emit
+
+
+@intrinsic
+def where(_: Any, bits: Any, vector: Any) -> Any:
+    """The lanes whose bit is set in the integer `bits`, which has one for each; zero elsewhere."""
+    assert bits.bitwidth == vector.lanes
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), vector.lanes))
+        return builder.select(chosen, args[1], vector.llvm(None))
+
+    return vector(bits, vector), emit
+
+
+@intrinsic
+def popcount(_: Any, vector: Any) -> Any:
+    """The number of set bits in each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "ctpop", vector.llvm, args[0])
+
+    return vector(vector), emit
+
+
+@intrinsic
+def ones(_: Any, word: Any) -> Any:
+    """The number of set bits in one word."""
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, taken as signed."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = ir.IntType(max(32, vector.dtype.bitwidth))
+        wide = builder.sext(args[0], ir.VectorType(lane, vector.lanes))
+        return builder.sext(_call(builder, "vector.reduce.add", lane, wide), ir.IntType(64))
+
+    return types.int64(vector), emit
+
+
+def _define(operation: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, right), lambda context, builder, _, args: getattr(builder, instruction)(*args)
+
+    @overload(operation)
+    def implement(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) and left == right:
+
+            def lane_by_lane(left: Any, right: Any) -> Any:
+                return apply(left, right)
+
+            return lane_by_lane
+        return None
+
+
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.add, "add")

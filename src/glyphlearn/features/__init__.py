@@ -1,0 +1,1 @@
+"""Image to code: edge symbols, local descriptors, views and traits."""

@@ -1,0 +1,140 @@
+"""Cutting patches out of pictures, and distorting them.
+
+Positions are in frame units: the part of a picture that is looked at runs from -1 to 1 each way. A patch
+reaches `REACH` units, so that a distortion has something to pull in from outside.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.compute.kernels import kernel
+
+REACH = 1.25
+BENDS = 9  # smooth waves that bend a picture, beside the three terms of an affine map
+TERMS = 3 + BENDS
+
+
+@dataclass(frozen=True)
+class Distortion:
+    """How far copies of a picture stray from it: in radians, log scale, slope and frame units."""
+
+    turn: float = 0.1
+    scale: float = 0.12
+    shear: float = 0.1
+    shift: float = 0.1
+    bend: float = 0.0
+
+    def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Random maps, (count, 2, TERMS): each gives x and y as weighted sums of `terms`."""
+        turn, scale, wide, high, shear, x, y = rng.uniform(-1, 1, (7, count))
+        cos, sin = np.cos(turn * self.turn), np.sin(turn * self.turn)
+        wide, high = np.exp(self.scale * (scale + wide / 2)), np.exp(self.scale * (scale + high / 2))
+        shear = shear * self.shear
+        maps = rng.standard_normal((count, 2, TERMS), np.float32) * np.float32(self.bend)
+        maps[:, 0, :3] = np.column_stack([cos * wide, cos * shear - sin * high, x * self.shift])
+        maps[:, 1, :3] = np.column_stack([sin * wide, sin * shear + cos * high, y * self.shift])
+        return maps
+
+
+def unchanged(count: int) -> NDArray[np.float32]:
+    """Maps that distort nothing."""
+    return np.tile(np.eye(2, TERMS, dtype=np.float32), (count, 1, 1))
+
+
+def terms(x: NDArray, y: NDArray) -> NDArray[np.float32]:
+    """What a map weighs at each of the points to be sampled: x, y, 1 and the waves. (TERMS, points)."""
+    x, y = x.ravel(), y.ravel()
+    across, down = ([np.cos(1.5 * t), np.sin(2.5 * t), np.cos(3.5 * t)] for t in (x, y))
+    return np.array([x, y, np.ones_like(x), *(a * b for a in across for b in down)], np.float32)
+
+
+@kernel
+def _sample(image: NDArray, height: int, width: int, x: NDArray, y: NDArray, out: NDArray) -> None:
+    """The bilinear samples of a flat image at x and y, repeating its edge beyond it."""
+    right, bottom, zero = np.float32(width - 1.001), np.float32(height - 1.001), np.float32(0)
+    across, down = np.uint32(width > 1), np.uint32(width * (height > 1))
+    corners = np.empty(len(out), np.uint32)
+    for i in range(len(out)):  # apart from the look-ups, so that it runs on whole vectors
+        u, v = max(zero, min(right, x[i])), max(zero, min(bottom, y[i]))
+        column, row = np.int32(u), np.int32(v)
+        corners[i], x[i], y[i] = row * width + column, u - np.float32(column), v - np.float32(row)
+    for i in range(len(out)):  # the four pixels travel in one word
+        c = corners[i]
+        corners[i] = image[c] | image[c + across] << 8 | image[c + down] << 16 | image[c + down + across] << 24
+    for i in range(len(out)):
+        four = np.int32(corners[i])
+        a, b = np.float32(four & 255), np.float32(four >> 8 & 255)
+        d, e = np.float32(four >> 16 & 255), np.float32(four >> 24 & 255)
+        upper, lower = a + (b - a) * x[i], d + (e - d) * x[i]
+        out[i] = upper + (lower - upper) * y[i]
+
+
+def cut(plane: NDArray[np.uint8], layout: NDArray, frames: NDArray, side: int, fade: bool) -> NDArray[np.uint8]:
+    """A (side, side) patch of each picture. `frames`, (n, 2, 3), map frame units to its pixels.
+
+    Beyond a picture its edge repeats or, with `fade`, there is zero.
+    """
+    patches = np.empty((len(layout), side, side), np.uint8)
+    _cut(plane, layout, np.ascontiguousarray(frames, np.float64), patches.reshape(len(layout), -1), side, fade)
+    return patches
+
+
+@kernel
+def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, side: int, fade: bool) -> None:
+    step, count = 2 * REACH / side, side * side
+    room = np.empty((7, count), np.float32)
+    u, v, x, y, kept, values, sums = room[0], room[1], room[2], room[3], room[4], room[5], room[6]
+    for i in range(count):
+        u[i], v[i] = i % side * step - REACH, i // side * step - REACH
+    least, one = np.float32(not fade), np.float32(1)
+    for n in range(len(layout)):
+        start, height, width = layout[n, 0], layout[n, 1], layout[n, 2]
+        a, b, c, d = frames[n, 0, 0], frames[n, 0, 1], frames[n, 1, 0], frames[n, 1, 1]
+        # A patch pixel that covers several of the picture's averages a sample for each.
+        across, down = int(step * max(abs(a), abs(c)) + 0.8), int(step * max(abs(b), abs(d)) + 0.8)
+        across, down = max(across, 1), max(down, 1)
+        for i in range(count):
+            sums[i] = 0
+        for k in range(across * down):
+            du, dv = (k % across + 0.5) * step / across, (k // across + 0.5) * step / down
+            left, top = frames[n, 0, 2] + a * du + b * dv, frames[n, 1, 2] + c * du + d * dv
+            for i in range(count):
+                x[i] = np.float32(a) * u[i] + np.float32(b) * v[i] + np.float32(left)
+                y[i] = np.float32(c) * u[i] + np.float32(d) * v[i] + np.float32(top)
+            for i in range(count):
+                inside = min(x[i] + one, y[i] + one, np.float32(width) - x[i], np.float32(height) - y[i])
+                kept[i] = max(least, min(one, inside))
+            _sample(plane[start:], height, width, x, y, values)
+            for i in range(count):
+                sums[i] += kept[i] * values[i]
+        share = np.float32(1 / (across * down))
+        for i in range(count):
+            patches[n, i] = np.int32(sums[i] * share + np.float32(0.5))
+
+
+def distort(patches: NDArray[np.uint8], chosen: NDArray, maps: NDArray, points: NDArray) -> NDArray:
+    """Sample each chosen patch through its map, at the points whose `terms` are given. (n, points)."""
+    out = np.empty((len(chosen), points.shape[1]), np.float32)
+    side = patches.shape[1]
+    in_pixels = maps * np.float32(side / (2 * REACH))
+    in_pixels[:, :, 2] += (side - 1) / 2
+    _distort(patches.reshape(len(patches), -1), side, chosen, in_pixels, points, out)
+    return out
+
+
+@kernel
+def _distort(patches: NDArray, side: int, chosen: NDArray, maps: NDArray, points: NDArray, out: NDArray) -> None:
+    count = points.shape[1]
+    x, y = np.empty(count, np.float32), np.empty(count, np.float32)
+    for n in range(len(chosen)):
+        for i in range(count):
+            x[i] = y[i] = 0
+        for term in range(TERMS):
+            a, b, values = maps[n, 0, term], maps[n, 1, term], points[term]
+            if a != 0 or b != 0:
+                for i in range(count):
+                    x[i] += a * values[i]
+                    y[i] += b * values[i]
+        _sample(patches[chosen[n]], side, side, x, y, out[n])

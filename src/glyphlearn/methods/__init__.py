@@ -1,0 +1,1 @@
+"""The algorithms. `protocol` says what a way of recognising must offer, and `registry` lists them."""

@@ -1,0 +1,222 @@
+"""The default engine: several views, each with a read-out, blended by how well they do on the examples."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.compute.threads import in_order, spans
+from glyphlearn.features import traits
+from glyphlearn.features.codes import sketch
+from glyphlearn.features.views import VIEWS
+from glyphlearn.images.ink import Scene
+from glyphlearn.images.pictures import Pictures
+from glyphlearn.methods.blend import first_impression, weigh_views
+from glyphlearn.methods.likeness import near_copies, ranks, same_shapes
+from glyphlearn.methods.profiles import Profiles
+from glyphlearn.methods.protocol import Evidence, Progress, Stored, Trial, nested
+from glyphlearn.methods.solved import MAX_COPIES, MAX_ROWS, MAX_TRIED, SolvedReader
+from glyphlearn.methods.streamed import ROUND, StreamedReader, Training
+
+Outcome = TypeVar("Outcome")
+
+SURVEY_EXAMPLES, SURVEY_ROWS = 250, 1000  # on which every view is tried
+FINAL_ROWS = 2400  # copies in all, unless that would leave an example fewer than MIN_COPIES
+MIN_COPIES = 4
+MAX_SOLVED = MAX_ROWS // MIN_COPIES // 2  # examples of one class; the latest are kept
+STREAMED_VIEWS = 2
+CLEAR_LEAD = 0.4  # past this, a large set's second view would not change the answer
+INK_VIEWS = ("ink", "upright ink", "object", "rings")
+
+
+@dataclass
+class Engine:
+    """`shares` weighs the `readers`, and both are by view, greatest first."""
+
+    version: ClassVar[int] = 1
+
+    readers: dict[str, SolvedReader] | dict[str, StreamedReader]
+    shares: dict[str, float]
+    profiles: Profiles
+
+    @classmethod
+    def fit(
+        cls, pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress
+    ) -> tuple[Self, Trial]:
+        count = classes.max() + 1
+        shares = _survey(pictures, classes, rng, progress)
+        large = len(classes) > MAX_ROWS // MIN_COPIES and len(classes) >= 20 * count and 1 < count <= 500
+        if large:
+            shares = dict(list(shares.items())[:STREAMED_VIEWS])
+        patches, measures = _prepare(pictures, shares, progress)
+        readers, trials = (_stream if large else _solve)(patches, classes, rng, progress)
+        lead = next(iter(shares))
+        shape = next((view for view in shares if view in INK_VIEWS), lead)
+        alike = same_shapes(readers[shape].encoder, patches[shape], classes, rng)
+        inked = sum(shares.get(view, 0) for view in INK_VIEWS) / sum(shares.values())
+        self = cls(readers, shares, Profiles.fit(measures, classes, alike, min(1.0, 2 * inked)))
+
+        tried, _, _, fair = trials[lead]
+        left_out = classes[tried], np.bincount(classes)[classes[tried]]
+        unseen = self._blend(lambda view, rows: _rows(trials[view].unseen, rows), measures[tried], left_out)
+        untaught = self._blend(lambda view, rows: _rows(trials[view].untaught, rows), measures[tried], left_out)
+        untaught.scores[np.arange(len(tried)), classes[tried]] = -1
+        return self, Trial(tried, unseen, untaught, fair)
+
+    def judge(self, scene: Scene) -> Evidence:
+        def ask(view: str, rows: NDArray) -> Evidence:
+            return self.readers[view].judge(VIEWS[view].patches(scene, rows))
+
+        return self._blend(ask, traits.measure(scene))
+
+    def _blend(
+        self,
+        ask: Callable[[str, NDArray], Evidence],
+        measures: NDArray,
+        left_out: tuple[NDArray, NDArray] | None = None,
+    ) -> Evidence:
+        """The weighted mean of what each view says about the pictures in `rows`, with the traits taken in."""
+        (lead, weight), *others = self.shares.items()
+        rows = np.arange(len(measures))
+        scores, likeness, nearest = ask(lead, rows)
+        if isinstance(self.readers[lead], StreamedReader):
+            second, first = np.partition(scores, -2, axis=1)[:, -2:].T
+            rows = rows[first - second < CLEAR_LEAD]
+        for view, share in others if len(rows) else ():
+            more, weight = ask(view, rows), weight + share
+            scores[rows] += share / weight * (more.scores - scores[rows])
+            likeness[rows] += share / weight * (more.likeness - likeness[rows])
+        return Evidence(self.profiles.adjust(scores, measures, left_out), likeness, nearest)
+
+    def describe(self) -> str:
+        views = ", ".join(f"{view} {share / sum(self.shares.values()):.0%}" for view, share in self.shares.items())
+        deciding = self.profiles.describe()
+        return views + (f"; {' and '.join(deciding)} between labels of one shape" if deciding else "")
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        arrays = nested("profiles", self.profiles.to_arrays())
+        for view, reader in self.readers.items():
+            arrays |= nested(view, reader.to_arrays() | {"share": np.array(self.shares[view])})
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, classes: NDArray) -> Self:
+        parts = {view: stored.under(view) for view in VIEWS if stored.under(view).has("share")}
+        stored.require(parts, "share")
+        shares = {view: float(part.take("share", np.float64, (), (1e-6, 1))) for view, part in parts.items()}
+        shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
+        streamed = classes.max() > 0 and all(part.has("sketches") for part in parts.values())
+        load = StreamedReader.from_arrays if streamed else SolvedReader.from_arrays
+        readers = {view: load(VIEWS[view], parts[view], classes) for view in shares}
+        return cls(readers, shares, Profiles.from_arrays(stored.under("profiles"), classes.max() + 1))
+
+
+def _rows(evidence: Evidence, rows: NDArray) -> Evidence:
+    return Evidence(*(part[rows] for part in evidence))
+
+
+def _each_view(
+    work: Callable[[str, np.random.Generator], Outcome],
+    views: Iterable[str],
+    rng: np.random.Generator,
+    progress: Callable[[float], None],
+) -> dict[str, Outcome]:
+    """Views side by side on the cores, each with random numbers of its own."""
+    jobs = [(view, rng.spawn(1)[0]) for view in views]
+    outcomes = {}
+    for (view, _), outcome in zip(jobs, in_order(lambda job: work(*job), jobs), strict=True):
+        outcomes[view] = outcome
+        progress(len(outcomes) / len(jobs))
+    return outcomes
+
+
+def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress) -> dict[str, float]:
+    """Try every view on a sample: a few examples each of as many classes as fit."""
+    sizes, shuffled = np.bincount(classes), rng.permutation(len(classes))
+    rank = ranks(classes[shuffled])
+    place = rng.permutation(len(sizes))[classes[shuffled]]
+    sample = np.sort(shuffled[np.lexsort((place, rank // 4, sizes[classes[shuffled]] == 1))[:SURVEY_EXAMPLES]])
+    labels = np.unique(classes[sample], return_inverse=True)[1]
+    scene = Scene(pictures[sample])
+    impression = first_impression(scene)
+    groups = near_copies(VIEWS["portrait"].patches(scene), labels)
+    if labels.max() == 0 or len(np.unique(groups)) == labels.max() + 1:
+        return weigh_views(impression, np.empty(0), np.empty(0))
+
+    def attempt(view: str, rng: np.random.Generator) -> Trial:
+        copies = min(SURVEY_ROWS // len(sample), 16)
+        return SolvedReader.fit(VIEWS[view], VIEWS[view].patches(scene), sample, labels, groups, copies, rng)[1]
+
+    trials = _each_view(attempt, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
+    fair = trials["ink"].fair
+    scores = np.stack([trials[view].unseen.scores[fair] for view in VIEWS], axis=-1)
+    return weigh_views(impression, scores, labels[fair])
+
+
+def _prepare(pictures: Pictures, views: Iterable[str], progress: Progress) -> tuple[dict[str, NDArray], NDArray]:
+    """Each view's patches of all the pictures, and their traits."""
+    patches = {view: np.empty((len(pictures), VIEWS[view].side, VIEWS[view].side), np.uint8) for view in views}
+
+    def prepare(span: slice) -> NDArray:
+        scene = Scene(pictures[span])
+        for view in patches:
+            patches[view][span] = VIEWS[view].patches(scene)
+        return traits.measure(scene)
+
+    measures, batches = [], pictures.batches()
+    for part in in_order(prepare, batches):
+        measures.append(part)
+        progress("Looking", len(measures) / len(batches))
+    return patches, np.concatenate(measures)
+
+
+def _solve(
+    patches: dict[str, NDArray], classes: NDArray, rng: np.random.Generator, progress: Progress
+) -> tuple[dict[str, SolvedReader], dict[str, Trial]]:
+    kept = np.flatnonzero(ranks(classes[::-1])[::-1] < MAX_SOLVED)
+    groups = near_copies(next(iter(patches.values()))[kept], classes[kept])
+    copies = int(np.clip(FINAL_ROWS // len(kept), MIN_COPIES, MAX_COPIES))
+
+    def solve(view: str, rng: np.random.Generator) -> tuple[SolvedReader, Trial]:
+        return SolvedReader.fit(VIEWS[view], patches[view][kept], kept, classes[kept], groups, copies, rng)
+
+    fits = _each_view(solve, patches, rng, lambda done: progress("Learning", done))
+    return {view: fit[0] for view, fit in fits.items()}, {view: fit[1] for view, fit in fits.items()}
+
+
+def _stream(
+    patches: dict[str, NDArray], classes: NDArray, rng: np.random.Generator, progress: Progress
+) -> tuple[dict[str, StreamedReader], dict[str, Trial]]:
+    """Some examples sit out the first half of training, to be tried then, and join the second."""
+    rounds = max(32, 7 * len(classes) // ROUND)
+    everyone = np.arange(len(classes))
+    held = rng.permutation(np.flatnonzero(ranks(classes) > 1))[: min(2 * MAX_TRIED, len(classes) // 8)]
+    trainings = _each_view(
+        lambda view, rng: Training(VIEWS[view], patches[view], classes, rounds * ROUND, rng), patches, rng, lambda _: None
+    )
+
+    def train(first: int, last: int, examples: NDArray, average_from: int) -> dict[str, StreamedReader]:
+        def advance(job: tuple[Training, slice]) -> None:
+            for number in range(first + job[1].start, first + job[1].stop):
+                job[0].advance(examples, average=number >= average_from)
+
+        for span in spans(last - first, 4):
+            list(in_order(advance, [(training, span) for training in trainings.values()]))
+            progress("Learning", (first + span.stop) / rounds)
+        return {view: training.reader() for view, training in trainings.items()}
+
+    taught = np.setdiff1d(everyone, held)
+    early = train(0, rounds // 2, taught, rounds // 3)
+    # Those that training finds hardest are tried too: a wrong label shows among them.
+    hardness = next(iter(trainings.values())).hardness[taught]
+    tried = np.r_[held, taught[np.argsort(-hardness, kind="stable")[: len(held) // 4]]]
+    trials = {}
+    for view, reader in early.items():
+        codes = reader.encoder(patches[view], tried)
+        unseen = reader.scores(codes)
+        untaught = np.where(classes[tried, None] == np.arange(unseen.shape[1]), -1, unseen)
+        evidence = (reader.evidence(scores, sketch(codes)) for scores in (unseen, untaught))
+        trials[view] = Trial(tried, *evidence, np.arange(len(tried)) < len(held))
+    return train(rounds // 2, rounds, everyone, rounds // 2 + 1), trials
