@@ -1,1 +1,38 @@
-"""Teach a computer to read your glyphs."""
+"""Teach a computer to read your glyphs from a few examples.
+
+>>> model = glyphlearn.teach("examples/")  # doctest: +SKIP
+>>> model.read("photo.jpg").text  # doctest: +SKIP
+'7'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
+from glyphlearn.results import Alternative, Result
+
+if TYPE_CHECKING:
+    from glyphlearn.model import Evaluation, Model, Summary, load, teach
+
+__all__ = [
+    "Alternative",
+    "Evaluation",
+    "GlyphlearnError",
+    "ImageError",
+    "Model",
+    "ModelError",
+    "Result",
+    "SourceError",
+    "Summary",
+    "load",
+    "teach",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import NumPy and Numba only when they are wanted, so that `glyphlearn --help` is quick."""
+    if name == "learners":
+        return import_module("glyphlearn.learners")
+    if name in __all__:
+        return getattr(import_module("glyphlearn.model"), name)
+    raise AttributeError(f"module 'glyphlearn' has no attribute {name!r}")

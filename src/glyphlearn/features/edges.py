@@ -1,5 +1,7 @@
 """Pixels to symbols: 0 where a picture is flat, and 1 to 15 for the direction of an edge."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,14 @@ DIRECTIONS = 15
 RIM = 2  # pixels on each side that the 5x5 filter uses up
 THRESHOLD = 0.5  # higher loses faint segments, and lower takes in the ground's grain
 FAINTEST_EDGE = 24.0  # the filter's answer to a step of half a grey level: below it is rounding
+
+
+@cache
+def blur_matrix(size: int, sigma: float) -> NDArray[np.float32]:
+    """A Gaussian blur of `size` pixels in a row, as a matrix to multiply them by."""
+    places = np.arange(size, dtype=np.float32)
+    bells = np.exp(-0.5 * ((places - places[:, None]) / sigma) ** 2)
+    return bells / bells.sum(axis=1, keepdims=True)
 
 
 def edge_symbols(images: NDArray[np.float32], *, signed: bool) -> NDArray[np.uint8]:

@@ -21,7 +21,7 @@ TRAITS = {
 
 def measure(scene: Scene) -> NDArray:
     """All the traits' measures of each picture, (n, measures), in units of the least difference."""
-    _, _, y, xx, yy, xy = scene.ink_moments
+    _, _, y, xx, yy, xy = scene.moments
     height, width = scene.layout[:, 1:].T
     gap = np.hypot(xx - yy, 2 * xy)
     spread = np.log([yy, xx, (xx + yy + gap) / 2, (xx + yy - gap) / 2]) / 2 - np.log(height * width) / 2

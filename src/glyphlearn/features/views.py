@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glyphlearn.compute.vectors import WORDS, aligned
 from glyphlearn.features.codes import LEVELS, tally
 from glyphlearn.features.descriptors import Descriptors, Design
-from glyphlearn.features.edges import RIM, edge_symbols
+from glyphlearn.features.edges import RIM, blur_matrix, edge_symbols
 from glyphlearn.images import framing
 from glyphlearn.images.ink import Scene
 from glyphlearn.images.warp import REACH, Distortion, cut, distort, terms, unchanged
@@ -57,8 +57,7 @@ class View:
         rows, columns = (size + 2 * RIM for size in self.shape)
         images = distort(patches, chosen, maps, self._points).reshape(-1, rows, columns)
         if self.flatten:
-            down, across = self._blurs
-            images -= down @ images @ across.T
+            images -= blur_matrix(rows, self.flatten) @ images @ blur_matrix(columns, self.flatten).T
         return edge_symbols(images, signed=self.signed)
 
     def pool(self, descriptors: Descriptors, symbols: NDArray[np.uint8], codes: NDArray[np.uint64]) -> None:
@@ -87,12 +86,6 @@ class View:
         if self.polar:  # more than a full turn, so that descriptors at the seam are seen whole somewhere
             x, y = (y + 1) / 2 * np.cos(1.2 * np.pi * x), (y + 1) / 2 * np.sin(1.2 * np.pi * x)
         return terms(x, y)
-
-    @cached_property
-    def _blurs(self) -> list[NDArray[np.float32]]:
-        places = [np.arange(size + 2 * RIM, dtype=np.float32) for size in self.shape]
-        bells = [np.exp(-0.5 * ((at - at[:, None]) / self.flatten) ** 2) for at in places]
-        return [bell / bell.sum(axis=1, keepdims=True) for bell in bells]
 
 
 _HAND = Distortion(turn=0.18, scale=0.1, shear=0.18, shift=0.08, bend=0.035)

@@ -19,7 +19,7 @@ def whole(scene: Scene, share: float = 1.0) -> Framed:
 
 def ink(scene: Scene, upright: float) -> Framed:
     """All the ink, with the share `upright` of its slant taken out."""
-    _, x, y, xx, yy, xy = scene.ink_moments
+    _, x, y, xx, yy, xy = scene.moments
     slant = upright * np.clip(xy / yy, -1, 1)
     wide, high = _reach(xx - 2 * slant * xy + slant**2 * yy, yy)
     return scene.ink, _maps(wide, slant * high, x, 0 * x, high, y)
@@ -27,18 +27,18 @@ def ink(scene: Scene, upright: float) -> Framed:
 
 def along_axis(scene: Scene) -> Framed:
     """The largest object, turned so that its longest axis lies level."""
-    _, x, y, xx, yy, xy = scene.figure_moments
+    figure, (_, x, y, xx, yy, xy) = scene.figure()
     angle, gap = np.arctan2(2 * xy, xx - yy) / 2, np.hypot(xx - yy, 2 * xy)
     long, short = _reach((xx + yy + gap) / 2, (xx + yy - gap) / 2)
     cos, sin = np.cos(angle), np.sin(angle)
-    return scene.figure, _maps(cos * long, -sin * short, x, sin * long, cos * short, y)
+    return figure, _maps(cos * long, -sin * short, x, sin * long, cos * short, y)
 
 
 def around_centre(scene: Scene) -> Framed:
     """The largest object, in a square."""
-    _, x, y, xx, yy, _ = scene.figure_moments
+    figure, (_, x, y, xx, yy, _) = scene.figure()
     radius = SPREAD * np.sqrt((xx + yy) / 2)
-    return scene.figure, _maps(radius, 0 * x, x, 0 * x, radius, y)
+    return figure, _maps(radius, 0 * x, x, 0 * x, radius, y)
 
 
 def _reach(first: NDArray, second: NDArray) -> tuple[NDArray, NDArray]:

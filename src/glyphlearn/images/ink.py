@@ -1,6 +1,5 @@
 """Telling ink from ground: in any colours, either polarity and uneven light."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,33 +40,20 @@ class Scene:
         _to_grey(pictures.pixels, pictures.layout, self.grey)
         _find_ink(self.grey, self.layout, self.ink, measures)
         self.contrast, self.clutter, self.coherence = measures
+        self.moments = self._moments(self.ink)
+        self._figure: tuple[NDArray[np.uint8], Moments] | None = None
 
     def __len__(self) -> int:
         return len(self.layout)
 
-    @cached_property
-    def ink_moments(self) -> Moments:
-        return self._moments(self.ink)
-
-    @cached_property
-    def figure(self) -> NDArray[np.uint8]:
-        """The ink of the largest object alone, counting pieces that nearly touch as one."""
-        import cv2
-
-        figure = self.ink.copy()
-        for start, height, width in self.layout.tolist():
-            ink = figure[start : start + height * width].reshape(height, width)
-            strong = ink > 76
-            joined = cv2.dilate(strong.view(np.uint8), np.ones((5, 5), np.uint8))
-            count, labels = cv2.connectedComponents(joined)
-            if count > 2:
-                joined = labels == np.bincount(labels[strong], ink[strong]).argmax()
-            ink *= joined
-        return figure
-
-    @cached_property
-    def figure_moments(self) -> Moments:
-        return self._moments(self.figure)
+    def figure(self) -> tuple[NDArray[np.uint8], Moments]:
+        """The ink of the largest object alone, counting pieces that nearly touch as one, and its moments."""
+        if self._figure is None:
+            figure = self.ink.copy()
+            for start, height, width in self.layout.tolist():
+                _keep_largest(figure[start : start + height * width].reshape(height, width))
+            self._figure = figure, self._moments(figure)
+        return self._figure
 
     def _moments(self, plane: NDArray[np.uint8]) -> Moments:
         sums = np.empty((6, len(self)))
@@ -75,6 +61,14 @@ class Scene:
         x, y, xx, yy, xy = sums[1:] / np.maximum(sums[0], 1)
         # A pixel has a width of its own, which keeps a dot or a hairline from having none.
         return Moments(sums[0] / 255, x, y, xx - x * x + 0.3, yy - y * y + 0.3, xy - x * y)
+
+
+def _keep_largest(ink: NDArray[np.uint8]) -> None:
+    import cv2  # most models never need it, and it is slow to import
+
+    strong = ink > 76
+    count, labels = cv2.connectedComponents(cv2.dilate(strong.view(np.uint8), np.ones((5, 5), np.uint8)))
+    ink *= labels == (np.bincount(labels[strong], ink[strong]).argmax() if count > 2 else 1)
 
 
 @kernel

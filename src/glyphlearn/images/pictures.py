@@ -1,6 +1,6 @@
 """Many pictures of any sizes in one buffer, so that a kernel takes them in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from glyphlearn.images.load import Picture
 # Glyph images are reduced to this side, both to be stored and to be read. A part that fills a tenth
 # of a photo's width keeps its shape, and a thousand colour photos still fit in a third of a gigabyte.
 MAX_SIDE = 384
-BATCH_PIXELS = 2_000_000
+BATCH_PIXELS, BATCH_PICTURES = 2_000_000, 512  # the most in one turn on a thread
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,21 @@ class Pictures:
         shapes, sizes = np.tile([height, width, 1], (count, 1)), np.tile([width, height], (count, 1))
         return cls.packed(images.ravel(), shapes, sizes)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Pictures"]) -> "Pictures":
+        """In a new buffer that holds just them, in order."""
+        parts = [cls.of([]), *parts]
+        pixels = [part.pixels[start:stop] for part in parts for start, stop in part._runs()]
+        shapes = np.concatenate([part.layout[:, 1:] for part in parts])
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls.packed(np.concatenate([parts[0].pixels, *pixels]), shapes, sizes)
+
+    def _runs(self) -> Iterator[tuple[int, int]]:
+        """The stretches of the buffer that are used, in the pictures' order."""
+        starts = self.layout[:, 0]
+        stops = starts + self.layout[:, 1:].prod(axis=1)
+        return zip(starts[starts != np.r_[-1, stops][:-1]], stops[stops != np.r_[starts, -1][1:]], strict=True)
+
     def __len__(self) -> int:
         return len(self.layout)
 
@@ -57,7 +72,7 @@ class Pictures:
 
     def batches(self) -> list[slice]:
         """Spans that are each worth a turn on a thread."""
-        work = np.cumsum(self.layout[:, 1:].prod(axis=1) + BATCH_PIXELS // 400) // BATCH_PIXELS
+        work = np.cumsum(self.layout[:, 1:].prod(axis=1) + BATCH_PIXELS // BATCH_PICTURES) // BATCH_PIXELS
         starts = np.unique(work, return_index=True)[1].tolist()
         return [slice(start, stop) for start, stop in pairwise([*starts, len(self)])]
 

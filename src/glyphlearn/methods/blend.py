@@ -1,8 +1,11 @@
 """How much each view counts, judged from the taught examples."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.features.edges import blur_matrix
 from glyphlearn.features.views import VIEWS
 from glyphlearn.images.ink import Scene
 from glyphlearn.methods.logistic import fit_weights, log_likelihood, softmax
@@ -22,34 +25,61 @@ _WEIGHTS = np.array([[kind.get(view, 0.0) for view in VIEWS] for kind in KINDS.v
 PLAIN = 0.2  # ink on paper has under 0.1 of clutter, and photos over 0.3
 SOLID = 0.52  # strokes fill under half of their ellipse of inertia, and silhouettes more
 SMALL = 0.12  # a loose object's radius of gyration, in picture sides
+RECTILINEAR = 0.3  # the edges of print and displays are mostly level or upright; those of faces are not
+SYMMETRIC = 0.35  # a face correlates with its mirror image by about 0.6, and a surface by 0
 LEAST_SHARE = 0.07  # a view that counts for less is not worth its time
 
 
-def first_impression(scene: Scene) -> NDArray:
-    """The chance of each kind, from the look of the pictures alone. With one example a class it is all."""
-    area, _, _, xx, yy, xy = scene.figure_moments
+class Impression(NamedTuple):
+    """What the pictures look like, before any label is heeded. With one example a class it is all there is."""
+
+    chances: NDArray  # of each kind
+    shape_view: str  # one that sees shape alone: "photo" if no ink can be told from the ground
+
+
+def first_impression(scene: Scene, portraits: NDArray[np.uint8]) -> Impression:
+    """`portraits` are the patches of the view of that name."""
+    area, _, _, xx, yy, xy = scene.figure()[1]
     plain = np.median(scene.clutter) < PLAIN
     solid = np.median(area / (4 * np.pi * np.sqrt(xx * yy - xy**2))) > SOLID
-    alone = np.median(area / np.maximum(scene.ink_moments.area, 1)) > 0.5
+    alone = np.median(area / np.maximum(scene.moments.area, 1)) > 0.5
     small = np.median(np.sqrt((xx + yy) / scene.layout[:, 1:].prod(axis=1))) < SMALL
     if solid and alone and small:
-        return np.array([0.1, 0.02, 0.02, 0.82, 0.02, 0.02])
+        return Impression(np.array([0.1, 0.02, 0.02, 0.82, 0.02, 0.02]), "rings")
     if plain and solid:
-        return np.array([0.46, 0.02, 0.02, 0.46, 0.02, 0.02])
+        return Impression(np.array([0.46, 0.02, 0.02, 0.46, 0.02, 0.02]), "ink")
     if plain:
-        return np.array([0.86, 0.05, 0.02, 0.03, 0.02, 0.02])
-    return np.array([0.02, 0.52, 0.34, 0.02, 0.06, 0.04])
+        return Impression(np.array([0.86, 0.05, 0.02, 0.03, 0.02, 0.02]), "ink")
+    rectilinear, symmetric = _edge_habits(portraits)
+    if rectilinear > RECTILINEAR and symmetric > SYMMETRIC / 2:
+        return Impression(np.array([0.02, 0.86, 0.06, 0.02, 0.02, 0.02]), "photo")
+    if symmetric > SYMMETRIC:
+        return Impression(np.array([0.02, 0.3, 0.62, 0.02, 0.02, 0.02]), "photo")
+    return Impression(np.array([0.02, 0.42, 0.1, 0.02, 0.26, 0.18]), "photo")
 
 
-def weigh_views(impression: NDArray, scores: NDArray, classes: NDArray) -> dict[str, float]:
+def _edge_habits(patches: NDArray[np.uint8]) -> tuple[float, float]:
+    """How far, typically, edges are level or upright, and a picture is like its mirror image. Each -1 to 1."""
+    rim = patches.shape[1] // 10
+    inner = patches[:, rim:-rim, rim:-rim].astype(np.float32)
+    fine, broad = blur_matrix(inner.shape[1], 1), blur_matrix(inner.shape[1], 5)
+    detail = fine @ inner @ fine.T - broad @ inner @ broad.T
+    down, across = np.gradient(detail, axis=(1, 2))
+    strength = down**2 + across**2
+    rectilinear = (strength * np.cos(4 * np.arctan2(down, across))).sum((1, 2)) / (strength.sum((1, 2)) + 1e-6)
+    symmetric = (detail * detail[:, :, ::-1]).sum((1, 2)) / (np.square(detail).sum((1, 2)) + 1e-6)
+    return float(np.median(rectilinear)), float(np.median(symmetric))
+
+
+def weigh_views(chances: NDArray, scores: NDArray, classes: NDArray) -> dict[str, float]:
     """The views worth keeping and their shares, greatest first.
 
     `scores`, (n, classes, views), are for examples that were left out; there may be none.
     """
-    weights = impression @ _WEIGHTS
+    weights = chances @ _WEIGHTS
     if len(classes):
         support = [log_likelihood(scores @ kind, classes) for kind in _WEIGHTS]
-        weights = fit_weights(scores, classes, softmax(support + np.log(impression)) @ _WEIGHTS, spread=1.0)
+        weights = fit_weights(scores, classes, softmax(support + np.log(chances)) @ _WEIGHTS, spread=1.0)
     weights = np.where(weights >= min(LEAST_SHARE * weights.clip(0).sum(), weights.max()), abs(weights), 0)
     shares = dict(zip(VIEWS, (weights / weights.sum()).tolist(), strict=True))
     return {view: shares[view] for view in sorted(shares, key=lambda view: -shares[view]) if shares[view]}

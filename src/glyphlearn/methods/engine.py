@@ -28,7 +28,6 @@ MIN_COPIES = 4
 MAX_SOLVED = MAX_ROWS // MIN_COPIES // 2  # examples of one class; the latest are kept
 STREAMED_VIEWS = 2
 CLEAR_LEAD = 0.4  # past this, a large set's second view would not change the answer
-INK_VIEWS = ("ink", "upright ink", "object", "rings")
 
 
 @dataclass
@@ -46,19 +45,16 @@ class Engine:
         cls, pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress
     ) -> tuple[Self, Trial]:
         count = classes.max() + 1
-        shares = _survey(pictures, classes, rng, progress)
+        shares, shape_view = _survey(pictures, classes, rng, progress)
         large = len(classes) > MAX_ROWS // MIN_COPIES and len(classes) >= 20 * count and 1 < count <= 500
         if large:
             shares = dict(list(shares.items())[:STREAMED_VIEWS])
         patches, measures = _prepare(pictures, shares, progress)
         readers, trials = (_stream if large else _solve)(patches, classes, rng, progress)
-        lead = next(iter(shares))
-        shape = next((view for view in shares if view in INK_VIEWS), lead)
-        alike = same_shapes(readers[shape].encoder, patches[shape], classes, rng)
-        inked = sum(shares.get(view, 0) for view in INK_VIEWS) / sum(shares.values())
-        self = cls(readers, shares, Profiles.fit(measures, classes, alike, min(1.0, 2 * inked)))
+        alike = same_shapes(VIEWS[shape_view], pictures, classes, rng)
+        self = cls(readers, shares, Profiles.fit(measures, classes, alike, inked=shape_view != "photo"))
 
-        tried, _, _, fair = trials[lead]
+        tried, _, _, fair = next(iter(trials.values()))
         left_out = classes[tried], np.bincount(classes)[classes[tried]]
         unseen = self._blend(lambda view, rows: _rows(trials[view].unseen, rows), measures[tried], left_out)
         untaught = self._blend(lambda view, rows: _rows(trials[view].untaught, rows), measures[tried], left_out)
@@ -132,18 +128,22 @@ def _each_view(
     return outcomes
 
 
-def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress) -> dict[str, float]:
-    """Try every view on a sample: a few examples each of as many classes as fit."""
+def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress) -> tuple[dict[str, float], str]:
+    """Try every view on a sample: a few examples each of as many classes as fit.
+
+    Returns the shares of the views worth keeping, and the view that sees shape alone.
+    """
     sizes, shuffled = np.bincount(classes), rng.permutation(len(classes))
     rank = ranks(classes[shuffled])
     place = rng.permutation(len(sizes))[classes[shuffled]]
     sample = np.sort(shuffled[np.lexsort((place, rank // 4, sizes[classes[shuffled]] == 1))[:SURVEY_EXAMPLES]])
     labels = np.unique(classes[sample], return_inverse=True)[1]
     scene = Scene(pictures[sample])
-    impression = first_impression(scene)
-    groups = near_copies(VIEWS["portrait"].patches(scene), labels)
+    portraits = VIEWS["portrait"].patches(scene)
+    chances, shape_view = first_impression(scene, portraits)
+    groups = near_copies(portraits, labels)
     if labels.max() == 0 or len(np.unique(groups)) == labels.max() + 1:
-        return weigh_views(impression, np.empty(0), np.empty(0))
+        return weigh_views(chances, np.empty(0), np.empty(0)), shape_view
 
     def attempt(view: str, rng: np.random.Generator) -> Trial:
         copies = min(SURVEY_ROWS // len(sample), 16)
@@ -152,7 +152,7 @@ def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, prog
     trials = _each_view(attempt, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
     fair = trials["ink"].fair
     scores = np.stack([trials[view].unseen.scores[fair] for view in VIEWS], axis=-1)
-    return weigh_views(impression, scores, labels[fair])
+    return weigh_views(chances, scores, labels[fair]), shape_view
 
 
 def _prepare(pictures: Pictures, views: Iterable[str], progress: Progress) -> tuple[dict[str, NDArray], NDArray]:

@@ -5,10 +5,14 @@ from numpy.typing import NDArray
 
 from glyphlearn.compute.threads import in_order, spans
 from glyphlearn.features.codes import cosines, length
+from glyphlearn.features.views import View
+from glyphlearn.images.ink import Scene
+from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.encoder import Encoder
 
 NEAR_COPY = 0.995  # the correlation between two frames of one scene
-SAME_SHAPE = 0.9  # the cosine of two classes; distinct glyphs of one font stay under it
+SAME_SHAPE = 0.885  # the cosine of two classes: a font's o and O are over it, and its O and Q under
+UNLIKE = 0.8  # under this they differ, however much each varies
 
 
 def ranks(classes: NDArray) -> NDArray:
@@ -32,24 +36,24 @@ def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
     return groups[groups]
 
 
-def same_shapes(encoder: Encoder, patches: NDArray[np.uint8], classes: NDArray, rng: np.random.Generator) -> NDArray:
-    """Pairs of classes, (n, 2), that are as like each other as a class is like itself."""
+def same_shapes(view: View, pictures: Pictures, classes: NDArray, rng: np.random.Generator) -> NDArray:
+    """Pairs of classes, (n, 2), that are as like each other in this view as a class is like itself."""
     count = classes.max() + 1
-    chosen = np.flatnonzero(ranks(classes) < max(1, min(4, 600 // count)))
+    chosen = np.flatnonzero(ranks(classes) < max(1, min(3, 300 // count)))
     chosen = chosen[np.argsort(classes[chosen], kind="stable")]
-    labels, copies = classes[chosen], len(encoder.view.flips)
-    turns = np.tile(np.arange(copies), len(chosen))
-    codes = encoder(patches, np.repeat(chosen, copies), encoder.view.copies(turns, rng))
+    labels, sample = classes[chosen], pictures[chosen]
+    patches = np.concatenate(list(in_order(lambda span: view.patches(Scene(sample[span])), sample.batches())))
+    codes = Encoder.drawn(view, patches, rng)(patches)
     lengths, starts = length(codes), np.searchsorted(labels, np.arange(count))
 
     def to_classes(span: slice) -> NDArray:
-        near = cosines(np.ascontiguousarray(codes[::copies][span]), codes, lengths)
-        near[np.arange(len(codes)) // copies == np.arange(len(chosen))[span, None]] = 0
-        return np.maximum.reduceat(near, starts * copies, axis=1)
+        near = cosines(codes[span], codes, lengths)
+        np.fill_diagonal(near[:, span], 0)
+        return np.maximum.reduceat(near, starts, axis=1)
 
     near = np.concatenate(list(in_order(to_classes, spans(len(chosen), 256))))
     near = np.add.reduceat(near, starts) / np.bincount(labels)[:, None].astype(np.float32)
     own = near.diagonal()
-    enough = np.where(own > 0, np.minimum(own - 0.02, SAME_SHAPE), SAME_SHAPE)
+    enough = np.where(own > 0, np.clip(own - 0.02, UNLIKE, SAME_SHAPE), SAME_SHAPE)
     alike = near > enough[:, None]
     return np.argwhere(np.triu(alike & alike.T, 1))

@@ -39,14 +39,15 @@ class Profiles:
     size_score: NDArray
 
     @classmethod
-    def fit(cls, measures: NDArray, classes: NDArray, alike: NDArray, inked: float) -> Self:
-        """`alike` lists the pairs of classes that have one shape. `inked` is how far ink can be trusted."""
+    def fit(cls, measures: NDArray, classes: NDArray, alike: NDArray, inked: bool) -> Self:
+        """`alike` lists the pairs of classes that have one shape. Sizes mean something only if `inked`."""
         counts = np.bincount(classes)
         centres = np.column_stack([np.bincount(classes, measure) for measure in measures.T]) / counts[:, None]
         # Until examples show more, a class is taken to vary by about a least difference.
         scatter = np.square(measures - centres[classes]).sum(axis=0)
         spread = np.sqrt((scatter + 2) / (len(classes) - len(counts) + 2) + 0.25)
         apart = np.square((centres[alike[:, 0]] - centres[alike[:, 1]]) / spread) @ _OF_TRAIT > CLEARLY_APART
+        apart &= np.array([inked or "size" not in trait for trait in TRAITS])
         families, deciding = np.full(len(counts), -1), np.zeros((len(counts), len(TRAITS)), bool)
         for pair, traits in zip(alike[apart.any(axis=1)], apart[apart.any(axis=1)], strict=True):
             joined = np.isin(families, families[pair]) & (families >= 0)

@@ -1,7 +1,6 @@
 """The read-out for small sets and for many classes: ridge regression on distorted copies of each example."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -38,6 +37,12 @@ class SolvedReader:
     maps: NDArray[np.float32]
     usual: float  # the mean cosine between examples
     shards: list[Shard]
+
+    def __post_init__(self) -> None:
+        # Codes are made anew rather than stored, as they are a hundred times the size of the patches.
+        chosen = np.repeat(np.arange(len(self.patches)), self.maps.shape[1])
+        self._codes = self.encoder(self.patches, chosen, self.maps.reshape(-1, 2, TERMS))
+        self._lengths = length(self._codes)
 
     @classmethod
     def fit(
@@ -122,16 +127,6 @@ class SolvedReader:
 
     def _by_example(self, near: NDArray) -> NDArray:
         return np.maximum.reduceat(near, np.arange(0, near.shape[1], self.maps.shape[1]), axis=1)
-
-    @cached_property
-    def _codes(self) -> NDArray[np.uint64]:
-        """Made anew rather than stored, as they are a hundred times the size of the patches."""
-        chosen = np.repeat(np.arange(len(self.patches)), self.maps.shape[1])
-        return self.encoder(self.patches, chosen, self.maps.reshape(-1, 2, TERMS))
-
-    @cached_property
-    def _lengths(self) -> NDArray[np.float32]:
-        return length(self._codes)
 
     def to_arrays(self) -> dict[str, NDArray]:
         arrays = self.encoder.to_arrays() | {"examples": self.examples, "patches": self.patches}

@@ -1,0 +1,3 @@
+from glyphlearn.cli import main
+
+main()

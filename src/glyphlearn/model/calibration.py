@@ -1,0 +1,105 @@
+"""From a method's evidence to chances. Two doubts are kept apart:
+
+- Is it the best class, rather than a rival? The lead over the rival says.
+- Is it any taught class at all? Only an absolute fit can say, as something new may lead by far.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.methods.logistic import fit_weights, sigmoid
+from glyphlearn.methods.protocol import Evidence, Stored, Trial
+
+MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
+RUNNERS_UP = 3
+
+# Log odds of being right, for a lead of 1 and for none, and how far from that a set may be.
+LEAD_ODDS, LEAD_ODDS_SPREAD = np.array([18.0, 0.0]), np.array([4.0, 0.3])
+USUAL_GAP = 0.45  # in familiarity, between taught and untaught images, where one of them cannot be tried
+LONE_FAMILIARITY = 1.5  # of a class's new images when it has one example and there is no other class
+STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
+PLENTY = 300  # of tried examples, to trust their least familiar
+SPARED = 0.015  # the share of them that is then given up, to keep more untaught images out
+
+
+class Ranking(NamedTuple):
+    """The best classes of each picture, best first, and what speaks for the first."""
+
+    classes: NDArray
+    scores: NDArray
+    rival: NDArray  # the best score of any other class, that of things to refuse included
+    refused: NDArray  # whether that class is the rival
+    familiarity: NDArray
+
+
+def rank(evidence: Evidence, unknown: int | None) -> Ranking:
+    """`unknown` is the class of things to refuse, which is a rival but never a guess."""
+    rest, rows = evidence.scores.astype(np.float64), np.arange(len(evidence.scores))
+    refusal = np.full(len(rest), -1.0)
+    if unknown is not None:
+        refusal, rest[:, unknown] = rest[:, unknown].copy(), -np.inf
+    places = min(1 + RUNNERS_UP, rest.shape[1] - (unknown is not None))
+    classes, scores = np.empty((len(rest), places), np.int64), np.empty((len(rest), places))
+    for place in range(places):
+        classes[:, place] = best = rest.argmax(axis=1)
+        scores[:, place], rest[rows, best] = rest[rows, best], -np.inf
+    second = scores[:, 1] if places > 1 else np.zeros(len(rest))
+    rival = np.maximum(second, refusal)
+    familiarity = scores[:, 0] + (scores[:, 0] - rival.clip(0)) / 2 + evidence.likeness / 2
+    return Ranking(classes, scores, rival, refusal > second, familiarity)
+
+
+class Chances(NamedTuple):
+    """`of_classes` has the chance of each ranked class. `torn` is where the doubt is between two of them."""
+
+    of_classes: NDArray
+    torn: NDArray
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`threshold` is the familiarity at which an image with no rival has just MIN_CONFIDENCE."""
+
+    slope: float
+    bias: float
+    threshold: float
+
+    @classmethod
+    def fit(cls, trial: Trial, classes: NDArray, unknown: int | None) -> Self:
+        """Taught images are stood in for by examples left out, and untaught ones by classes left out."""
+        truth = classes[trial.examples]
+        unseen, untaught = rank(trial.unseen, unknown), rank(trial.untaught, unknown)
+        fair, right = trial.fair & (truth != unknown), unseen.classes[:, 0] == truth
+        lead = np.column_stack([unseen.scores[:, 0] - unseen.rival, np.ones(len(truth))])[fair]
+        options = np.stack([np.zeros_like(lead), lead], axis=1)
+        slope, bias = fit_weights(options, right[fair].astype(int), LEAD_ODDS, LEAD_ODDS_SPREAD)
+
+        familiar = unseen.familiarity[fair]
+        strange = untaught.familiarity[truth != unknown] if unseen.classes.shape[1] > 1 else np.empty(0)
+        high = np.median(familiar) if len(familiar) else None
+        low = np.median(strange) if len(strange) else (high or LONE_FAMILIARITY) - USUAL_GAP
+        threshold = (low + (low + USUAL_GAP if high is None else high)) / 2
+        if (fair & right).sum() >= PLENTY:
+            threshold = max(threshold, np.quantile(unseen.familiarity[fair & right], SPARED))
+        return cls(float(max(slope, 1)), float(bias), float(threshold))
+
+    def chances(self, ranking: Ranking) -> Chances:
+        best = sigmoid(self.slope * (ranking.scores[:, 0] - ranking.rival) + self.bias)
+        odds_at_threshold = np.log(MIN_CONFIDENCE / (1 - MIN_CONFIDENCE))
+        taught = sigmoid(STEEPNESS * (ranking.familiarity - self.threshold) + odds_at_threshold)
+        shares = np.exp(self.slope * (ranking.scores[:, 1:] - ranking.rival[:, None]))
+        shares *= (1 - best[:, None]) / np.maximum(shares.sum(axis=1, keepdims=True), 1)
+        of_classes = np.column_stack([best, np.minimum(shares, best[:, None])]) * taught[:, None]
+        both_fit = ranking.familiarity + ranking.rival >= self.threshold
+        return Chances(of_classes.round(4), both_fit & (best < taught) & ~ranking.refused & (shares.shape[1] > 0))
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return {name: np.array(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored) -> Self:
+        ranges = {"slope": (1, 1e3), "bias": (-1e3, 1e3), "threshold": (-1e3, 1e3)}
+        return cls(*(float(stored.take(name, np.float64, (), within)) for name, within in ranges.items()))

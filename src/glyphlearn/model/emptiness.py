@@ -1,0 +1,70 @@
+"""Pictures that show nothing: blank or solid ones, and pure noise. They are read only as a class taught so."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.compute.threads import in_order
+from glyphlearn.images.ink import Scene
+from glyphlearn.images.pictures import Pictures
+from glyphlearn.methods.protocol import Evidence, Stored
+
+MARKED, BLANK, NOISE = range(3)
+
+LEAST_CONTRAST = 3, 12  # grey levels; in this range, an eighth of the faintest example's is blank
+GRAIN = 40  # noise up to this contrast is the grain of blank paper or of a sensor
+CHANCE_COHERENCE = 0.06, 3.5  # noise stays under the first plus the second over the root of its pixels
+
+
+def _kinds(measures: NDArray, least_contrast: float, leeway: float = 1.0) -> NDArray:
+    contrast, coherence, pixels = measures
+    noisy = coherence < leeway * (CHANCE_COHERENCE[0] + CHANCE_COHERENCE[1] / np.sqrt(np.maximum(pixels, 100)))
+    blank = (contrast <= leeway * least_contrast) | (noisy & (contrast <= GRAIN))
+    return np.where(blank, BLANK, np.where(noisy, NOISE, MARKED))
+
+
+def _measures(scene: Scene) -> NDArray:
+    return np.array([scene.contrast, scene.coherence, scene.layout[:, 1] * scene.layout[:, 2]])
+
+
+@dataclass(frozen=True)
+class Emptiness:
+    """`taught`, (3, classes), says which classes a picture of each kind may be read as."""
+
+    least_contrast: float
+    taught: NDArray[np.bool_]
+
+    @classmethod
+    def fit(cls, pictures: Pictures, classes: NDArray) -> Self:
+        measures = np.hstack(list(in_order(lambda span: _measures(Scene(pictures[span])), pictures.batches())))
+        least = float(np.clip(measures[0].min() / 8, *LEAST_CONTRAST))
+        counts = np.zeros((3, classes.max() + 1))
+        # With leeway, so that a class on the edge, such as a fine grain, keeps all its pictures.
+        np.add.at(counts, (_kinds(measures, least, leeway=1.4), classes), 1)
+        # One stray blank among a class's examples is a slip, not a lesson.
+        taught = counts >= 0.5 * np.bincount(classes)
+        taught[MARKED] = True
+        return cls(least, taught)
+
+    def screen(self, scene: Scene, evidence: Evidence) -> tuple[Evidence, NDArray]:
+        """The evidence with empty pictures held to their classes, and the kind of those that have none."""
+        kinds = _kinds(_measures(scene), self.least_contrast)
+        held = (kinds != MARKED) & self.taught.any(axis=1)[kinds]
+        if held.any():
+            scores, allowed = evidence.scores.copy(), self.taught[kinds[held]]
+            scores[held] = np.where(allowed, scores[held], -1)
+            # Being empty is all that such a class looks like, so alone it fits fully.
+            alone = np.flatnonzero(held)[allowed.sum(axis=1) == 1]
+            scores[alone] = self.taught[kinds[alone]]
+            evidence = Evidence(scores, np.where(held, 1, evidence.likeness), evidence.nearest)
+        return evidence, np.where(held, MARKED, kinds)
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return {"least contrast": np.array(self.least_contrast), "taught": self.taught}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, count: int) -> Self:
+        least = float(stored.take("least contrast", np.float64, (), LEAST_CONTRAST))
+        return cls(least, stored.take("taught", np.bool_, (3, count)))

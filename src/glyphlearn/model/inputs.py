@@ -1,0 +1,98 @@
+"""Images as users give them, in batches of pictures that threads decode."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from glyphlearn.errors import ImageError
+from glyphlearn.images.load import ImageLike, Picture, as_bytes, image_files, load_pages
+from glyphlearn.images.pictures import BATCH_PICTURES, BATCH_PIXELS, MAX_SIDE, Pictures
+
+BATCH_FILE_BYTES = 500_000
+
+
+class Origin(NamedTuple):
+    """Which of the images a picture came from or, with an `error`, should have."""
+
+    number: int
+    file: str | None = None
+    page: int | None = None
+    error: str | None = None
+
+
+class Batch(NamedTuple):
+    """There is a picture for each origin that has no error."""
+
+    origins: list[Origin]
+    pictures: Pictures
+
+
+_Pages = list[tuple[Origin, Picture | None]]
+
+
+def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
+    """With each folder replaced by the images under it."""
+    if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
+        if images.ndim < 3:
+            raise ImageError(f"expected an array of images, (n, height, width), not one of shape {images.shape}")
+        return images
+    many = [images] if isinstance(images, str | os.PathLike | Image.Image) else images
+    return (found for image in many for found in (image_files(image) if _is_path(image) else [image]))
+
+
+def batches(images: Iterable[ImageLike]) -> Iterator[Callable[[], Batch]]:
+    """Jobs that each give the next batch. Files are decoded in the job, so on its thread."""
+    if isinstance(images, np.ndarray) and images.ndim > 2:
+        images = as_bytes(images)  # one range for all, or a dark image would be taken for one in 0..1
+        if images.ndim == 3 and images.size and max(images.shape[1:]) <= MAX_SIDE:
+            pictures = Pictures.stacked(images)
+            for span in pictures.batches():
+                yield partial(Batch, list(map(Origin, range(span.start, span.stop))), pictures[span])
+            return
+    waiting: list[Callable[[], _Pages]] = []
+    load = 0.0
+    for number, image in enumerate(images):
+        if isinstance(image, str | os.PathLike):
+            waiting.append(partial(_decode, number, image))
+            load += max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_PICTURES)
+        else:  # at once, as the caller may reuse the array or close the image
+            pages = _decode(number, image)
+            waiting.append(pages.copy)
+            load += max(pages[0][1].pixels.size / BATCH_PIXELS if pages[0][1] else 0, 1 / BATCH_PICTURES)
+        if load >= 1:
+            yield partial(_join, waiting)
+            waiting, load = [], 0.0
+    if waiting:
+        yield partial(_join, waiting)
+
+
+def _is_path(image: object) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def _file_size(path: str | os.PathLike[str]) -> int:
+    try:
+        return Path(path).stat().st_size
+    except (OSError, ValueError):  # decoding will say what is wrong
+        return 0
+
+
+def _decode(number: int, image: ImageLike) -> _Pages:
+    file = os.fspath(image) if isinstance(image, str | os.PathLike) else None
+    pages: _Pages = []
+    try:
+        for picture in load_pages(image, MAX_SIDE):
+            pages.append((Origin(number, file, len(pages) + 1), picture))
+    except ImageError as error:
+        pages.append((Origin(number, file, len(pages) + 1, str(error)), None))
+    return pages if len(pages) > 1 else [(origin._replace(page=None), picture) for origin, picture in pages]
+
+
+def _join(waiting: list[Callable[[], _Pages]]) -> Batch:
+    pages = [page for decode in waiting for page in decode()]
+    return Batch([origin for origin, _ in pages], Pictures.of([picture for _, picture in pages if picture]))

@@ -1,0 +1,103 @@
+"""Everything that is fitted to the examples, and how it turns pictures into results."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from glyphlearn.errors import SourceError
+from glyphlearn.formats.sources import UNKNOWN
+from glyphlearn.images.ink import Scene
+from glyphlearn.images.pictures import Pictures
+from glyphlearn.methods.protocol import Progress, Recogniser, Stored, nested
+from glyphlearn.methods.registry import METHODS
+from glyphlearn.model.calibration import Calibration, rank
+from glyphlearn.model.emptiness import BLANK, MARKED, Emptiness
+from glyphlearn.model.examples import Examples
+from glyphlearn.model.summary import Rehearsal
+from glyphlearn.results import Alternative, Result, Status
+
+VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+
+_STATUSES: tuple[Status, ...] = "read", "ambiguous", "unknown", "blank"
+
+
+def number_labels(labels: list[str]) -> tuple[list[str], NDArray, int | None]:
+    """The distinct labels in order, each example's place among them, and that of things to refuse."""
+    places = {label: place for place, label in enumerate(sorted(set(labels)))}
+    return list(places), np.array([places[label] for label in labels], np.int64), places.get(UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`labels` are the classes', and `names` the examples'."""
+
+    labels: list[str]
+    names: list[str]
+    unknown: int | None
+    recogniser: Recogniser
+    calibration: Calibration
+    emptiness: Emptiness
+    rehearsal: Rehearsal
+
+    @classmethod
+    def fit(cls, examples: Examples, method: str, seed: int, progress: Progress) -> Self:
+        labels, classes, unknown = number_labels(examples.labels)
+        if not set(labels) - {UNKNOWN}:
+            raise SourceError("there is nothing to teach: no readable example has a label")
+        with threadpool_limits(1, "blas"):  # the cores are busy already, and its sums vary with its threads
+            recogniser, trial = METHODS[method].fit(examples.pictures, classes, np.random.default_rng(seed), progress)
+            calibration = Calibration.fit(trial, classes, unknown)
+        unseen, untaught = rank(trial.unseen, unknown), rank(trial.untaught, unknown)
+        real = classes[trial.examples] != unknown
+        rehearsal = Rehearsal(
+            trial.examples,
+            unseen.classes[:, 0],
+            calibration.chances(unseen).of_classes[:, 0],
+            trial.fair & real,
+            np.where(real & (unseen.classes.shape[1] > 1), calibration.chances(untaught).of_classes[:, 0], -1),
+        )
+        emptiness = Emptiness.fit(examples.pictures, classes)
+        return cls(labels, examples.names, unknown, recogniser, calibration, emptiness, rehearsal)
+
+    def read(self, pictures: Pictures, min_confidence: float) -> list[Result]:
+        if not len(pictures):
+            return []
+        scene = Scene(pictures)
+        evidence, kinds = self.emptiness.screen(scene, self.recogniser.judge(scene))
+        ranking = rank(evidence, self.unknown)
+        chances, torn = self.calibration.chances(ranking)
+        chances[kinds != MARKED], torn[kinds != MARKED] = 0, False
+        sure = (chances[:, 0] >= min_confidence) & (chances[:, 0] > 0)
+        statuses = np.select([kinds == BLANK, sure, torn], [3, 0, 1], 2)
+        results = []
+        for status, classes, shares, nearest in zip(
+            statuses.tolist(), ranking.classes.tolist(), chances.tolist(), evidence.nearest.tolist(), strict=True
+        ):
+            if status == 3:
+                results.append(Result("blank"))
+                continue
+            guess, *others = [self.labels[label] for label in classes]
+            alternatives = tuple(map(Alternative, others, shares[1:]))
+            text = None if status else guess
+            results.append(Result(_STATUSES[status], text, guess, shares[0], alternatives, self.names[nearest]))
+        return results
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        parts = "recogniser", "calibration", "emptiness", "rehearsal"
+        return {key: array for part in parts for key, array in nested(part, getattr(self, part).to_arrays()).items()}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, names: list[str], example_labels: list[str], method: str) -> Self:
+        labels, classes, unknown = number_labels(example_labels)
+        return cls(
+            labels,
+            names,
+            unknown,
+            METHODS[method].from_arrays(stored.under("recogniser"), classes),
+            Calibration.from_arrays(stored.under("calibration")),
+            Emptiness.from_arrays(stored.under("emptiness"), len(labels)),
+            Rehearsal.from_arrays(stored.under("rehearsal"), classes),
+        )

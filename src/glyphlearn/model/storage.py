@@ -1,0 +1,113 @@
+"""Models in files, and the care taken not to lose what a file holds."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from glyphlearn.errors import ModelError
+from glyphlearn.formats import container
+from glyphlearn.formats.sources import UNKNOWN
+from glyphlearn.methods.protocol import Stored, nested
+from glyphlearn.methods.registry import METHODS
+from glyphlearn.model.examples import Examples, FilePath
+from glyphlearn.model.reader import VERSION, Reader
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user chose, and so what reteaching keeps."""
+
+    method: str = "auto"
+    seed: int = 0
+
+
+def _versions(options: Options) -> list[int]:
+    return [VERSION, METHODS[options.method].version]
+
+
+@contextmanager
+def _naming(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(f"{os.fspath(path)}: {error}") from error
+    except OSError as error:
+        raise ModelError(f"{os.fspath(path)}: {str(error.strerror).lower()}") from error
+
+
+class ModelFile:
+    """An opened model file. Reading needs only its `reader`, so its `examples` stay packed until asked for."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = path
+        with _naming(path):
+            archive = container.Archive(Path(path))
+            match archive.manifest:
+                case {
+                    "layout": "glyph",
+                    "options": {"method": str(method), "seed": int(seed)},
+                    "names": list(names),
+                    "labels": list(labels),
+                } if len(names) == len(labels) and seed >= 0 and all(isinstance(t, str) for t in names + labels):
+                    self.options, self.names, self.labels = Options(method, seed), names, labels
+                case _:
+                    raise ModelError("the model is damaged (its manifest is malformed)")
+            if not set(labels) - {UNKNOWN}:
+                raise ModelError("the model is damaged (it has no labels)")
+            if method not in METHODS:
+                raise ModelError(f"the model uses the method {method!r}, from a newer glyphlearn; upgrade to open it")
+        self.stale = archive.manifest.get("fitted by") != _versions(self.options)
+        self._stored = Stored(archive)
+
+    def examples(self) -> Examples:
+        with _naming(self.path):
+            return Examples.from_arrays(self.names, self.labels, self._stored.under("examples"))
+
+    def reader(self) -> Reader:
+        with _naming(self.path):
+            return Reader.from_arrays(self._stored.under("fitted"), self.names, self.labels, self.options.method)
+
+
+def check_target(path: FilePath) -> bool:
+    """Raise if `path` is something other than a model or an empty file. Returns whether it is a model."""
+    with _naming(path):
+        target = Path(path)
+        if container.is_model(target):
+            return True
+        if target.is_dir():
+            raise ModelError("this is a folder; name a file for the model")
+        if target.exists() and (target.stat().st_size or not target.is_file()):
+            raise ModelError("this file is not a glyphlearn model, so it is left alone; choose another name")
+        return False
+
+
+def check_nothing_lost(path: FilePath, examples: Examples, forgotten: frozenset[bytes] = frozenset()) -> None:
+    """Raise if a model at `path` holds an example that is neither among these nor was forgotten."""
+    if not check_target(path):
+        return
+    try:
+        stored = ModelFile(path).examples()
+    except ModelError as error:
+        raise ModelError(f"{error}. To replace it all the same, use --force (force=True)") from error
+    kept = forgotten.union(examples.fingerprints())
+    if lost := [name for name, mark in zip(stored.names, stored.fingerprints(), strict=True) if mark not in kept]:
+        raise ModelError(
+            f"{os.fspath(path)}: {len(lost)} of its examples would be lost, such as {lost[0]}. "
+            "Add to the model with --update (Model.update), or replace it with --force (force=True)"
+        )
+
+
+def write(path: FilePath, examples: Examples, options: Options, reader: Reader) -> None:
+    manifest = {
+        "layout": "glyph",
+        "options": vars(options),
+        "fitted by": _versions(options),
+        "names": examples.names,
+        "labels": examples.labels,
+    }
+    check_target(path)
+    with _naming(path):
+        arrays = nested("examples", examples.to_arrays()) | nested("fitted", reader.to_arrays())
+        container.write(Path(path), manifest, arrays)
