@@ -83,7 +83,9 @@ def _sieve(parts: int) -> NDArray[np.uint64]:
     return np.packbits(kept, axis=1).view(np.uint64)
 
 
-def nearest_sketches(sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray) -> tuple[NDArray, NDArray]:
+def nearest_sketches(
+    sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray
+) -> tuple[NDArray, NDArray]:
     """For each sketch, the column of `table` in its range that differs least, and their Dice likeness."""
     found = np.empty(len(sketches), np.int64)
     _nearest_columns(sketches, table, starts, stops, found)
@@ -93,7 +95,9 @@ def nearest_sketches(sketches: NDArray, table: NDArray, starts: NDArray, stops: 
 
 
 @kernel
-def _nearest_columns(sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray, found: NDArray) -> None:
+def _nearest_columns(
+    sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray, found: NDArray
+) -> None:
     for n in range(len(sketches)):
         least = 1 << 62
         for i in range(stops[n] - starts[n]):

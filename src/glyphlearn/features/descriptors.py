@@ -34,7 +34,9 @@ class Descriptors(NamedTuple):
     masks: NDArray[np.uint64]
 
     @classmethod
-    def copied_from(cls, symbols: NDArray[np.uint8], design: Design, rng: np.random.Generator) -> "Descriptors":
+    def copied_from(
+        cls, symbols: NDArray[np.uint8], design: Design, rng: np.random.Generator
+    ) -> "Descriptors":
         """Descriptors that each describe a random edge point of the symbol images, so that they do fire.
 
         A test asks for the direction seen there, within one bin or two.
@@ -46,7 +48,9 @@ class Descriptors(NamedTuple):
         edges = np.argwhere(symbols) if symbols.any() else np.zeros((1, 3), int)
         image, row, column = edges[rng.integers(len(edges), size=(blocks, 1, BITS))].transpose(3, 0, 1, 2)
         padded = np.pad(symbols, [(0, 0), (radius, radius), (radius, radius)])
-        seen = padded[image, row + radius + offsets[..., :1], column + radius + offsets[..., 1:]].astype(np.int8)
+        seen = padded[image, row + radius + offsets[..., :1], column + radius + offsets[..., 1:]].astype(
+            np.int8
+        )
         preference = rng.random(seen.shape) + (seen == 0) * (not test_flat)
         tested = preference.argsort(axis=1).argsort(axis=1) < tests
         seen, symbol = seen[:, :, None], np.arange(SYMBOLS, dtype=np.int8)[:, None]

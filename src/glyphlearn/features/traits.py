@@ -50,6 +50,9 @@ def _mean_colours(pixels: NDArray, layout: NDArray, ink: NDArray, means: NDArray
                 continue
             values, inked, plain, weight = pixels[layout[n, 0] + channel :], 0, 0, 0
             for i in range(count):
-                value = np.int64(values[np.uint64(i * channels)])
+                value = values[np.uint64(i * channels)]
                 inked, plain, weight = inked + value * weights[i], plain + value, weight + weights[i]
-            means[channel, 0, n], means[channel, 1, n] = inked / weight if weight else plain / count, plain / count
+            means[channel, 0, n], means[channel, 1, n] = (
+                inked / weight if weight else plain / count,
+                plain / count,
+            )

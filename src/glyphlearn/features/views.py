@@ -4,7 +4,7 @@ No one way suits ink, photos, faces, loose objects and surfaces alike, so teachi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -34,7 +34,7 @@ class View:
     polar: bool = False  # rows are rings and columns are angles
     flatten: float = 0  # take out shading broader than this many pixels
     signed: bool = True
-    design: Design = Design()
+    design: Design = field(default_factory=Design)
     cell: int = 4
     window: tuple[int, int] | None = (3, 3)  # in cells; None counts firings wherever they are
 
@@ -99,12 +99,28 @@ VIEWS = {
     "ink": View(partial(framing.ink, upright=0.3), _HAND),
     "upright ink": View(partial(framing.ink, upright=1.0), _HAND),
     # A cropped glyph among clutter, light or dark
-    "photo": View(partial(framing.whole, share=0.9), _CAMERA, shape=(32, 24), flatten=4, signed=False, design=Design(radius=4)),
+    "photo": View(
+        partial(framing.whole, share=0.9),
+        _CAMERA,
+        shape=(32, 24),
+        flatten=4,
+        signed=False,
+        design=Design(radius=4),
+    ),
     # The whole picture with its light and shade, as faces need
     "portrait": View(framing.whole, _SLIGHT, MIRRORED, shape=(48, 48), design=Design(test_flat=True), cell=6),
     # One object, anywhere and at any angle: laid along its longest axis, or unrolled about its centre
-    "object": View(framing.along_axis, _SLIGHT, ANY_FLIP, shape=(48, 48), design=Design(test_flat=True), cell=6),
-    "rings": View(framing.around_centre, _SLIGHT, shape=(24, 64), polar=True, design=Design(blocks=4, tests=4), window=(2, 16)),
+    "object": View(
+        framing.along_axis, _SLIGHT, ANY_FLIP, shape=(48, 48), design=Design(test_flat=True), cell=6
+    ),
+    "rings": View(
+        framing.around_centre,
+        _SLIGHT,
+        shape=(24, 64),
+        polar=True,
+        design=Design(blocks=4, tests=4),
+        window=(2, 16),
+    ),
     # A surface, where it matters what occurs and how often, but not where
     "texture": View(framing.whole, _SLIGHT, shape=(64, 64), design=_FINE, window=None),
     "grain": View(framing.whole, _ANY_ANGLE, MIRRORED, (96, 96), design=_FINE, window=None),

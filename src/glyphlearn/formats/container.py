@@ -1,4 +1,4 @@
-"""The model file's container: a ZIP archive of one JSON manifest and NumPy arrays. See docs/model-format.md."""
+"""The model file's container: a ZIP of a JSON manifest and NumPy arrays. See docs/model-format.md."""
 
 import io
 import json
@@ -32,7 +32,7 @@ def is_model(path: Path) -> bool:
 
 
 class Archive(Mapping[str, NDArray]):
-    """A model file's `manifest` and arrays. It is read whole, but each array is unpacked only when asked for."""
+    """A model file's `manifest` and arrays. Each array is unpacked only when asked for."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -89,7 +89,6 @@ def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray]
         with draft.open("xb") as file:
             if path.exists():
                 shutil.copymode(path, draft)
-            # Members opened by name carry no time, so the same model is the same bytes.
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 with archive.open(MANIFEST, "w") as member:
                     member.write(json.dumps({"format": FORMAT, **manifest}).encode())

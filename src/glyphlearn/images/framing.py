@@ -1,4 +1,4 @@
-"""What part of each picture to look at. Each function gives a plane, and maps from frame units to its pixels."""
+"""What part of each picture to look at. Each gives a plane, and maps from frame units to its pixels."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ def whole(scene: Scene, share: float = 1.0) -> Framed:
     """The picture, or the given share of it about its middle."""
     height, width = scene.layout[:, 1:].T
     zero = np.zeros(len(scene))
-    return scene.grey, _maps(share * width / 2, zero, (width - 1) / 2, zero, share * height / 2, (height - 1) / 2)
+    return scene.grey, _maps(
+        share * width / 2, zero, (width - 1) / 2, zero, share * height / 2, (height - 1) / 2
+    )
 
 
 def ink(scene: Scene, upright: float) -> Framed:

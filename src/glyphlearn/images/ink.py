@@ -162,15 +162,15 @@ def _find_ink(grey: NDArray, layout: NDArray, ink: NDArray, measures: NDArray) -
         low, high = source[0], source[0]
         for i in range(len(off)):
             low, high = min(low, source[i]), max(high, source[i])
-        _fit_ground(samples, np.int64(high - low), terms, ground, system)
+        _fit_ground(samples, int(high - low), terms, ground, system)
         step = np.float32(2 / max(width - 1, 1))
         for row in range(height):
             y = 2 * row / max(height - 1, 1) - 1
             a = np.float32(ground[0] + y * (ground[2] + y * ground[4]))
             b, c = np.float32(ground[1] + y * ground[5]), np.float32(ground[3])
             for column in range(width):
-                x, i = np.float32(column) * step - np.float32(1), np.uint64(row * width + column)
-                off[i] = np.float32(source[i]) - (a + x * (b + x * c))
+                x, at = np.float32(column) * step - np.float32(1), np.uint64(row * width + column)
+                off[at] = np.float32(source[at]) - (a + x * (b + x * c))
         skew, lightest, darkest = np.float32(0), np.int32(0), np.int32(0)
         for i in range(len(off)):
             skew += off[i] * off[i] * off[i]
@@ -180,7 +180,7 @@ def _find_ink(grey: NDArray, layout: NDArray, ink: NDArray, measures: NDArray) -
         floor = np.float32(255 / (FULLEST - FAINTEST) * FAINTEST)
         for i in range(len(off)):
             out[i] = min(max(np.int32(off[i] * gain - floor), 0), 255)
-        measures[0, n], measures[1, n] = abs(peak), _clutter(off, out, peak)
+        measures[0, n], measures[1, n] = abs(peak), _clutter(off, out, int(peak))
         measures[2, n] = _coherence(off, width)
 
 
@@ -201,12 +201,14 @@ def _coherence(off: NDArray, width: int) -> float:
     mean /= np.float32(len(off))
     strongest = 0.0
     for way in range(5):
-        shifted = off[1 + way if way < 2 else max(width + way - 3, 1) :]  # beside, two along, and the three below
+        shifted = off[
+            1 + way if way < 2 else max(width + way - 3, 1) :
+        ]  # beside, two along, and the three below
         together = np.float32(0)
         for i in range(len(shifted)):
             together += (off[i] - mean) * (shifted[i] - mean)
-        strongest = max(strongest, abs(together))
-    return strongest / max(power - mean * mean * len(off), 1.0)
+        strongest = max(strongest, abs(float(together)))
+    return strongest / max(float(power - mean * mean * len(off)), 1.0)
 
 
 @kernel
@@ -217,7 +219,6 @@ def _sum_moments(plane: NDArray, layout: NDArray, sums: NDArray) -> None:
         for y in range(height):
             row, r, rx, rxx = plane[start + y * width :], 0, 0, 0
             for x in range(width):
-                value = np.int64(row[x])
-                r, rx, rxx = r + value, rx + value * x, rxx + value * x * x
+                r, rx, rxx = r + row[x], rx + row[x] * x, rxx + row[x] * x * x
             m, mx, my, mxx, myy, mxy = m + r, mx + rx, my + r * y, mxx + rxx, myy + r * y * y, mxy + rx * y
         sums[0, n], sums[1, n], sums[2, n], sums[3, n], sums[4, n], sums[5, n] = m, mx, my, mxx, myy, mxy

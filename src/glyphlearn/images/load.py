@@ -83,7 +83,9 @@ def _cause(error: Exception, name: str) -> str:
             return f"the image is too large; the limit is {MAX_PIXELS:,} pixels"
         case MemoryError():
             return "not enough memory to decode the image"
-        case FileNotFoundError() | PermissionError() | IsADirectoryError() | NotADirectoryError():
+        case IsADirectoryError():
+            return "a folder, with no image to read in it"
+        case FileNotFoundError() | PermissionError() | NotADirectoryError():
             return str(error.strerror).lower()
     return f"the image is damaged or cut short ({error})"
 

@@ -32,7 +32,7 @@ class Pictures:
         """From pixels that lie in order, and each picture's height, width and channels."""
         counts = shapes.prod(axis=1, dtype=np.int64)
         layout = np.column_stack([counts.cumsum() - counts, shapes])
-        return cls(np.require(pixels, requirements="CW"), layout, sizes.astype(np.int64))
+        return cls(np.require(pixels, requirements=["C", "W"]), layout, sizes.astype(np.int64))
 
     @classmethod
     def of(cls, pictures: Sequence[Picture]) -> "Pictures":
@@ -61,7 +61,9 @@ class Pictures:
         """The stretches of the buffer that are used, in the pictures' order."""
         starts = self.layout[:, 0]
         stops = starts + self.layout[:, 1:].prod(axis=1)
-        return zip(starts[starts != np.r_[-1, stops][:-1]], stops[stops != np.r_[starts, -1][1:]], strict=True)
+        return zip(
+            starts[starts != np.r_[-1, stops][:-1]], stops[stops != np.r_[starts, -1][1:]], strict=True
+        )
 
     def __len__(self) -> int:
         return len(self.layout)

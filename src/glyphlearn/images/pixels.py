@@ -12,10 +12,11 @@ SHEET_COVERAGE = 0.75  # Just under the share of a square that a disc fills.
 SHEET_CONTRAST = 8  # A standard deviation that plain ink stays under and faint writing on paper exceeds.
 
 
-def as_bytes(array: np.ndarray) -> NDArray[np.uint8]:
+def as_bytes(array: np.ndarray, span: tuple[float, float] | None = None) -> NDArray[np.uint8]:
     """Scale an array of any shape and numeric type to 0..255. A uint8 array is returned itself.
 
-    The values decide what white is: 1 for booleans and for values in 0..1, 255 for values in 0..255,
+    Unless `span` gives black and white, the values decide what white is:
+    1 for booleans and for values in 0..1, 255 for values in 0..255,
     and the top of 10, 12, 14 or 16 bits for larger integers. Any other range is stretched.
     """
     if array.dtype == np.uint8:
@@ -24,20 +25,23 @@ def as_bytes(array: np.ndarray) -> NDArray[np.uint8]:
         raise ImageError(f"pixels must be real numbers, not {array.dtype}")
     if array.size == 0:
         return array.astype(np.uint8)
-    black, white = _black_and_white(array)
+    if not np.isfinite([array.min(), array.max()]).all():
+        raise ImageError("some pixels are NaN or infinite")
+    black, white = span or black_and_white(array)
     # Halved, so that the widest range of floats does not overflow.
     scaled = array.astype(np.result_type(array.dtype, np.float32))
     scaled /= 2
     scaled -= black / 2
     scaled /= (white / 2 - black / 2) or 1
     scaled *= 255
-    return np.rint(scaled, out=scaled).astype(np.uint8)
+    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
-def _black_and_white(array: np.ndarray) -> tuple[float, float]:
+def black_and_white(array: np.ndarray) -> tuple[float, float]:
+    """The values that `as_bytes` takes for 0 and 255."""
+    if array.dtype == np.uint8:
+        return 0, 255
     low, high = float(array.min()), float(array.max())
-    if not (np.isfinite(low) and np.isfinite(high)):
-        raise ImageError("some pixels are NaN or infinite")
     if low >= 0 and high < 2:  # Resampling and noise push 0..1 a little past 1.
         return 0, max(high, 1)
     if low >= 0 and high <= 255:

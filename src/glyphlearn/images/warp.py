@@ -62,7 +62,9 @@ def _sample(image: NDArray, height: int, width: int, x: NDArray, y: NDArray, out
         corners[i], x[i], y[i] = row * width + column, u - np.float32(column), v - np.float32(row)
     for i in range(len(out)):  # the four pixels travel in one word
         c = corners[i]
-        corners[i] = image[c] | image[c + across] << 8 | image[c + down] << 16 | image[c + down + across] << 24
+        corners[i] = (
+            image[c] | image[c + across] << 8 | image[c + down] << 16 | image[c + down + across] << 24
+        )
     for i in range(len(out)):
         four = np.int32(corners[i])
         a, b = np.float32(four & 255), np.float32(four >> 8 & 255)
@@ -71,13 +73,17 @@ def _sample(image: NDArray, height: int, width: int, x: NDArray, y: NDArray, out
         out[i] = upper + (lower - upper) * y[i]
 
 
-def cut(plane: NDArray[np.uint8], layout: NDArray, frames: NDArray, side: int, fade: bool) -> NDArray[np.uint8]:
+def cut(
+    plane: NDArray[np.uint8], layout: NDArray, frames: NDArray, side: int, fade: bool
+) -> NDArray[np.uint8]:
     """A (side, side) patch of each picture. `frames`, (n, 2, 3), map frame units to its pixels.
 
     Beyond a picture its edge repeats or, with `fade`, there is zero.
     """
     patches = np.empty((len(layout), side, side), np.uint8)
-    _cut(plane, layout, np.ascontiguousarray(frames, np.float64), patches.reshape(len(layout), -1), side, fade)
+    _cut(
+        plane, layout, np.ascontiguousarray(frames, np.float64), patches.reshape(len(layout), -1), side, fade
+    )
     return patches
 
 
@@ -125,7 +131,9 @@ def distort(patches: NDArray[np.uint8], chosen: NDArray, maps: NDArray, points: 
 
 
 @kernel
-def _distort(patches: NDArray, side: int, chosen: NDArray, maps: NDArray, points: NDArray, out: NDArray) -> None:
+def _distort(
+    patches: NDArray, side: int, chosen: NDArray, maps: NDArray, points: NDArray, out: NDArray
+) -> None:
     count = points.shape[1]
     x, y = np.empty(count, np.float32), np.empty(count, np.float32)
     for n in range(len(chosen)):

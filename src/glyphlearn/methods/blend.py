@@ -31,7 +31,7 @@ LEAST_SHARE = 0.07  # a view that counts for less is not worth its time
 
 
 class Impression(NamedTuple):
-    """What the pictures look like, before any label is heeded. With one example a class it is all there is."""
+    """What the pictures look like, before any label is heeded. With one example a class it decides."""
 
     chances: NDArray  # of each kind
     shape_view: str  # one that sees shape alone: "photo" if no ink can be told from the ground
@@ -59,14 +59,16 @@ def first_impression(scene: Scene, portraits: NDArray[np.uint8]) -> Impression:
 
 
 def _edge_habits(patches: NDArray[np.uint8]) -> tuple[float, float]:
-    """How far, typically, edges are level or upright, and a picture is like its mirror image. Each -1 to 1."""
+    """How far edges are level or upright, and a picture is like its mirror image: medians, from -1 to 1."""
     rim = patches.shape[1] // 10
     inner = patches[:, rim:-rim, rim:-rim].astype(np.float32)
     fine, broad = blur_matrix(inner.shape[1], 1), blur_matrix(inner.shape[1], 5)
     detail = fine @ inner @ fine.T - broad @ inner @ broad.T
     down, across = np.gradient(detail, axis=(1, 2))
     strength = down**2 + across**2
-    rectilinear = (strength * np.cos(4 * np.arctan2(down, across))).sum((1, 2)) / (strength.sum((1, 2)) + 1e-6)
+    rectilinear = (strength * np.cos(4 * np.arctan2(down, across))).sum((1, 2)) / (
+        strength.sum((1, 2)) + 1e-6
+    )
     symmetric = (detail * detail[:, :, ::-1]).sum((1, 2)) / (np.square(detail).sum((1, 2)) + 1e-6)
     return float(np.median(rectilinear)), float(np.median(symmetric))
 

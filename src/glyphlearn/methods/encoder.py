@@ -26,7 +26,9 @@ class Encoder:
         symbols = view.symbols(patches, chosen, unchanged(len(chosen)))
         return cls(view, Descriptors.copied_from(symbols, view.design, rng))
 
-    def __call__(self, patches: NDArray, chosen: NDArray | None = None, maps: NDArray | None = None) -> NDArray:
+    def __call__(
+        self, patches: NDArray, chosen: NDArray | None = None, maps: NDArray | None = None
+    ) -> NDArray:
         """The codes of the chosen patches (or all), each through its map (or as it is)."""
         chosen = np.arange(len(patches)) if chosen is None else chosen
         maps = unchanged(len(chosen)) if maps is None else maps
@@ -46,4 +48,6 @@ class Encoder:
     def from_arrays(cls, view: View, stored: Stored) -> Self:
         blocks, radius = view.design.blocks, view.design.radius
         offsets = stored.take("offsets", np.int64, (blocks, OFFSETS, 2), (-radius, radius))
-        return cls(view, Descriptors(offsets, stored.take("masks", np.uint64, (blocks, OFFSETS, SYMBOLS, WORDS))))
+        return cls(
+            view, Descriptors(offsets, stored.take("masks", np.uint64, (blocks, OFFSETS, SYMBOLS, WORDS)))
+        )

@@ -1,6 +1,6 @@
 """The default engine: several views, each with a read-out, blended by how well they do on the examples."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
@@ -36,7 +36,7 @@ class Engine:
 
     version: ClassVar[int] = 1
 
-    readers: dict[str, SolvedReader] | dict[str, StreamedReader]
+    readers: Mapping[str, SolvedReader | StreamedReader]
     shares: dict[str, float]
     profiles: Profiles
 
@@ -57,7 +57,9 @@ class Engine:
         tried, _, _, fair = next(iter(trials.values()))
         left_out = classes[tried], np.bincount(classes)[classes[tried]]
         unseen = self._blend(lambda view, rows: _rows(trials[view].unseen, rows), measures[tried], left_out)
-        untaught = self._blend(lambda view, rows: _rows(trials[view].untaught, rows), measures[tried], left_out)
+        untaught = self._blend(
+            lambda view, rows: _rows(trials[view].untaught, rows), measures[tried], left_out
+        )
         untaught.scores[np.arange(len(tried)), classes[tried]] = -1
         return self, Trial(tried, unseen, untaught, fair)
 
@@ -87,7 +89,9 @@ class Engine:
         return Evidence(self.profiles.adjust(scores, measures, left_out), likeness, nearest)
 
     def describe(self) -> str:
-        views = ", ".join(f"{view} {share / sum(self.shares.values()):.0%}" for view, share in self.shares.items())
+        views = ", ".join(
+            f"{view} {share / sum(self.shares.values()):.0%}" for view, share in self.shares.items()
+        )
         deciding = self.profiles.describe()
         return views + (f"; {' and '.join(deciding)} between labels of one shape" if deciding else "")
 
@@ -128,7 +132,9 @@ def _each_view(
     return outcomes
 
 
-def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress) -> tuple[dict[str, float], str]:
+def _survey(
+    pictures: Pictures, classes: NDArray, rng: np.random.Generator, progress: Progress
+) -> tuple[dict[str, float], str]:
     """Try every view on a sample: a few examples each of as many classes as fit.
 
     Returns the shares of the views worth keeping, and the view that sees shape alone.
@@ -136,7 +142,9 @@ def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, prog
     sizes, shuffled = np.bincount(classes), rng.permutation(len(classes))
     rank = ranks(classes[shuffled])
     place = rng.permutation(len(sizes))[classes[shuffled]]
-    sample = np.sort(shuffled[np.lexsort((place, rank // 4, sizes[classes[shuffled]] == 1))[:SURVEY_EXAMPLES]])
+    sample = np.sort(
+        shuffled[np.lexsort((place, rank // 4, sizes[classes[shuffled]] == 1))[:SURVEY_EXAMPLES]]
+    )
     labels = np.unique(classes[sample], return_inverse=True)[1]
     scene = Scene(pictures[sample])
     portraits = VIEWS["portrait"].patches(scene)
@@ -147,7 +155,9 @@ def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, prog
 
     def attempt(view: str, rng: np.random.Generator) -> Trial:
         copies = min(SURVEY_ROWS // len(sample), 16)
-        return SolvedReader.fit(VIEWS[view], VIEWS[view].patches(scene), sample, labels, groups, copies, rng)[1]
+        return SolvedReader.fit(VIEWS[view], VIEWS[view].patches(scene), sample, labels, groups, copies, rng)[
+            1
+        ]
 
     trials = _each_view(attempt, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
     fair = trials["ink"].fair
@@ -155,9 +165,13 @@ def _survey(pictures: Pictures, classes: NDArray, rng: np.random.Generator, prog
     return weigh_views(chances, scores, labels[fair]), shape_view
 
 
-def _prepare(pictures: Pictures, views: Iterable[str], progress: Progress) -> tuple[dict[str, NDArray], NDArray]:
+def _prepare(
+    pictures: Pictures, views: Iterable[str], progress: Progress
+) -> tuple[dict[str, NDArray], NDArray]:
     """Each view's patches of all the pictures, and their traits."""
-    patches = {view: np.empty((len(pictures), VIEWS[view].side, VIEWS[view].side), np.uint8) for view in views}
+    patches = {
+        view: np.empty((len(pictures), VIEWS[view].side, VIEWS[view].side), np.uint8) for view in views
+    }
 
     def prepare(span: slice) -> NDArray:
         scene = Scene(pictures[span])
@@ -194,7 +208,10 @@ def _stream(
     everyone = np.arange(len(classes))
     held = rng.permutation(np.flatnonzero(ranks(classes) > 1))[: min(2 * MAX_TRIED, len(classes) // 8)]
     trainings = _each_view(
-        lambda view, rng: Training(VIEWS[view], patches[view], classes, rounds * ROUND, rng), patches, rng, lambda _: None
+        lambda view, rng: Training(VIEWS[view], patches[view], classes, rounds * ROUND, rng),
+        patches,
+        rng,
+        lambda _: None,
     )
 
     def train(first: int, last: int, examples: NDArray, average_from: int) -> dict[str, StreamedReader]:
@@ -217,6 +234,6 @@ def _stream(
         codes = reader.encoder(patches[view], tried)
         unseen = reader.scores(codes)
         untaught = np.where(classes[tried, None] == np.arange(unseen.shape[1]), -1, unseen)
-        evidence = (reader.evidence(scores, sketch(codes)) for scores in (unseen, untaught))
-        trials[view] = Trial(tried, *evidence, np.arange(len(tried)) < len(held))
+        first, second = (reader.evidence(scores, sketch(codes)) for scores in (unseen, untaught))
+        trials[view] = Trial(tried, first, second, np.arange(len(tried)) < len(held))
     return train(rounds // 2, rounds, everyone, rounds // 2 + 1), trials

@@ -25,7 +25,10 @@ def ranks(classes: NDArray) -> NDArray:
 
 def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
     """A group for each example, shared by near copies within a class, which would flatter each other."""
-    detail = np.diff(patches.astype(np.float32), axis=1) [:, :, 1:] + np.diff(patches.astype(np.float32), axis=2)[:, 1:]
+    detail = (
+        np.diff(patches.astype(np.float32), axis=1)[:, :, 1:]
+        + np.diff(patches.astype(np.float32), axis=2)[:, 1:]
+    )
     detail = detail.reshape(len(patches), -1)
     detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1e-6
     groups = np.arange(len(classes))

@@ -56,7 +56,13 @@ def _sums(codes: NDArray, weights: NDArray, out: NDArray) -> None:
 
 @kernel
 def _learn(
-    codes: NDArray, classes: NDArray, weights: NDArray, margin: float, step: int, scores: NDArray, leads: NDArray
+    codes: NDArray,
+    classes: NDArray,
+    weights: NDArray,
+    margin: float,
+    step: int,
+    scores: NDArray,
+    leads: NDArray,
 ) -> None:
     parts = codes.shape[1]
     for n in range(len(codes)):

@@ -55,7 +55,9 @@ class Profiles:
             families[joined], deciding[joined] = joined.argmax(), deciding[joined].any(axis=0) | traits
         return cls(centres, spread, families, deciding, np.array(SIZE_SCORE * inked))
 
-    def adjust(self, scores: NDArray, measures: NDArray, left_out: tuple[NDArray, NDArray] | None = None) -> NDArray:
+    def adjust(
+        self, scores: NDArray, measures: NDArray, left_out: tuple[NDArray, NDArray] | None = None
+    ) -> NDArray:
         """Scores by shape, with traits taken in.
 
         `left_out` gives each picture's class and that class's size, if the pictures are taught examples.
@@ -63,7 +65,9 @@ class Profiles:
         distances = np.zeros((len(TRAITS), *scores.shape))
         for measure, trait in enumerate(_COLUMNS):
             if trait == _SIZE or self.deciding[:, trait].any():
-                distances[trait] += np.square((measures[:, measure, None] - self.centres[:, measure]) / self.spread[measure])
+                distances[trait] += np.square(
+                    (measures[:, measure, None] - self.centres[:, measure]) / self.spread[measure]
+                )
         if left_out:
             classes, sizes = left_out
             distances[:, np.arange(len(scores)), classes] *= np.square(sizes / np.maximum(sizes - 1, 1))
@@ -74,13 +78,15 @@ class Profiles:
             own = surprise[:, :, kin] * self.deciding[family, :, None, None]
             shape = np.maximum(scores[:, kin].clip(0).sum(axis=1), scores[:, kin].max(axis=1))
             shape -= COLOUR_SCORE * (own[_COLOUR].min(axis=1) - 1).clip(0)
-            shares = softmax(SHAPE_ODDS * scores[:, kin] - TRAIT_ODDS * own.sum(axis=0) - 99 * (scores[:, kin] <= -1))
+            shares = softmax(
+                SHAPE_ODDS * scores[:, kin] - TRAIT_ODDS * own.sum(axis=0) - 99 * (scores[:, kin] <= -1)
+            )
             scores[:, kin] = shape.clip(0, 1.1)[:, None] * shares
         return scores
 
     def describe(self) -> list[str]:
         """The traits that decide in some family."""
-        return [trait for trait, used in zip(TRAITS, self.deciding.any(axis=0), strict=True) if used]
+        return [trait for number, trait in enumerate(TRAITS) if self.deciding[:, number].any()]
 
     def to_arrays(self) -> dict[str, NDArray]:
         return vars(self).copy()

@@ -54,7 +54,7 @@ class Stored:
         sizes = zip(array.shape, shape, strict=True)
         self.require(all(size > 0 if wanted is None else size == wanted for size, wanted in sizes), name)
         self.require(within is None or within[0] <= array.min() <= array.max() <= within[1], name)
-        return np.require(array, requirements="CW")
+        return np.require(array, requirements=["C", "W"])
 
     def require(self, sound: object, name: str) -> None:
         if not sound:

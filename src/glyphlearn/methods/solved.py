@@ -65,7 +65,9 @@ class SolvedReader:
         for own, members in self._divide(classes):
             rows = self._rows(members)
             codes = self._codes[rows] if len(rows) < len(self._codes) else self._codes
-            ridge = Ridge(cosines(codes, codes), (np.repeat(classes[members], copies)[:, None] == own).astype("f"))
+            ridge = Ridge(
+                cosines(codes, codes), (np.repeat(classes[members], copies)[:, None] == own).astype("f")
+            )
             self.shards.append(Shard(own, members, ridge.weights))
             as_taught = predict(near[:, rows], ridge.weights)
             for scores, sets in (unseen, groups), (untaught, classes):

@@ -72,7 +72,9 @@ class StreamedReader:
 class Training:
     """A perceptron part-way through `samples` steps, at a falling rate, dwelling on the hard examples."""
 
-    def __init__(self, view: View, patches: NDArray, classes: NDArray, samples: int, rng: np.random.Generator):
+    def __init__(
+        self, view: View, patches: NDArray, classes: NDArray, samples: int, rng: np.random.Generator
+    ):
         self.patches, self.classes, self.samples, self.rng = patches, classes, samples, rng
         self.encoder = Encoder.drawn(view, patches, rng)
         self.weights = perceptron.as_weights(np.zeros((classes.max() + 1, view.words * 64)))
@@ -105,7 +107,9 @@ class Training:
         yield from ((fresh[span], True) for span in spans(len(fresh), 256))
         if len(fresh) < ROUND:
             hardness = self.hardness[examples]
-            chances = (hardness + 0.2 * hardness.mean() + 1e-3) / np.bincount(self.classes)[self.classes[examples]] ** 0.5
+            chances = (hardness + 0.2 * hardness.mean() + 1e-3) / np.bincount(self.classes)[
+                self.classes[examples]
+            ] ** 0.5
             again = self.rng.choice(examples, ROUND - len(fresh), p=chances / chances.sum())
             yield from ((again[span], False) for span in spans(len(again), 256))
 

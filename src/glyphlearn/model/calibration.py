@@ -17,9 +17,10 @@ MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
 RUNNERS_UP = 3
 
 # Log odds of being right, for a lead of 1 and for none, and how far from that a set may be.
-LEAD_ODDS, LEAD_ODDS_SPREAD = np.array([18.0, 0.0]), np.array([4.0, 0.3])
-USUAL_GAP = 0.45  # in familiarity, between taught and untaught images, where one of them cannot be tried
-LONE_FAMILIARITY = 1.5  # of a class's new images when it has one example and there is no other class
+LEAD_ODDS, LEAD_ODDS_SPREAD = np.array([18.0, 0.0]), np.array([3.0, 0.3])
+# In familiarity, which is 2 for a taught example itself: how far the threshold lies over untaught images
+# when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
+OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
 STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
 PLENTY = 300  # of tried examples, to trust their least familiar
 SPARED = 0.015  # the share of them that is then given up, to keep more untaught images out
@@ -59,6 +60,14 @@ class Chances(NamedTuple):
     torn: NDArray
 
 
+def _between(familiar: NDArray, strange: NDArray) -> float:
+    """A threshold between the familiarity of taught and untaught images, either of which may be lacking."""
+    if not len(familiar):
+        return min(np.median(strange) + OVER_UNTAUGHT, CAUTIOUS) if len(strange) else CAUTIOUS
+    highest = np.median(familiar) - UNDER_TAUGHT
+    return min((np.median(familiar) + np.median(strange)) / 2, highest) if len(strange) else highest
+
+
 @dataclass(frozen=True)
 class Calibration:
     """`threshold` is the familiarity at which an image with no rival has just MIN_CONFIDENCE."""
@@ -76,12 +85,11 @@ class Calibration:
         lead = np.column_stack([unseen.scores[:, 0] - unseen.rival, np.ones(len(truth))])[fair]
         options = np.stack([np.zeros_like(lead), lead], axis=1)
         slope, bias = fit_weights(options, right[fair].astype(int), LEAD_ODDS, LEAD_ODDS_SPREAD)
+        # An example that is left out faces rivals with one more example each, which flattens the odds.
+        slope *= 1 + 1 / (np.median(np.bincount(classes)[truth[fair]]) - 1) if fair.any() else 1
 
-        familiar = unseen.familiarity[fair]
         strange = untaught.familiarity[truth != unknown] if unseen.classes.shape[1] > 1 else np.empty(0)
-        high = np.median(familiar) if len(familiar) else None
-        low = np.median(strange) if len(strange) else (high or LONE_FAMILIARITY) - USUAL_GAP
-        threshold = (low + (low + USUAL_GAP if high is None else high)) / 2
+        threshold = _between(unseen.familiarity[fair], strange)
         if (fair & right).sum() >= PLENTY:
             threshold = max(threshold, np.quantile(unseen.familiarity[fair & right], SPARED))
         return cls(float(max(slope, 1)), float(bias), float(threshold))
@@ -94,7 +102,9 @@ class Calibration:
         shares *= (1 - best[:, None]) / np.maximum(shares.sum(axis=1, keepdims=True), 1)
         of_classes = np.column_stack([best, np.minimum(shares, best[:, None])]) * taught[:, None]
         both_fit = ranking.familiarity + ranking.rival >= self.threshold
-        return Chances(of_classes.round(4), both_fit & (best < taught) & ~ranking.refused & (shares.shape[1] > 0))
+        return Chances(
+            of_classes.round(4), both_fit & (best < taught) & ~ranking.refused & (shares.shape[1] > 0)
+        )
 
     def to_arrays(self) -> dict[str, NDArray]:
         return {name: np.array(value) for name, value in vars(self).items()}

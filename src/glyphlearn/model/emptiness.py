@@ -1,4 +1,4 @@
-"""Pictures that show nothing: blank or solid ones, and pure noise. They are read only as a class taught so."""
+"""Pictures that show nothing: blank, solid or pure noise. They are read only as a class taught so."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,7 +20,9 @@ CHANCE_COHERENCE = 0.06, 3.5  # noise stays under the first plus the second over
 
 def _kinds(measures: NDArray, least_contrast: float, leeway: float = 1.0) -> NDArray:
     contrast, coherence, pixels = measures
-    noisy = coherence < leeway * (CHANCE_COHERENCE[0] + CHANCE_COHERENCE[1] / np.sqrt(np.maximum(pixels, 100)))
+    noisy = coherence < leeway * (
+        CHANCE_COHERENCE[0] + CHANCE_COHERENCE[1] / np.sqrt(np.maximum(pixels, 100))
+    )
     blank = (contrast <= leeway * least_contrast) | (noisy & (contrast <= GRAIN))
     return np.where(blank, BLANK, np.where(noisy, NOISE, MARKED))
 
@@ -38,7 +40,9 @@ class Emptiness:
 
     @classmethod
     def fit(cls, pictures: Pictures, classes: NDArray) -> Self:
-        measures = np.hstack(list(in_order(lambda span: _measures(Scene(pictures[span])), pictures.batches())))
+        measures = np.hstack(
+            list(in_order(lambda span: _measures(Scene(pictures[span])), pictures.batches()))
+        )
         least = float(np.clip(measures[0].min() / 8, *LEAST_CONTRAST))
         counts = np.zeros((3, classes.max() + 1))
         # With leeway, so that a class on the edge, such as a fine grain, keeps all its pictures.
@@ -51,7 +55,7 @@ class Emptiness:
     def screen(self, scene: Scene, evidence: Evidence) -> tuple[Evidence, NDArray]:
         """The evidence with empty pictures held to their classes, and the kind of those that have none."""
         kinds = _kinds(_measures(scene), self.least_contrast)
-        held = (kinds != MARKED) & self.taught.any(axis=1)[kinds]
+        held = (kinds != MARKED) & self.taught[kinds].any(axis=1)
         if held.any():
             scores, allowed = evidence.scores.copy(), self.taught[kinds[held]]
             scores[held] = np.where(allowed, scores[held], -1)

@@ -10,7 +10,7 @@ from glyphlearn.results import REFUSED, Result
 
 
 class TradeOff(NamedTuple):
-    """At one least confidence: the shares of taught images read, of those wrong, and of untaught ones read."""
+    """At one threshold: the shares of taught images read, of those wrong, and of untaught ones read."""
 
     min_confidence: float
     read: float | None

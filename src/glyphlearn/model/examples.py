@@ -37,24 +37,36 @@ class Listing:
 
     @classmethod
     def of(
-        cls, source: Any, labels: Iterable[object] | None = None, font: FilePath | None = None, chars: str = ""
+        cls,
+        source: Any,
+        labels: Iterable[object] | None = None,
+        font: FilePath | None = None,
+        chars: str = "",
     ) -> Self:
         """From a source or a list of them, or from images and their labels; and from a font."""
         if bool(font) != bool(chars):
             raise SourceError("a font and the characters to take from it go together")
         entries = list_font(font, chars) if font else []
         if labels is None:
-            sources = [] if source is None else [source] if isinstance(source, str | os.PathLike) else list(source)
+            sources = (
+                [] if source is None else [source] if isinstance(source, str | os.PathLike) else list(source)
+            )
             if not all(isinstance(path, str | os.PathLike) for path in sources):
                 raise SourceError("images need labels: give both, or the path of a source")
             entries = [entry for path in sources for entry in list_source(path)] + entries
         else:
             if isinstance(source, str | os.PathLike):
                 raise SourceError(f"{source}: with labels, give a list of images, one for each")
-            images, texts = source if isinstance(source, np.ndarray) else list(source), list(map(as_label, labels))
+            images, texts = (
+                source if isinstance(source, np.ndarray) else list(source),
+                list(map(as_label, labels)),
+            )
             if len(images) != len(texts):
                 raise SourceError(f"there are {len(images)} images but {len(texts)} labels")
-            names = [f"{label}/{_short_name(image, n)}" for n, (image, label) in enumerate(zip(images, texts, strict=True))]
+            names = [
+                f"{label}/{_short_name(image, n)}"
+                for n, (image, label) in enumerate(zip(images, texts, strict=True))
+            ]
             if not entries:
                 return cls(names, texts, images)
             entries = [*map(Entry, names, texts, images), *entries]
@@ -144,7 +156,11 @@ class Examples:
         shapes = stored.take("shapes", np.int64, (len(names), 3), (1, MAX_SIDE))
         stored.require(np.isin(shapes[:, 2], (1, 3)).all(), "shapes")
         pixels = stored.take("pixels", np.uint8, (int(shapes.prod(axis=1).sum()),))
-        return cls(names, labels, Pictures.packed(pixels, shapes, stored.take("sizes", np.int64, (len(names), 2), (1, 2**31))))
+        return cls(
+            names,
+            labels,
+            Pictures.packed(pixels, shapes, stored.take("sizes", np.int64, (len(names), 2), (1, 2**31))),
+        )
 
 
 def _check_counts(labels: list[str]) -> None:

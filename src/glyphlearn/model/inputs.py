@@ -39,10 +39,12 @@ def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
     """With each folder replaced by the images under it."""
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
         if images.ndim < 3:
-            raise ImageError(f"expected an array of images, (n, height, width), not one of shape {images.shape}")
+            raise ImageError(
+                f"expected an array of images, (n, height, width), not one of shape {images.shape}"
+            )
         return images
     many = [images] if isinstance(images, str | os.PathLike | Image.Image) else images
-    return (found for image in many for found in (image_files(image) if _is_path(image) else [image]))
+    return (found for image in many for found in _under(image))
 
 
 def batches(images: Iterable[ImageLike]) -> Iterator[Callable[[], Batch]]:
@@ -71,8 +73,11 @@ def batches(images: Iterable[ImageLike]) -> Iterator[Callable[[], Batch]]:
         yield partial(_join, waiting)
 
 
-def _is_path(image: object) -> bool:
-    return isinstance(image, str | os.PathLike)
+def _under(image: ImageLike) -> Iterator[ImageLike]:
+    """A folder with no images stands for itself, so that it is reported rather than passed over."""
+    found = image_files(image) if isinstance(image, str | os.PathLike) else iter(())
+    yield next(found, image)
+    yield from found
 
 
 def _file_size(path: str | os.PathLike[str]) -> int:

@@ -60,9 +60,13 @@ class Model:
     def summary(self) -> Summary:
         """How well the model expects to do, which labels it confuses, and which examples look mislabelled."""
         reader, labels = self._reader, self._examples.labels
-        return Summary.of(reader.rehearsal, reader.names, labels, reader.recogniser.describe(), MIN_CONFIDENCE)
+        return Summary.of(
+            reader.rehearsal, reader.names, labels, reader.recogniser.describe(), MIN_CONFIDENCE
+        )
 
-    def read(self, image: ImageLike, *, min_confidence: float | None = None, expect: str | None = None) -> Result:
+    def read(
+        self, image: ImageLike, *, min_confidence: float | None = None, expect: str | None = None
+    ) -> Result:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
         An answer under `min_confidence` (by default 0.9) is refused. One that is accepted but differs
@@ -117,7 +121,10 @@ class Model:
     ) -> Evaluation:
         """Read labelled images, given as to `teach`. Those whose label was not taught should be refused."""
         listing, known = Listing.of(source, labels), set(self.labels)
-        read = [(listing.labels[n], result) for n, result in self._read(listing.images, min_confidence, None, None)]
+        read = [
+            (listing.labels[n], result)
+            for n, result in self._read(listing.images, min_confidence, None, None)
+        ]
         return Evaluation(
             [(label, result) for label, result in read if label in known and not result.message],
             [(label, result) for label, result in read if label not in known and not result.message],
@@ -206,7 +213,9 @@ def load(path: FilePath) -> Model:
         os.fspath(path),
     )
     examples = file.examples()
-    return Model(examples, file.options, Reader.fit(examples, file.options.method, file.options.seed, _silent))
+    return Model(
+        examples, file.options, Reader.fit(examples, file.options.method, file.options.seed, _silent)
+    )
 
 
 def _checked(method: str, seed: int) -> Options:

@@ -11,7 +11,8 @@ from glyphlearn.errors import SourceError
 from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.ink import Scene
 from glyphlearn.images.pictures import Pictures
-from glyphlearn.methods.protocol import Progress, Recogniser, Stored, nested
+from glyphlearn.methods.logistic import softmax
+from glyphlearn.methods.protocol import Evidence, Progress, Recogniser, Stored, nested
 from glyphlearn.methods.registry import METHODS
 from glyphlearn.model.calibration import Calibration, rank
 from glyphlearn.model.emptiness import BLANK, MARKED, Emptiness
@@ -48,7 +49,9 @@ class Reader:
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
         with threadpool_limits(1, "blas"):  # the cores are busy already, and its sums vary with its threads
-            recogniser, trial = METHODS[method].fit(examples.pictures, classes, np.random.default_rng(seed), progress)
+            recogniser, trial = METHODS[method].fit(
+                examples.pictures, classes, np.random.default_rng(seed), progress
+            )
             calibration = Calibration.fit(trial, classes, unknown)
         unseen, untaught = rank(trial.unseen, unknown), rank(trial.untaught, unknown)
         real = classes[trial.examples] != unknown
@@ -57,7 +60,9 @@ class Reader:
             unseen.classes[:, 0],
             calibration.chances(unseen).of_classes[:, 0],
             trial.fair & real,
-            np.where(real & (unseen.classes.shape[1] > 1), calibration.chances(untaught).of_classes[:, 0], -1),
+            np.where(
+                real & (unseen.classes.shape[1] > 1), calibration.chances(untaught).of_classes[:, 0], -1
+            ),
         )
         emptiness = Emptiness.fit(examples.pictures, classes)
         return cls(labels, examples.names, unknown, recogniser, calibration, emptiness, rehearsal)
@@ -65,8 +70,7 @@ class Reader:
     def read(self, pictures: Pictures, min_confidence: float) -> list[Result]:
         if not len(pictures):
             return []
-        scene = Scene(pictures)
-        evidence, kinds = self.emptiness.screen(scene, self.recogniser.judge(scene))
+        evidence, kinds = self._judge(pictures)
         ranking = rank(evidence, self.unknown)
         chances, torn = self.calibration.chances(ranking)
         chances[kinds != MARKED], torn[kinds != MARKED] = 0, False
@@ -74,7 +78,11 @@ class Reader:
         statuses = np.select([kinds == BLANK, sure, torn], [3, 0, 1], 2)
         results = []
         for status, classes, shares, nearest in zip(
-            statuses.tolist(), ranking.classes.tolist(), chances.tolist(), evidence.nearest.tolist(), strict=True
+            statuses.tolist(),
+            ranking.classes.tolist(),
+            chances.tolist(),
+            evidence.nearest.tolist(),
+            strict=True,
         ):
             if status == 3:
                 results.append(Result("blank"))
@@ -82,12 +90,26 @@ class Reader:
             guess, *others = [self.labels[label] for label in classes]
             alternatives = tuple(map(Alternative, others, shares[1:]))
             text = None if status else guess
-            results.append(Result(_STATUSES[status], text, guess, shares[0], alternatives, self.names[nearest]))
+            results.append(
+                Result(_STATUSES[status], text, guess, shares[0], alternatives, self.names[nearest])
+            )
         return results
+
+    def chances(self, pictures: Pictures) -> NDArray:
+        """Of each class, (n, classes), given that each picture shows one of them."""
+        return softmax(self.calibration.slope * self._judge(pictures)[0].scores.astype(np.float64))
+
+    def _judge(self, pictures: Pictures) -> tuple[Evidence, NDArray]:
+        scene = Scene(pictures)
+        return self.emptiness.screen(scene, self.recogniser.judge(scene))
 
     def to_arrays(self) -> dict[str, NDArray]:
         parts = "recogniser", "calibration", "emptiness", "rehearsal"
-        return {key: array for part in parts for key, array in nested(part, getattr(self, part).to_arrays()).items()}
+        return {
+            key: array
+            for part in parts
+            for key, array in nested(part, getattr(self, part).to_arrays()).items()
+        }
 
     @classmethod
     def from_arrays(cls, stored: Stored, names: list[str], example_labels: list[str], method: str) -> Self:

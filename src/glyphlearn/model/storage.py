@@ -38,7 +38,7 @@ def _naming(path: FilePath) -> Iterator[None]:
 
 
 class ModelFile:
-    """An opened model file. Reading needs only its `reader`, so its `examples` stay packed until asked for."""
+    """An opened model file. Reading needs only its `reader`, so its `examples` stay packed till wanted."""
 
     def __init__(self, path: FilePath) -> None:
         self.path = path
@@ -50,14 +50,20 @@ class ModelFile:
                     "options": {"method": str(method), "seed": int(seed)},
                     "names": list(names),
                     "labels": list(labels),
-                } if len(names) == len(labels) and seed >= 0 and all(isinstance(t, str) for t in names + labels):
+                } if (
+                    len(names) == len(labels)
+                    and seed >= 0
+                    and all(isinstance(t, str) for t in names + labels)
+                ):
                     self.options, self.names, self.labels = Options(method, seed), names, labels
                 case _:
                     raise ModelError("the model is damaged (its manifest is malformed)")
             if not set(labels) - {UNKNOWN}:
                 raise ModelError("the model is damaged (it has no labels)")
             if method not in METHODS:
-                raise ModelError(f"the model uses the method {method!r}, from a newer glyphlearn; upgrade to open it")
+                raise ModelError(
+                    f"the model uses the method {method!r}, from a newer glyphlearn; upgrade to open it"
+                )
         self.stale = archive.manifest.get("fitted by") != _versions(self.options)
         self._stored = Stored(archive)
 
@@ -67,7 +73,9 @@ class ModelFile:
 
     def reader(self) -> Reader:
         with _naming(self.path):
-            return Reader.from_arrays(self._stored.under("fitted"), self.names, self.labels, self.options.method)
+            return Reader.from_arrays(
+                self._stored.under("fitted"), self.names, self.labels, self.options.method
+            )
 
 
 def check_target(path: FilePath) -> bool:
@@ -92,7 +100,9 @@ def check_nothing_lost(path: FilePath, examples: Examples, forgotten: frozenset[
     except ModelError as error:
         raise ModelError(f"{error}. To replace it all the same, use --force (force=True)") from error
     kept = forgotten.union(examples.fingerprints())
-    if lost := [name for name, mark in zip(stored.names, stored.fingerprints(), strict=True) if mark not in kept]:
+    if lost := [
+        name for name, mark in zip(stored.names, stored.fingerprints(), strict=True) if mark not in kept
+    ]:
         raise ModelError(
             f"{os.fspath(path)}: {len(lost)} of its examples would be lost, such as {lost[0]}. "
             "Add to the model with --update (Model.update), or replace it with --force (force=True)"

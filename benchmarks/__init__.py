@@ -1,0 +1,1 @@
+"""glyphlearn beside its peers, on public data. See docs/benchmarks.md."""

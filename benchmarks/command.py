@@ -1,0 +1,41 @@
+"""The command, as whole processes."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import Run, print_table, timed
+
+
+def report(run: Run) -> None:
+    rows = []
+    for name in "lcd-cold", "shapes":
+        examples = run.data / "glyphs" / name / "train"
+        with tempfile.TemporaryDirectory() as folder:
+            teach = "teach", examples, "-o", Path(folder, "model.glyph")
+            read = "read", teach[-1], min(examples.glob("*/*"))
+            first = _seconds(folder, *teach) + _seconds(folder, *read)
+            helping, teaching, reading = (
+                statistics.median(_seconds(folder, *words) for _ in range(5))
+                for words in (["--help"], teach, read)
+            )
+        rows.append(
+            [name, *(f"{took:.2f}" for took in (helping, teaching, reading, first - teaching - reading))]
+        )
+    header = [
+        "Set",
+        "`--help`",
+        "`teach`",
+        "`read` of one glyph",
+        "Compiling on the first `teach` and `read`",
+    ]
+    print_table("The command (s)", header, rows)
+
+
+def _seconds(cache: str, *words: object) -> float:
+    command = [sys.executable, "-m", "glyphlearn", *map(str, words)]
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))[1]

@@ -1,0 +1,29 @@
+"""What the tables share."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Run(NamedTuple):
+    data: Path
+    peers: bool
+    tuning: bool
+
+    def tested(self, items: Sequence) -> Sequence:
+        """All the test items or, while tuning, every third."""
+        return items[::3] if self.tuning else items
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    outcome = work(*arguments)
+    return outcome, time.perf_counter() - start
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, each row as it comes."""
+    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -1,0 +1,5 @@
+"""The `glyphlearn` command."""
+
+from glyphlearn.cli.commands import main
+
+__all__ = ["main"]

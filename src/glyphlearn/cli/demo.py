@@ -1,0 +1,70 @@
+"""The demo, on the handwritten digits that scikit-learn ships (Alpaydin and Kaynak, UCI repository)."""
+
+import itertools
+import shlex
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from sklearn.datasets import load_digits
+
+import glyphlearn
+from glyphlearn.cli import reports
+from glyphlearn.cli.terminal import progress_bar
+
+TAUGHT, TESTED = 10, 20  # of each digit
+SIDE = 64
+
+
+def run_demo(wanted: Path) -> None:
+    # A folder from an earlier run may hold the user's own changes.
+    choices = itertools.chain([wanted], (Path(f"{wanted.absolute()}-{n}") for n in itertools.count(2)))
+    folder = next(
+        path for path in choices if not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    )
+    folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    _lay_out(folder)
+    examples, test, new, saved = (folder / name for name in ("examples", "test", "new", "digits.glyph"))
+
+    _show("teach", examples, "-o", saved)
+    start = time.perf_counter()
+    with progress_bar() as progress:
+        model = glyphlearn.teach(examples, progress=progress)
+    model.save(saved)
+    print(*reports.teaching(model.summary), f"That took {time.perf_counter() - start:.1f} s.", sep="\n")
+
+    _show("read", saved, new)
+    for result in model.read_many(new):
+        answer = f"{result.text}, with confidence {result.confidence:.2f}" if result.text else result.status
+        print(f"{result.file}: {answer}")
+
+    _show("test", saved, test)
+    print(*reports.testing(model.test(test)), sep="\n")
+    print(f"\nThe images and the model are in {folder}. Put your own in folders like {examples}, and teach.")
+
+
+def _show(*words: object) -> None:
+    print(f"\n$ glyphlearn {shlex.join(map(str, words))}", flush=True)
+
+
+def _lay_out(folder: Path) -> None:
+    digits, rng = load_digits(), np.random.default_rng(0)
+    for digit in range(10):
+        chosen = rng.permutation(np.flatnonzero(digits.target == digit))
+        places = [f"examples/{digit}/{n}.png" for n in range(TAUGHT)] + [
+            f"test/{digit}/{n}.png" for n in range(TESTED)
+        ]
+        for place, index in zip([*places, f"new/digit-{digit}.png"], chosen, strict=False):
+            ink = Image.fromarray(
+                np.pad(255 - digits.images[index] * 255 / 16, 1, constant_values=255).astype(np.uint8)
+            )
+            _save(ink.resize((SIDE, SIDE), Image.Resampling.BICUBIC), folder / place)
+    scribble = Image.new("L", (SIDE, SIDE), 255)
+    ImageDraw.Draw(scribble).line(rng.uniform(6, SIDE - 6, 24).tolist(), fill=0, width=2)
+    _save(scribble, folder / "new/scribble.png")
+
+
+def _save(image: Image.Image, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path)

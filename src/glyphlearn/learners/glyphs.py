@@ -1,0 +1,92 @@
+"""The default engine as a scikit-learn classifier."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from glyphlearn.compute.threads import in_order
+from glyphlearn.errors import ImageError
+from glyphlearn.images.pixels import as_bytes, black_and_white
+from glyphlearn.learners.images import validate_images
+from glyphlearn.model import inputs
+from glyphlearn.model.examples import Examples, Listing
+from glyphlearn.model.reader import Reader
+
+
+class GlyphClassifier(ClassifierMixin, BaseEstimator):
+    """Classify images with the engine behind `glyphlearn.teach`.
+
+    X is an array of images, (n, height, width) or (n, height, width, channels); a list of paths, Pillow
+    images or arrays of any sizes; or (n, pixels) rows, as scikit-learn's own data sets have.
+
+    Parameters
+    ----------
+    image_shape : tuple of int, default=None
+        The shape of the image in each flat row. By default it is square or, failing that, one line of pixels.
+    random_state : int, RandomState instance or None, default=0
+        Draws the descriptors and distortions. An int gives the answers of `teach` with that seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> GlyphClassifier().fit(X[:100], y[:100]).predict(X[100:104]).tolist()
+    [4, 0, 5, 3]
+    """
+
+    def __init__(self, image_shape: tuple[int, ...] | None = None, random_state: Any = 0) -> None:
+        self.image_shape = image_shape
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if y is None:
+            raise ValueError("GlyphClassifier requires y to be passed, but the target y is None")
+        images, y = validate_images(self, X, self.image_shape, reset=True), column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        # Kept, so that an image's answer does not depend on which others come with it.
+        self.range_ = black_and_white(images) if isinstance(images, np.ndarray) and images.size else None
+        listing = Listing.of(self._as_bytes(images), [f"{number:05}" for number in classes])
+        examples = Examples.opened(listing, None, lambda stage, done: None)
+        seed = self.random_state
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
+        self.reader_ = Reader.fit(examples, "auto", seed, lambda stage, done: None)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The chance of each class, given that the image shows one of them."""
+        check_is_fitted(self)
+
+        def judge(job: Callable[[], inputs.Batch]) -> NDArray:
+            origins, pictures = job()
+            for origin in origins:
+                if origin.error or origin.page:
+                    raise ImageError(origin.error or f"{origin.file}: the file has several pages")
+            return self.reader_.chances(pictures)
+
+        images = self._as_bytes(validate_images(self, X, self.image_shape, reset=False))
+        return np.concatenate(list(in_order(judge, inputs.batches(images))))
+
+    def predict(self, X: Any) -> NDArray:
+        chances = self.predict_proba(X)
+        return self.classes_[chances.argmax(axis=1)]
+
+    def _as_bytes(self, images: Any) -> Any:
+        return as_bytes(images, self.range_) if isinstance(images, np.ndarray) else images
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.classifier_tags.poor_score = True  # on the two-pixel "images" of scikit-learn's checks
+        return tags
