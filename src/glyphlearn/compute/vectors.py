@@ -40,14 +40,14 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, llvm: Any = None) -> Any:
     """Where the vector lies that begins `start` elements into a contiguous array, counted flat."""
     assert kind.layout == "C"
-    vector, array = Vector(kind.dtype), context.make_array(kind)(context, builder, array)
+    llvm, array = llvm or Vector(kind.dtype).llvm, context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for index in start, builder.add(start, start.type(vector.lanes - 1)):
+        for index in start, builder.add(start, start.type(llvm.count - 1)):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), vector.llvm.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [start]), llvm.as_pointer())
 
 
 def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
@@ -64,6 +64,19 @@ def load(_: Any, array: Any, start: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=1)
 
     return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def load_widened(_: Any, array: Any, start: Any) -> Any:
+    """Sixteen int16 from `array.flat[start:]`, as a vector of int32."""
+    assert array.dtype == types.int16
+    vector = Vector(types.int32)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, *args, llvm=ir.VectorType(ir.IntType(16), vector.lanes))
+        return builder.sext(builder.load(address, align=1), vector.llvm)
+
+    return vector(array, types.intp), emit
 
 
 @intrinsic
@@ -101,6 +114,16 @@ def where(_: Any, bits: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def if_below(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
+    """The lanes of `then` where `vector` is below `limit`, taken as signed; elsewhere those of `otherwise`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", *args[:2]), *args[2:])
+
+    return vector(vector, vector, vector, vector), emit
+
+
+@intrinsic
 def popcount(_: Any, vector: Any) -> Any:
     """The number of set bits in each lane."""
 
@@ -114,6 +137,14 @@ def popcount(_: Any, vector: Any) -> Any:
 def ones(_: Any, word: Any) -> Any:
     """The number of set bits in one word."""
     return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_one(_: Any, word: Any) -> Any:
+    """The place of a word's lowest set bit; 64 if it has none."""
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.cttz(
+        args[0], cgutils.false_bit
+    )
 
 
 @intrinsic

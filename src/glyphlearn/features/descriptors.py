@@ -5,8 +5,9 @@ A descriptor is a few tests on the symbols around a point, after Kussul, Baidyk,
 a mask says which of them that symbol lets pass, so the block's answer at a point is the AND of 16 masks.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -81,6 +82,15 @@ class Descriptors(NamedTuple):
         _detect(padded.reshape(count, -1), centre, corners, cells, steps, masks, grid, out)
 
 
+@numba.njit(inline="always")  # so that a caller's constant counts unroll the loop
+def respond(image: NDArray, corner: int, step: NDArray, mask: NDArray, offsets: int, symbols: int) -> Any:
+    """The vector of a block's descriptors that fire in the window at `corner` of a flat symbol image."""
+    fired = load(mask, image[np.uint64(corner + step[0])] * WORDS)
+    for k in range(1, offsets):
+        fired = fired & load(mask, (k * symbols + image[np.uint64(corner + step[k])]) * WORDS)
+    return fired
+
+
 @kernel
 def _detect(
     images: NDArray,
@@ -106,9 +116,7 @@ def _detect(
                 store(grid, at, nothing)
             for i in range(found):
                 corner, at = corners[points[i]], cells[points[i]] * WORDS
-                fired = load(mask, image[np.uint64(corner + step[0])] * WORDS)
-                for k in range(1, OFFSETS):
-                    fired = fired & load(mask, (k * SYMBOLS + image[np.uint64(corner + step[k])]) * WORDS)
+                fired = respond(image, corner, step, mask, OFFSETS, SYMBOLS)
                 store(grid, at, load(grid, at) | fired)
             at = (n * out.shape[1] * out.shape[2] * blocks + block) * WORDS
             for row in range(out.shape[1]):
