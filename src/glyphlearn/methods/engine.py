@@ -204,7 +204,7 @@ def _stream(
     patches: dict[str, NDArray], classes: NDArray, rng: np.random.Generator, progress: Progress
 ) -> tuple[dict[str, StreamedReader], dict[str, Trial]]:
     """Some examples sit out the first half of training, to be tried then, and join the second."""
-    rounds = max(32, 7 * len(classes) // ROUND)
+    rounds = max(32, 8 * len(classes) // ROUND)
     everyone = np.arange(len(classes))
     held = rng.permutation(np.flatnonzero(ranks(classes) > 1))[: min(2 * MAX_TRIED, len(classes) // 8)]
     trainings = _each_view(

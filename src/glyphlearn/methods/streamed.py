@@ -17,20 +17,20 @@ from glyphlearn.methods.logistic import sigmoid
 from glyphlearn.methods.protocol import Evidence, Stored
 
 ROUND = 4096  # samples between two looks at which examples are hard
-MARGIN = 6.0  # the lead that is trained for, in weight for each set bit
+MARGIN = 3.0  # the lead that is trained for, in weight for each set bit
 FIRST_STEP = 8  # falls to 1
-SCORE_OF_MARGIN = 0.35  # puts leads on the ridge read-out's scale
+SOFTNESS = 0.8  # in margins: how gradually an example stops counting as hard as its lead grows
 USUAL_LIKENESS = 0.5  # of two sketches of unlike glyphs
 
 
 @dataclass
 class StreamedReader:
-    """`sketches` are short forms of the examples' codes, to find the nearest quickly."""
+    """`unit` is the sum of weights that scores 1. `sketches` are the examples' codes in short."""
 
     encoder: Encoder
     classes: NDArray
     weights: NDArray[np.int16]
-    margin: float
+    unit: float
     sketches: NDArray[np.uint64]
 
     def judge(self, patches: NDArray[np.uint8]) -> Evidence:
@@ -39,7 +39,7 @@ class StreamedReader:
         return self.evidence(scores, sketch(codes))
 
     def scores(self, codes: NDArray[np.uint64]) -> NDArray:
-        return perceptron.sums(codes, self.weights) * (SCORE_OF_MARGIN / self.margin)
+        return perceptron.sums(codes, self.weights) / self.unit
 
     def evidence(self, scores: NDArray, sketches: NDArray[np.uint64]) -> Evidence:
         """With the nearest example of each best class."""
@@ -55,7 +55,7 @@ class StreamedReader:
         return order, starts, np.ascontiguousarray(self.sketches[order].T)
 
     def to_arrays(self) -> dict[str, NDArray]:
-        arrays = {"weights": self.weights, "margin": np.array(self.margin), "sketches": self.sketches}
+        arrays = {"weights": self.weights, "unit": np.array(self.unit), "sketches": self.sketches}
         return self.encoder.to_arrays() | arrays
 
     @classmethod
@@ -64,7 +64,7 @@ class StreamedReader:
             Encoder.from_arrays(view, stored),
             classes,
             perceptron.as_weights(stored.take("weights", np.int16, (classes.max() + 1, view.words * 64))),
-            float(stored.take("margin", np.float64, (), (1, 1e9))),
+            float(stored.take("unit", np.float64, (), (1, 1e9))),
             stored.take("sketches", np.uint64, (len(classes), SKETCH_WORDS)),
         )
 
@@ -78,7 +78,8 @@ class Training:
         self.patches, self.classes, self.samples, self.rng = patches, classes, samples, rng
         self.encoder = Encoder.drawn(view, patches, rng)
         self.weights = perceptron.as_weights(np.zeros((classes.max() + 1, view.words * 64)))
-        self.margin = MARGIN * float(np.mean(length(self.encoder(patches[:: len(patches) // 256 + 1])) ** 2))
+        self._sample = self.encoder(patches, rng.permutation(len(patches))[:256])
+        self.margin = MARGIN * float(np.mean(length(self._sample) ** 2))
         self.sketches = np.zeros((len(patches), SKETCH_WORDS), np.uint64)
         self.hardness = np.full(len(patches), np.nan)  # a running mean, 0 to 1; NaN until first met
         self.done = 0
@@ -92,9 +93,9 @@ class Training:
             turns = self.rng.integers(4, 8, len(chosen)) * (not fresh)
             codes = self.encoder(self.patches, chosen, self.encoder.view.copies(turns, self.rng))
             leads = perceptron.learn(codes, self.classes[chosen], self.weights, self.margin, step)
-            hardness = sigmoid((1 - leads) / 0.3)
+            hardness = sigmoid((1 - leads) / SOFTNESS)
             if fresh:
-                self.sketches[chosen], self.hardness[chosen] = sketch(codes), np.maximum(hardness, 0.1)
+                self.sketches[chosen], self.hardness[chosen] = sketch(codes), np.maximum(hardness, 0.03)
             else:
                 self.hardness[chosen] += 0.4 * (hardness - self.hardness[chosen])
         self.done += ROUND
@@ -117,4 +118,7 @@ class Training:
         """With the mean of the weights since this was last asked for."""
         weights = perceptron.as_weights(self._sum / self._summed)
         self._sum[:], self._summed = 0, 0
-        return StreamedReader(self.encoder, self.classes, weights, self.margin, self.sketches.copy())
+        # A typical lead is 1, as it is for the solved read-out.
+        second, first = np.sort(perceptron.sums(self._sample, weights))[:, -2:].T
+        unit = max(float(np.median(first - second)), self.margin)
+        return StreamedReader(self.encoder, self.classes, weights, unit, self.sketches.copy())
