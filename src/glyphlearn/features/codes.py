@@ -88,7 +88,7 @@ def nearest_sketches(
 ) -> tuple[NDArray, NDArray]:
     """For each sketch, the column of `table` in its range that differs least, and their Dice likeness."""
     found = np.empty(len(sketches), np.int64)
-    _nearest_columns(sketches, table, starts, stops, found)
+    _nearest_columns(sketches, table, starts, stops, np.argsort(starts), found)
     others = table[:, found].T
     apart, together = (np.bitwise_count(bits).sum(axis=1) for bits in (sketches ^ others, sketches & others))
     return found, (2 * together + 1) / (2 * together + apart + 1)
@@ -96,9 +96,9 @@ def nearest_sketches(
 
 @kernel
 def _nearest_columns(
-    sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray, found: NDArray
+    sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray, order: NDArray, found: NDArray
 ) -> None:
-    for n in range(len(sketches)):
+    for n in order:  # those with one range together, while it is in the cache
         least = 1 << 62
         for i in range(stops[n] - starts[n]):
             apart, column = 0, np.uint64(starts[n] + i)

@@ -4,7 +4,7 @@ No one way suits ink, photos, faces, loose objects and surfaces alike, so teachi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -93,20 +93,22 @@ _CAMERA = Distortion(turn=0.1, scale=0.22, shear=0.1, shift=0.2)
 _SLIGHT = Distortion(turn=0.1, scale=0.1, shear=0.1, shift=0.1)
 _ANY_ANGLE = Distortion(turn=np.pi, scale=0.1, shear=0.1, shift=0.1)
 _FINE = Design(radius=3, tests=4, test_flat=True)
+_PHOTO = View(
+    partial(framing.whole, share=0.9),
+    _CAMERA,
+    shape=(32, 24),
+    flatten=4,
+    signed=False,
+    design=Design(radius=4),
+)
 
 VIEWS = {
     # Ink on a plain ground, centred and scaled by its moments
     "ink": View(partial(framing.ink, upright=0.3), _HAND),
     "upright ink": View(partial(framing.ink, upright=1.0), _HAND),
-    # A cropped glyph among clutter, light or dark
-    "photo": View(
-        partial(framing.whole, share=0.9),
-        _CAMERA,
-        shape=(32, 24),
-        flatten=4,
-        signed=False,
-        design=Design(radius=4),
-    ),
+    # A cropped glyph among clutter, light or dark; and its middle, where there is less of the clutter
+    "photo": _PHOTO,
+    "close photo": replace(_PHOTO, framing=partial(framing.whole, share=0.72)),
     # The whole picture with its light and shade, as faces need
     "portrait": View(framing.whole, _SLIGHT, MIRRORED, shape=(48, 48), design=Design(test_flat=True), cell=6),
     # One object, anywhere and at any angle: laid along its longest axis, or unrolled about its centre

@@ -10,6 +10,8 @@ from glyphlearn.images.pictures import Pictures
 
 GROUND_SAMPLES = 14  # along each side: plenty for a surface with six terms
 FAINTEST, FULLEST = 0.15, 0.85  # shares of the contrast between which ink goes from none to full
+GRAIN = 40  # noise up to this contrast is the grain of blank paper or of a sensor
+CHANCE = 0.1, 4.5  # the coherence of noise stays under the first plus the second over the root of its pixels
 
 
 class Moments(NamedTuple):
@@ -28,7 +30,8 @@ class Scene:
 
     `grey` is the picture, and `ink` is 0 on the ground and 255 on the strongest marks.
     `contrast` is how many grey levels those marks stand out. `clutter` is the share of the ground that
-    is not plain. `coherence` is the strongest correlation between neighbouring pixels: about 0 in noise.
+    is not plain. `coherence` is over 1 where neighbouring pixels are more alike than they are in noise.
+    A picture with nothing but faint grain is made flat, so that no marks are made of it.
     """
 
     def __init__(self, pictures: Pictures) -> None:
@@ -39,7 +42,10 @@ class Scene:
         measures = np.empty((3, len(pictures)))
         _to_grey(pictures.pixels, pictures.layout, self.grey)
         _find_ink(self.grey, self.layout, self.ink, measures)
-        self.contrast, self.clutter, self.coherence = measures
+        self.contrast, self.clutter, coherence = measures
+        self.coherence = coherence / (CHANCE[0] + CHANCE[1] / np.sqrt(np.maximum(areas, 100)))
+        for start, height, width in self.layout[(self.coherence < 1) & (self.contrast <= GRAIN)].tolist():
+            self.grey[start : start + height * width] = self.ink[start : start + height * width] = 0
         self.moments = self._moments(self.ink)
         self._figure: tuple[NDArray[np.uint8], Moments] | None = None
 
@@ -195,20 +201,16 @@ def _clutter(off: NDArray, ink: NDArray, peak: int) -> float:
 
 @kernel
 def _coherence(off: NDArray, width: int) -> float:
-    mean = power = np.float32(0)
-    for i in range(len(off)):
-        mean, power = mean + off[i], power + off[i] * off[i]
-    mean /= np.float32(len(off))
-    strongest = 0.0
-    for way in range(5):
-        shifted = off[
-            1 + way if way < 2 else max(width + way - 3, 1) :
-        ]  # beside, two along, and the three below
-        together = np.float32(0)
+    """In noise, pixels differ as much from each neighbour as from one some way off. How far that fails."""
+    least, most = 1e30, 0.0
+    for way in range(6):
+        shifted = off[3 * width + 2 if way == 5 else 1 + way if way < 2 else max(width + way - 3, 1) :]
+        apart = np.float32(0)
         for i in range(len(shifted)):
-            together += (off[i] - mean) * (shifted[i] - mean)
-        strongest = max(strongest, abs(float(together)))
-    return strongest / max(float(power - mean * mean * len(off)), 1.0)
+            apart += (off[i] - shifted[i]) * (off[i] - shifted[i])
+        mean = (float(apart) + 1) / max(len(shifted), 1)
+        least, most = min(least, mean), max(most, mean)
+    return 1 - least / most
 
 
 @kernel

@@ -88,6 +88,23 @@ def cut(
 
 
 @kernel
+def _halve(image: NDArray, height: int, width: int) -> NDArray:
+    """Means of 2x2 pixels, which cost a tenth of sampling them. An odd last row or column is kept."""
+    narrow = (width + 1) // 2
+    half = np.empty((height + 1) // 2 * narrow, np.uint8)
+    for y in range(0, height, 2):
+        upper, lower, out = (
+            image[y * width :],
+            image[min(y + 1, height - 1) * width :],
+            half[y // 2 * narrow :],
+        )
+        out[narrow - 1] = (upper[width - 1] + lower[width - 1] + 1) >> 1
+        for x in range(width // 2):
+            out[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+    return half
+
+
+@kernel
 def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, side: int, fade: bool) -> None:
     step, count = 2 * REACH / side, side * side
     room = np.empty((7, count), np.float32)
@@ -96,8 +113,12 @@ def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, sid
         u[i], v[i] = i % side * step - REACH, i // side * step - REACH
     least, one = np.float32(not fade), np.float32(1)
     for n in range(len(layout)):
-        start, height, width = layout[n, 0], layout[n, 1], layout[n, 2]
+        source, height, width = plane[layout[n, 0] :], layout[n, 1], layout[n, 2]
         a, b, c, d = frames[n, 0, 0], frames[n, 0, 1], frames[n, 1, 0], frames[n, 1, 1]
+        middle, level = frames[n, 0, 2], frames[n, 1, 2]
+        while step * min(max(abs(a), abs(c)), max(abs(b), abs(d))) > 2.4 and min(height, width) > 16:
+            source, height, width = _halve(source, height, width), (height + 1) // 2, (width + 1) // 2
+            a, b, c, d, middle, level = a / 2, b / 2, c / 2, d / 2, middle / 2 - 0.25, level / 2 - 0.25
         # A patch pixel that covers several of the picture's averages a sample for each.
         across, down = int(step * max(abs(a), abs(c)) + 0.8), int(step * max(abs(b), abs(d)) + 0.8)
         across, down = max(across, 1), max(down, 1)
@@ -105,14 +126,14 @@ def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, sid
             sums[i] = 0
         for k in range(across * down):
             du, dv = (k % across + 0.5) * step / across, (k // across + 0.5) * step / down
-            left, top = frames[n, 0, 2] + a * du + b * dv, frames[n, 1, 2] + c * du + d * dv
+            left, top = middle + a * du + b * dv, level + c * du + d * dv
             for i in range(count):
                 x[i] = np.float32(a) * u[i] + np.float32(b) * v[i] + np.float32(left)
                 y[i] = np.float32(c) * u[i] + np.float32(d) * v[i] + np.float32(top)
             for i in range(count):
                 inside = min(x[i] + one, y[i] + one, np.float32(width) - x[i], np.float32(height) - y[i])
                 kept[i] = max(least, min(one, inside))
-            _sample(plane[start:], height, width, x, y, values)
+            _sample(source, height, width, x, y, values)
             for i in range(count):
                 sums[i] += kept[i] * values[i]
         share = np.float32(1 / (across * down))

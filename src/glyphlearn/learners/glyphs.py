@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -53,6 +53,7 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise ValueError("GlyphClassifier requires y to be passed, but the target y is None")
         images, y = validate_images(self, X, self.image_shape, reset=True), column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         # Kept, so that an image's answer does not depend on which others come with it.

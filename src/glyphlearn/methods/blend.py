@@ -11,10 +11,10 @@ from glyphlearn.images.ink import Scene
 from glyphlearn.methods.logistic import fit_weights, log_likelihood, softmax
 
 # What suits each kind of subject, in log odds for a score of 1. A few examples are enough to choose among
-# these, but too few to find eight weights from nothing.
-KINDS = {
+# these, but too few to find nine weights from nothing.
+KINDS: dict[str, dict[str, float]] = {
     "writing": {"ink": 5, "upright ink": 4, "photo": 4, "portrait": 2},
-    "photographed glyphs": {"photo": 11, "portrait": 1},
+    "photographed glyphs": {"photo": 6, "close photo": 6, "portrait": 0.5},
     "faces": {"photo": 3, "portrait": 11, "texture": 5, "grain": 4},
     "objects": {"ink": 1, "portrait": 2, "object": 8, "rings": 4},
     "surfaces": {"texture": 7, "grain": 4},

@@ -7,28 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.threads import in_order
-from glyphlearn.images.ink import Scene
+from glyphlearn.images.ink import GRAIN, Scene
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.protocol import Evidence, Stored
 
 MARKED, BLANK, NOISE = range(3)
 
 LEAST_CONTRAST = 3, 12  # grey levels; in this range, an eighth of the faintest example's is blank
-GRAIN = 40  # noise up to this contrast is the grain of blank paper or of a sensor
-CHANCE_COHERENCE = 0.06, 3.5  # noise stays under the first plus the second over the root of its pixels
 
 
 def _kinds(measures: NDArray, least_contrast: float, leeway: float = 1.0) -> NDArray:
-    contrast, coherence, pixels = measures
-    noisy = coherence < leeway * (
-        CHANCE_COHERENCE[0] + CHANCE_COHERENCE[1] / np.sqrt(np.maximum(pixels, 100))
-    )
+    contrast, noisy = measures[0], measures[1] < leeway
     blank = (contrast <= leeway * least_contrast) | (noisy & (contrast <= GRAIN))
     return np.where(blank, BLANK, np.where(noisy, NOISE, MARKED))
 
 
 def _measures(scene: Scene) -> NDArray:
-    return np.array([scene.contrast, scene.coherence, scene.layout[:, 1] * scene.layout[:, 2]])
+    return np.array([scene.contrast, scene.coherence])
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Emptiness:
         least = float(np.clip(measures[0].min() / 8, *LEAST_CONTRAST))
         counts = np.zeros((3, classes.max() + 1))
         # With leeway, so that a class on the edge, such as a fine grain, keeps all its pictures.
-        np.add.at(counts, (_kinds(measures, least, leeway=1.4), classes), 1)
+        np.add.at(counts, (_kinds(measures, least, leeway=1.25), classes), 1)
         # One stray blank among a class's examples is a slip, not a lesson.
         taught = counts >= 0.5 * np.bincount(classes)
         taught[MARKED] = True

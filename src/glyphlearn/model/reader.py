@@ -18,11 +18,9 @@ from glyphlearn.model.calibration import Calibration, rank
 from glyphlearn.model.emptiness import BLANK, MARKED, Emptiness
 from glyphlearn.model.examples import Examples
 from glyphlearn.model.summary import Rehearsal
-from glyphlearn.results import Alternative, Result, Status
+from glyphlearn.results import Alternative, Result
 
 VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
-
-_STATUSES: tuple[Status, ...] = "read", "ambiguous", "unknown", "blank"
 
 
 def number_labels(labels: list[str]) -> tuple[list[str], NDArray, int | None]:
@@ -75,25 +73,24 @@ class Reader:
         chances, torn = self.calibration.chances(ranking)
         chances[kinds != MARKED], torn[kinds != MARKED] = 0, False
         sure = (chances[:, 0] >= min_confidence) & (chances[:, 0] > 0)
-        statuses = np.select([kinds == BLANK, sure, torn], [3, 0, 1], 2)
-        results = []
-        for status, classes, shares, nearest in zip(
-            statuses.tolist(),
-            ranking.classes.tolist(),
-            chances.tolist(),
-            evidence.nearest.tolist(),
-            strict=True,
-        ):
-            if status == 3:
-                results.append(Result("blank"))
-                continue
-            guess, *others = [self.labels[label] for label in classes]
-            alternatives = tuple(map(Alternative, others, shares[1:]))
-            text = None if status else guess
-            results.append(
-                Result(_STATUSES[status], text, guess, shares[0], alternatives, self.names[nearest])
+        statuses = np.select([kinds == BLANK, sure, torn], ["blank", "read", "ambiguous"], "unknown")
+        # Column by column, as Python's share of the time is large, and is not spread over the cores.
+        guesses, *others = ([self.labels[label] for label in column] for column in ranking.classes.T.tolist())
+        confidences, *shares = chances.T.tolist()
+        runners_up = [
+            map(Alternative._make, zip(*pair, strict=True)) for pair in zip(others, shares, strict=True)
+        ]
+        nearest = [self.names[example] for example in evidence.nearest.tolist()]
+        return [
+            Result(status)
+            if status == "blank"
+            else Result(
+                status, guess if status == "read" else None, guess, confidence, tuple(alternatives), name
             )
-        return results
+            for status, guess, confidence, name, *alternatives in zip(
+                statuses.tolist(), guesses, confidences, nearest, *runners_up, strict=True
+            )
+        ]
 
     def chances(self, pictures: Pictures) -> NDArray:
         """Of each class, (n, classes), given that each picture shows one of them."""

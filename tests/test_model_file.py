@@ -1,0 +1,147 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from drawn import digits
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, PngImagePlugin
+
+import glyphlearn
+from glyphlearn import ModelError
+
+NEW = digits(3, skip=5)[0]
+
+
+def rewritten(source, target, manifest=None, arrays=None):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        new.writestr(
+            "glyphlearn.json", json.dumps(json.loads(old.read("glyphlearn.json")) | (manifest or {}))
+        )
+        for name in old.namelist()[1:]:
+            array = (arrays or {}).get(name.removesuffix(".npy"), ...)
+            if array is ...:
+                new.writestr(name, old.read(name))
+            elif array is not None:
+                np.save(content := io.BytesIO(), array)
+                new.writestr(name, content.getvalue())
+    return target
+
+
+def test_it_loads_to_identical_answers(model, saved):
+    loaded = glyphlearn.load(saved)
+    assert list(loaded.read_many(NEW)) == list(model.read_many(NEW))
+    assert (loaded.summary, loaded.examples) == (model.summary, model.examples)
+
+
+def test_it_holds_the_examples_as_documented(saved):
+    with np.load(saved) as file:
+        assert json.loads(file["glyphlearn.json"])["labels"] == digits(5)[1]
+        assert np.array_equal(
+            file["examples/pixels"].reshape(50, *file["examples/shapes"][0, :2]), digits(5)[0]
+        )
+
+
+def test_stale_fitted_arrays_are_retaught_from_the_examples(model, saved, tmp_path, caplog):
+    with np.load(saved) as file:
+        gone = {name: None for name in file if name.startswith("fitted/")}
+    old = rewritten(saved, tmp_path / "old.glyph", {"fitted by": [0, 0]}, gone)
+    assert list(glyphlearn.load(old).read_many(NEW)) == list(model.read_many(NEW))
+    assert "retaught" in caplog.text
+
+
+def test_it_holds_no_absolute_path_or_metadata(tmp_path):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Author", "a-private-note")
+    Image.fromarray(NEW[0]).save(tmp_path / "a.png", pnginfo=notes)
+    glyphlearn.teach([tmp_path / "a.png"], ["x"]).save(tmp_path / "m.glyph")
+    with zipfile.ZipFile(tmp_path / "m.glyph") as file:
+        content = b"".join(map(file.read, file.namelist()))
+    assert b"a-private-note" not in content
+    assert tmp_path.name.encode() not in content
+
+
+def test_unusable_files_are_named_and_explained(saved, tmp_path):
+    (tmp_path / "cut").write_bytes(saved.read_bytes()[:5000])
+    np.savez(tmp_path / "foreign", a=1)
+    rewritten(saved, tmp_path / "newer", {"format": 99})
+    rewritten(saved, tmp_path / "odd", {"labels": [1, 2]})
+    rewritten(saved, tmp_path / "pickled", arrays={"fitted/calibration/slope": np.array([{}])})
+    causes = {"cut": "cut short", "foreign.npz": "not a glyphlearn", "newer": "newer glyphlearn"}
+    for name, cause in (causes | {"odd": "damaged", "pickled": "damaged", "absent": "no such file"}).items():
+        with pytest.raises(ModelError, match=f"{name}: .*{cause}"):
+            glyphlearn.load(tmp_path / name)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(st.data())
+def test_no_array_can_do_worse_than_a_model_error(saved, data):
+    with np.load(saved) as file:
+        name = data.draw(st.sampled_from(sorted(set(file) - {"glyphlearn.json"})))
+        array = file[name]
+    extremes = (
+        [-1, 10**9, 0] if array.dtype.kind == "i" else [np.nan, 1e30, 0] if array.dtype.kind == "f" else [0]
+    )
+    changes = [
+        None,
+        array.astype(np.float16, casting="unsafe") if array.dtype.kind == "b" else array != 0,
+        array[None],
+    ]
+    changes += [np.full_like(array, value) for value in extremes] + (
+        [array[1:], array[..., :1]] if array.ndim else []
+    )
+    changed = changes[data.draw(st.integers(0, len(changes) - 1))]
+    try:
+        loaded = glyphlearn.load(rewritten(saved, saved.with_name("changed"), arrays={name: changed}))
+        loaded.save(saved.with_name("copy"), force=True)
+    except ModelError:
+        return
+    assert 0 <= loaded.read(NEW[0]).confidence <= 1
+    assert loaded.summary.counts["0"] == 5
+
+
+def test_a_file_that_is_not_a_model_is_never_replaced(model, tmp_path):
+    (tmp_path / "notes.txt").write_text("precious")
+    for name in "notes.txt", ".":
+        with pytest.raises(ModelError):
+            model.save(tmp_path / name, force=True)
+    assert (tmp_path / "notes.txt").read_text() == "precious"
+
+
+def test_examples_are_dropped_only_when_asked(tmp_path):
+    path = tmp_path / "m.glyph"
+    glyphlearn.teach(*digits(1, only="012")).save(path)
+    glyphlearn.teach(*digits(2, only="012")).save(path)
+    fewer = glyphlearn.teach(*digits(2, only="01"))
+    with pytest.raises(ModelError, match="2 of its examples would be lost"):
+        fewer.save(path)
+    glyphlearn.load(path).update(forget=["0", "1/#2"]).save(path)
+    assert list(glyphlearn.load(path).examples) == ["1/#3", "2/#4", "2/#5"]
+    fewer.save(path, force=True)
+    assert glyphlearn.load(path).labels == ["0", "1"]
+
+
+def test_a_new_image_under_an_old_name_replaces_nothing():
+    model = glyphlearn.teach(*digits(1, only="01")).update(*digits(1, skip=1, only="0"))
+    assert list(model.examples) == ["0/#0", "1/#1", "0/#0 (2)"]
+
+
+def test_a_failed_update_changes_nothing():
+    model = glyphlearn.teach(*digits(1, only="01"))
+    for forget, message in ("typo", "no label or example named 'typo'"), (["0", "1"], "nothing to teach"):
+        with pytest.raises(glyphlearn.SourceError, match=message):
+            model.update(forget=forget)
+    assert model.labels == list(model.examples.values()) == ["0", "1"]
+
+
+def test_an_interrupted_save_leaves_the_old_model(model, saved, monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    before = saved.read_bytes(), set(saved.parent.iterdir())
+    monkeypatch.setattr(np.lib.format, "write_array", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.save(saved)
+    assert (saved.read_bytes(), set(saved.parent.iterdir())) == before
