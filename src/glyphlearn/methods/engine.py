@@ -26,7 +26,7 @@ SURVEY_EXAMPLES, SURVEY_ROWS = 250, 1000  # on which every view is tried
 FINAL_ROWS = 2400  # copies in all, unless that would leave an example fewer than MIN_COPIES
 MIN_COPIES = 4
 MAX_SOLVED = MAX_ROWS // MIN_COPIES // 2  # examples of one class; the latest are kept
-STREAMED_VIEWS = 2
+VIEWS_OF_LARGE_SETS = 2  # more would add time and memory, and take away few errors
 CLEAR_LEAD = 0.4  # past this, a large set's second view would not change the answer
 
 
@@ -46,11 +46,13 @@ class Engine:
     ) -> tuple[Self, Trial]:
         count = classes.max() + 1
         shares, shape_view = _survey(pictures, classes, rng, progress)
-        large = len(classes) > MAX_ROWS // MIN_COPIES and len(classes) >= 20 * count and 1 < count <= 500
-        if large:
-            shares = dict(list(shares.items())[:STREAMED_VIEWS])
+        large = len(classes) > MAX_ROWS // MIN_COPIES
+        shares = dict(list(shares.items())[: VIEWS_OF_LARGE_SETS if large else None])
+        streamed = (
+            large and len(classes) >= 20 * count and 1 < count <= 500
+        )  # its time grows with the classes
         patches, measures = _prepare(pictures, shares, progress)
-        readers, trials = (_stream if large else _solve)(patches, classes, rng, progress)
+        readers, trials = (_stream if streamed else _solve)(patches, classes, rng, progress)
         alike = same_shapes(VIEWS[shape_view], pictures, classes, rng)
         self = cls(readers, shares, Profiles.fit(measures, classes, alike, inked=shape_view != "photo"))
 

@@ -65,7 +65,12 @@ def _between(familiar: NDArray, strange: NDArray) -> float:
     if not len(familiar):
         return min(np.median(strange) + OVER_UNTAUGHT, CAUTIOUS) if len(strange) else CAUTIOUS
     highest = np.median(familiar) - UNDER_TAUGHT
-    return min((np.median(familiar) + np.median(strange)) / 2, highest) if len(strange) else highest
+    if not len(strange):
+        return highest
+    # A class that is left out takes a rival with it, so its images look less strange than new ones will.
+    middle = min((np.median(familiar) + np.median(strange)) / 2, highest) - 0.04
+    # Where taught images hardly vary, so that even the least familiar are very familiar, more is asked.
+    return max(middle, np.quantile(familiar, 0.15) - 1.5 * UNDER_TAUGHT)
 
 
 @dataclass(frozen=True)
