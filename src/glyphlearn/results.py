@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 
+Box = tuple[int, int, int, int]  # left, top, right and bottom, in the upright source image's pixels
+
 REFUSED = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -16,12 +18,49 @@ class Alternative(NamedTuple):
 
 
 @dataclass(slots=True)
+class Char:
+    """A character, with any combining marks. `text` is `guess`, or U+FFFD if it is refused."""
+
+    text: str
+    guess: str
+    confidence: float
+    box: Box
+
+
+@dataclass(slots=True)
+class Word:
+    """Its `chars` are in reading order."""
+
+    text: str
+    guess: str
+    confidence: float
+    box: Box
+    chars: list[Char]
+
+
+@dataclass(slots=True)
+class Line:
+    """Its `words` are in reading order. `region` names the box that it was read in, if regions were given."""
+
+    text: str | None
+    guess: str
+    confidence: float
+    box: Box
+    words: list[Word]
+    status: Status
+    region: str | None = None
+
+
+@dataclass(slots=True)
 class Result:
     """The reading of one image, or of one page of a file that has several.
 
     `text` is the label if `status` is "read", and otherwise None. `guess` is the best label whatever the
     status, and `confidence` is the chance that it is right. `nearest` names the taught example that is
     most like the image. `file` is None for an image that came as an array or a Pillow image.
+
+    For a line or a page, `text` has U+FFFD at each refused character, `lines` has the details, and `size`
+    is the image's width and height.
     """
 
     status: Status
@@ -33,6 +72,8 @@ class Result:
     file: str | None = None
     page: int | None = None
     message: str | None = None
+    lines: list[Line] | None = None
+    size: tuple[int, int] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """As `--format jsonl` prints it."""
