@@ -6,12 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+TINY = 20  # in an image of fewer pixels a side, strokes are as thin as specks
 # Each neighbour's bit, clockwise from the one above.
 _RING = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
 
 
 def median(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The median of each 3x3 square, with the edges repeated."""
+    """The median of each 3x3 square, with the edges repeated. Tiny images are returned as they are."""
+    if min(images.shape[1:]) < TINY:
+        return images
     padded = np.pad(images, [(0, 0), (1, 1), (0, 0)], mode="edge")
     filtered = cv2.medianBlur(padded.reshape(-1, images.shape[2]), 3)
     return np.asarray(filtered, np.uint8).reshape(padded.shape)[:, 1:-1]

@@ -5,8 +5,14 @@ import os
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
-from sklearn.utils.validation import validate_data
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glyphlearn.images.load import load_pages
+from glyphlearn.images.pixels import as_bytes
+from glyphlearn.learners.checks import choice
 
 
 def is_image_list(samples: Any) -> bool:
@@ -29,3 +35,59 @@ def validate_images(estimator: Any, samples: Any, shape: tuple[int, ...] | None,
     if math.prod(shape) != rows.shape[1]:
         raise ValueError(f"image_shape {shape} does not fit rows of {rows.shape[1]} values")
     return rows.reshape(len(rows), *shape)
+
+
+class ImageEstimator(BaseEstimator):
+    """An estimator of the papers, which takes its images as they are, without framing them.
+
+    Bytes are used unchanged. Other numbers are stretched so that the range seen in `fit` is 0 to 255.
+    Images in a list are resized to the first one that `fit` saw.
+    """
+
+    image_shape: tuple[int, ...] | None
+
+    def _images(self, samples: Any, *, reset: bool, any_size: bool = False) -> NDArray[np.uint8]:
+        """(n, height, width) or (n, height, width, channels)."""
+        if not reset:
+            check_is_fitted(self)
+        images = validate_images(self, samples, self.image_shape, reset=reset)
+        if isinstance(images, list):
+            images = _stacked(images, None if reset else self.image_shape_)
+        if not images.size or images.ndim > 4 or images.dtype.kind not in "biuf":
+            raise ValueError(f"X must hold images, not {images.dtype} of shape {images.shape}")
+        if reset:
+            self.image_shape_: tuple[int, ...] = images.shape[1:]
+            self.range_ = (0, 255) if images.dtype == np.uint8 else (float(images.min()), float(images.max()))
+            if self.range_[0] == self.range_[1]:
+                self.range_ = min(self.range_[0], 0), max(self.range_[1], 1)
+        elif images.shape[1:] != self.image_shape_ and not any_size:
+            raise ValueError(f"the images have shape {images.shape[1:]}, but fit saw {self.image_shape_}")
+        return np.require(as_bytes(images, self.range_), requirements=["C", "W"])
+
+    def _ink(self, samples: Any, tone: str, *, reset: bool, any_size: bool = True) -> NDArray[np.bool_]:
+        """Which pixels are ink: the "light" or "dark" ones, or with "auto" those unlike most of the borders."""
+        images = self._images(samples, reset=reset, any_size=any_size)
+        light = (images[..., :3].mean(axis=3, dtype=np.float32) if images.ndim == 4 else images) > 127
+        if reset:
+            border = np.concatenate([light[:, [0, -1]], light[:, :, [0, -1]]], axis=None)
+            seen = "dark" if border.mean() > 0.5 else "light"
+            self.ink_ = seen if choice(tone, "ink", ("auto", "light", "dark")) == "auto" else tone
+        return light if self.ink_ == "light" else ~light
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _stacked(images: list, shape: tuple[int, ...] | None) -> NDArray:
+    if all(
+        isinstance(image, np.ndarray) and image.shape == (shape or np.shape(images[0])) for image in images
+    ):
+        return np.stack(images)
+    pictures = [next(load_pages(image)).pixels for image in images]
+    shape = shape or (*pictures[0].shape[:2], 3)[: max(picture.ndim for picture in pictures)]
+    mode = "RGB" if shape[2:] == (3,) else "L"
+    return np.stack(
+        [Image.fromarray(picture).convert(mode).resize((shape[1], shape[0])) for picture in pictures]
+    )

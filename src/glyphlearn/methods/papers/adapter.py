@@ -14,11 +14,11 @@ from glyphlearn.images import framing
 from glyphlearn.images.ink import Scene
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.images.warp import cut
+from glyphlearn.methods.blend import PLAIN
 from glyphlearn.methods.likeness import ranks
 from glyphlearn.methods.papers.prototypes import FAR, search
 from glyphlearn.methods.protocol import Evidence, Progress, Stored, Trial, nested
 
-PLAIN = 0.2  # clutter under this is ink on paper, which is framed by its ink; the rest is taken whole
 FOLDS = 3
 ENOUGH_TRIED = 300  # once so many are tried, the other folds are not worth their time
 MOST_TRIED, MOST_THUMBNAILS = 3000, 2000

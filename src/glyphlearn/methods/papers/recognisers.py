@@ -335,8 +335,7 @@ class Art(Adapter):
             scene.grey[start : start + height * width].reshape(1, height, width)
             for start, height, width in scene.layout.tolist()
         ]
-        # In a tiny picture every stroke is as thin as a speck.
-        filtered = [(median(grey) if min(grey.shape[1:]) >= 20 else grey)[0] for grey in greys]
+        filtered = [median(grey)[0] for grey in greys]
         return super().patches(
             Scene(Pictures.of([Picture(grey, grey.shape[::-1]) for grey in filtered])), inked
         )

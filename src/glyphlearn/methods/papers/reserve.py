@@ -17,7 +17,7 @@ LANES = BITS // 32
 HEAVIEST = 2**15 - 1
 BATCH = 64  # images coded in one turn on a thread
 CACHE_BYTES = 2**28  # codes that fit in this are made once, and more of them in every cycle
-REST = 0.04  # each such share of its excitation that a sample has beyond the reserve lets it skip a cycle
+REST = 0.01  # each such share of its excitation that a sample has beyond the reserve lets it skip a cycle
 
 
 class Encoder(Protocol):

@@ -1,0 +1,169 @@
+"""Learning vector quantisation: plain, generalised, and in layers."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from glyphlearn.learners import checks
+from glyphlearn.methods.papers.lvq import Cascade, Training
+
+
+class _CascadeClassifier(ClassifierMixin, BaseEstimator):
+    def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
+        raise NotImplementedError
+
+    def _training(self, rule: str) -> Training:
+        return Training(
+            rule,
+            checks.whole(self.n_steps, "n_steps"),
+            checks.real(self.learning_rate, "learning_rate", 1e-9, 1),
+        )
+
+    def fit(self, X: Any, y: Any) -> Self:
+        samples = checks.rows(self, X, reset=True)
+        classes = checks.numbered(self, y, len(samples))
+        self.cascade_ = self._learn(samples, classes, checks.generator(self.random_state))
+        layers = self.cascade_.layers
+        self.prototypes_ = np.concatenate([layer.prototypes for layer in layers])
+        self.prototype_labels_ = self.classes_[np.concatenate([layer.labels for layer in layers])]
+        self.n_layers_ = len(layers)
+        return self
+
+    def _distances(self, X: Any) -> NDArray:
+        samples = checks.rows(self, X, reset=False)
+        return self.cascade_.distances(samples)
+
+    def decision_function(self, X: Any) -> NDArray:
+        """The squared distance to each class's nearest prototype, negated."""
+        return checks.decision(-self._distances(X))
+
+    def predict(self, X: Any) -> NDArray:
+        distances = self._distances(X)
+        return self.classes_[distances.argmin(axis=1)]
+
+
+class LVQ(_CascadeClassifier):
+    """Learning vector quantisation: a few labelled prototypes, of which the nearest names the class.
+
+    Parameters
+    ----------
+    prototypes_per_class : int, default=5
+        A class with fewer samples gets one for each. They start from a few rounds of k-means on their class.
+    rule : {"lvq1", "glvq"}, default="lvq1"
+        Kohonen's LVQ1 moves the winner towards a sample of its class and away from any other. Sato and
+        Yamada's generalised LVQ moves the nearest right and wrong prototypes to widen the relative margin.
+    n_steps : int, default=100000
+    learning_rate : float, default=0.05
+        It falls in a straight line to zero.
+    random_state : int, RandomState instance or None, default=0
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    prototypes_ : ndarray of shape (n_prototypes, n_features)
+    prototype_labels_ : ndarray of shape (n_prototypes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> LVQ(rule="glvq").fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        prototypes_per_class: int = 5,
+        *,
+        rule: str = "lvq1",
+        n_steps: int = 100_000,
+        learning_rate: float = 0.05,
+        random_state: Any = 0,
+    ) -> None:
+        self.prototypes_per_class = prototypes_per_class
+        self.rule = rule
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
+        each = checks.whole(self.prototypes_per_class, "prototypes_per_class")
+        training = self._training(checks.choice(self.rule, "rule", ("lvq1", "glvq")))
+        return Cascade.quantise(samples, classes, each, training, rng)
+
+
+class MLVQ(_CascadeClassifier):
+    """The multi-step LVQ of Ganesh Murthy and Venkatesh (1998), which finds how many prototypes it needs.
+
+    A layer has one prototype for each class, trained by LVQ1. A prototype answers for what is nearer to it
+    than the nearest sample that it wins wrongly; the rest goes to the next layer. Layers are added until
+    every training sample is right, or a layer settles none.
+
+    Parameters
+    ----------
+    max_layers : int, default=50
+    n_steps : int, default=100000
+        For each layer.
+    learning_rate : float, default=0.05
+        It falls in a straight line to zero.
+    random_state : int, RandomState instance or None, default=0
+
+    Attributes
+    ----------
+    classes_, prototypes_, prototype_labels_ : as for `LVQ`, over all layers
+    n_layers_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> MLVQ().fit(X[:1000], y[:1000]).score(X[:1000], y[:1000])
+    1.0
+    """
+
+    _rule: ClassVar[str] = "lvq1"
+
+    def __init__(
+        self,
+        max_layers: int = 50,
+        *,
+        n_steps: int = 100_000,
+        learning_rate: float = 0.05,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_layers = max_layers
+        self.n_steps = n_steps
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
+        most = checks.whole(self.max_layers, "max_layers")
+        return Cascade.construct(samples, classes, most, self._training(self._rule), rng)
+
+
+class TLVQ(MLVQ):
+    """Thermal `MLVQ`: prototypes move only on errors, and less for gross ones as the temperature falls.
+
+    One layer often suffices. The parameters are those of `MLVQ`, with 300,000 steps and a rate of 0.1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> TLVQ().fit(X[:1000], y[:1000]).n_layers_
+    1
+    """
+
+    _rule = "thermal"
+
+    def __init__(
+        self,
+        max_layers: int = 50,
+        *,
+        n_steps: int = 300_000,
+        learning_rate: float = 0.1,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(max_layers, n_steps=n_steps, learning_rate=learning_rate, random_state=random_state)
