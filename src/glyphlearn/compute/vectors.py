@@ -1,6 +1,7 @@
 """512-bit vectors for kernels. LLVM maps them to AVX-512, AVX2, NEON or plain words, whichever is there.
 
-A vector has the element type of the array that it was loaded from, and takes `&`, `|` and `+`.
+A vector has the element type of the array that it was loaded from, and takes `+`, `-` and `*`.
+Vectors of integers take `&` and `|` too; the only other kind is of float32.
 """
 
 import math
@@ -30,7 +31,8 @@ class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.lanes = BITS // dtype.bitwidth
-        self.llvm = ir.VectorType(ir.IntType(dtype.bitwidth), self.lanes)
+        self.real = dtype == types.float32
+        self.llvm = ir.VectorType(ir.FloatType() if self.real else ir.IntType(dtype.bitwidth), self.lanes)
         super().__init__(f"Vector({dtype})")
 
 
@@ -159,10 +161,25 @@ def total(_: Any, vector: Any) -> Any:
     return types.int64(vector), emit
 
 
+@intrinsic
+def real_total(_: Any, vector: Any) -> Any:
+    """The sum of a float32 vector's lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        while (count := sums.type.count // 2) > 0:
+            halves = (ir.VectorType(ir.IntType(32), count)(list(range(at, at + count))) for at in (0, count))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(vector), emit
+
+
 def _define(operation: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        return left(left, right), lambda context, builder, _, args: getattr(builder, instruction)(*args)
+        name, flags = (f"f{instruction}", ("contract",)) if left.real else (instruction, ())
+        return left(left, right), lambda context, builder, _, args: getattr(builder, name)(*args, flags=flags)
 
     @overload(operation)
     def implement(left: Any, right: Any) -> Any:
@@ -178,3 +195,5 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")

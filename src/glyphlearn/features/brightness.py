@@ -86,13 +86,12 @@ class BrightnessTests:
         """How far each place lies from its window's corner, in a flattened image of `symbols`."""
         return self.places @ [symbols.shape[2] * symbols.shape[3], symbols.shape[3], 1]
 
-    def descriptor(self, number: int) -> tuple[NDArray, NDArray, NDArray]:
-        """One descriptor's tests: their places, whether each is ON, and the lowest level that is bright."""
+    def descriptor(self, number: int) -> tuple[NDArray, NDArray]:
+        """One descriptor's tests: their places, and whether each is ON."""
         block, bit = divmod(number, BITS)
         passes = (self.masks[block, :, :, bit // 64] >> np.uint64(bit % 64) & np.uint64(1)).astype(bool)
         tested = ~passes.all(axis=1)
-        passes = passes[tested]
-        return self.places[block, tested], passes[:, -1], (passes != passes[:, -1:]).sum(axis=1)
+        return self.places[block, tested], passes[tested, -1]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Checks on what the estimators are given. Kernels check nothing, so all of it is checked here."""
 
+import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -59,7 +60,9 @@ def targets(estimator: Any, y: Any, count: int) -> NDArray:
     y = column_or_1d(y, warn=True)
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ValueError("Input y contains NaN or infinity")
-    check_classification_targets(y)
+    with warnings.catch_warnings():  # one example of each class is no sign of a regression target here
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        check_classification_targets(y)
     if len(y) != count:
         raise ValueError(f"X has {count} samples but y has {len(y)}")
     return y

@@ -30,11 +30,16 @@ def validate_images(estimator: Any, samples: Any, shape: tuple[int, ...] | None,
     if np.ndim(samples) > 2 if isinstance(samples, np.ndarray | list | tuple) else False:
         return np.asarray(samples)
     rows = validate_data(estimator, samples, reset=reset)
-    side = math.isqrt(rows.shape[1])
-    shape = shape or ((side, side) if side * side == rows.shape[1] else (1, rows.shape[1]))
-    if math.prod(shape) != rows.shape[1]:
-        raise ValueError(f"image_shape {shape} does not fit rows of {rows.shape[1]} values")
-    return rows.reshape(len(rows), *shape)
+    return rows.reshape(len(rows), *flat_shape(rows.shape[1], shape))
+
+
+def flat_shape(size: int, shape: tuple[int, ...] | None) -> tuple[int, ...]:
+    """Of the image in a row of `size` values: as given, or square, or else one line of pixels."""
+    side = math.isqrt(size)
+    shape = shape or ((side, side) if side * side == size else (1, size))
+    if math.prod(shape) != size:
+        raise ValueError(f"image_shape {shape} does not fit rows of {size} values")
+    return shape
 
 
 class ImageEstimator(BaseEstimator):
@@ -63,6 +68,10 @@ class ImageEstimator(BaseEstimator):
         elif images.shape[1:] != self.image_shape_ and not any_size:
             raise ValueError(f"the images have shape {images.shape[1:]}, but fit saw {self.image_shape_}")
         return np.require(as_bytes(images, self.range_), requirements=["C", "W"])
+
+    def pixels(self, X: Any) -> NDArray[np.uint8]:
+        """The images as the fitted estimator takes them, in bytes."""
+        return self._images(X, reset=False, any_size=True)
 
     def _ink(self, samples: Any, tone: str, *, reset: bool, any_size: bool = True) -> NDArray[np.bool_]:
         """Which pixels are ink: the "light" or "dark" ones, or with "auto" those unlike most of the borders."""

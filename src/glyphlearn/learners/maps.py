@@ -23,8 +23,8 @@ class _MapParameters:
         topology: str = "rectangular",
         toroidal: bool = False,
         neighborhood: str = "gaussian",
-        sigma: tuple[float, float] | None = None,
-        learning_rate: tuple[float, float] = (0.5, 0.01),
+        sigma: float | tuple[float, float] | None = None,
+        learning_rate: float | tuple[float, float] = (0.8, 0.02),
         algorithm: str = "online",
         n_steps: int | None = None,
         n_epochs: int | None = None,
@@ -56,13 +56,13 @@ class SOM(_MapParameters, Quantiser):
     neighborhood : {"gaussian", "mexican_hat", "bubble", "triangle"}, default="gaussian"
         How units follow the winner, by their distance on the map. Batch training ignores the hat's brim.
     sigma : float or (first, last), default=None
-        The neighbourhood's width, falling geometrically. By default from a quarter of the longer side to
-        0.3, which fits the samples closely; end at 1 or more for a smoother map.
-    learning_rate : float or (first, last), default=(0.5, 0.01)
-        Of online training.
+        The neighbourhood's width, falling geometrically. By default from an eighth of the longer side (at
+        least 1.5) to 0.2, which fits the samples closely; end at 1 or more for a smoother map.
+    learning_rate : float or (first, last), default=(0.8, 0.02)
+        Of online training, falling in a straight line.
     algorithm : {"online", "batch"}, default="online"
     n_steps : int, default=None
-        Samples shown in online training: by default 80 for each unit, and at least 5,000.
+        Samples shown in online training: by default 50 for each unit, and at least 10,000.
     n_epochs : int, default=None
         Passes over the samples: by default 20 in batch training. In online training it overrides `n_steps`.
     init : {"pca", "random"} or array of shape (rows * columns, n_features), default="pca"
@@ -172,10 +172,10 @@ class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
 
     Parameters
     ----------
-    labeling : {"votes", "distance", "hits"}, default="votes"
-        "votes" is Ganesh Murthy and Venkatesh's (1998): in each of 100 rounds one sample of each class is
-        drawn, and each unit votes for the nearest. "distance" is Clary's: the class whose samples are nearest
-        on average. "hits" is the commonest class among the samples that the unit wins.
+    labeling : {"hits", "votes", "distance"}, default="hits"
+        "hits" is the commonest class among the samples that the unit wins, and errs least. "votes" is Ganesh
+        Murthy and Venkatesh's way (1998): in each of 100 rounds one sample of each class is drawn, and each
+        unit votes for the nearest. "distance" is Clary's: the class whose samples are nearest on average.
 
     The other parameters are those of `SOM`.
 
@@ -197,12 +197,12 @@ class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
         self,
         shape: tuple[int, int] = (10, 10),
         *,
-        labeling: str = "votes",
+        labeling: str = "hits",
         topology: str = "rectangular",
         toroidal: bool = False,
         neighborhood: str = "gaussian",
-        sigma: tuple[float, float] | None = None,
-        learning_rate: tuple[float, float] = (0.5, 0.01),
+        sigma: float | tuple[float, float] | None = None,
+        learning_rate: float | tuple[float, float] = (0.8, 0.02),
         algorithm: str = "online",
         n_steps: int | None = None,
         n_epochs: int | None = None,
@@ -219,7 +219,7 @@ class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         samples = checks.rows(self, X, reset=True)
         classes, parameters = checks.numbered(self, y, len(samples)), self.get_params()
-        way = checks.choice(parameters.pop("labeling"), "labeling", ("votes", "distance", "hits"))
+        way = checks.choice(parameters.pop("labeling"), "labeling", ("hits", "votes", "distance"))
         self.som_ = SOM(**parameters).fit(samples)
         units = self.som_.cluster_centers_
         if way == "votes":

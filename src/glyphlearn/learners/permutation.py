@@ -166,7 +166,7 @@ class PCNC(_ReserveClassifier):
     """The permutation coding neural classifier of Kussul, Baidyk, Wunsch, Makeyev and Martin (2006).
 
     X holds grey or colour images of one size, in any form that `GlyphClassifier` takes. The paper's
-    letters are in brackets. `PCNC.preset("mnist")` has its full size; "orl" is for faces.
+    letters are in brackets. `PCNC.preset("mnist")` has its full size; there are "orl" and "screws" too.
 
     Parameters
     ----------
@@ -231,6 +231,11 @@ class PCNC(_ReserveClassifier):
         "orl": {
             "n_descriptors": 200, "n_bits": 64_000, "window": 11, "correlation_distance": 32,
             "points": "gradient", "reserve": 0.5, "max_iter": 200, "tol": 0.01, "distortions": "shifts",
+        },
+        "screws": {
+            "n_descriptors": 512, "n_bits": 64_000, "window": 15, "n_on": 3, "n_off": 3,
+            "correlation_distance": 48, "points": "gradient", "threshold": 20, "reserve": 0.5,
+            "distortions": "shifts",
         },
     }  # fmt: skip
 

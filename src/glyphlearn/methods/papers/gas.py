@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
-from glyphlearn.methods.papers.prototypes import least, measure, pull, turns
+from glyphlearn.methods.papers.prototypes import FAR, least, measure, pull, turns
 
 NO_EDGE = -1
 ERROR, UTILITY = range(2)
@@ -66,15 +66,16 @@ def _grow(
     distances = np.empty(len(nodes), np.float32)
     for n in order:
         measure(samples[n], nodes[:count], distances)
-        first = least(distances[:count], -1)
-        second = least(distances[:count], first)
-        sums[ERROR, first] += distances[first]
-        sums[UTILITY, first] += distances[second] - distances[first]
-        pull(nodes[first], samples[n], growth.winner_rate)
+        first = least(distances[:count])
+        error, distances[first] = distances[first], FAR
+        second = least(distances[:count])
+        sums[ERROR, first] += error
+        sums[UTILITY, first] += distances[second] - error
+        pull(nodes, first, samples[n], growth.winner_rate)
         expired = False
         for other in range(count):
             if ages[first, other] != NO_EDGE:
-                pull(nodes[other], samples[n], growth.neighbour_rate)
+                pull(nodes, other, samples[n], growth.neighbour_rate)
                 old = ages[first, other] >= growth.max_age
                 ages[first, other] = ages[other, first] = NO_EDGE if old else ages[first, other] + 1
                 expired |= old

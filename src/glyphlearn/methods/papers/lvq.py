@@ -167,6 +167,6 @@ def _adapt(
         else:  # only on an error, and the less the worse it is
             towards = away = np.exp((far - near) / (heat * left[step] + 1e-30)) if near >= far else 0.0
         if towards > 1e-9:
-            pull(prototypes[own], sample, rate * left[step] * towards)
+            pull(prototypes, own, sample, rate * left[step] * towards)
         if away > 1e-9:
-            pull(prototypes[rival], sample, -rate * left[step] * away)
+            pull(prototypes, rival, sample, -rate * left[step] * away)

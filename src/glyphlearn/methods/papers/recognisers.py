@@ -207,7 +207,7 @@ class _Som(_Radial):
         lattice, steps = som.Lattice((side, side)), som.usual_steps(side * side)
         units = som.on_principal_plane(codes, lattice)
         som.train_online(units, lattice, codes, som.usual_cooling(lattice), range(steps), steps, rng)
-        return Cascade.single(units, som.label_by_votes(units, codes, classes, rng), count)
+        return Cascade.single(units, som.label_by_hits(units, codes, classes), count)
 
 
 class _Lvq(_Radial):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from glyphlearn.compute.kernels import kernel
 from glyphlearn.compute.threads import for_spans
 from glyphlearn.features.eigenvectors import principal_axes
-from glyphlearn.methods.papers.prototypes import least, measure, nearest, presentations, pull, search
+from glyphlearn.methods.papers.prototypes import least, measure, nearest, presentations, pull, search, widened
 
 # How strongly a unit follows the winner, by their distance on the map in units of sigma.
 NEIGHBOURHOODS: dict[str, Callable[[NDArray], NDArray]] = {
@@ -21,7 +21,6 @@ NEIGHBOURHOODS: dict[str, Callable[[NDArray], NDArray]] = {
     "triangle": lambda apart: np.maximum(1 - apart, 0),
 }
 NEGLIGIBLE = 1e-3  # a unit that follows less than this stays, which late in training is nearly all
-LAST_SIGMA = 0.3
 STAGES, LONGEST_STAGE = 100, 256  # sigma and the rate hold still for a stage of steps
 
 
@@ -62,31 +61,28 @@ class Lattice:
         down, across = np.moveaxis(abs(self.places[units] - self.places[others]), -1, 0)
         return (self.gaps[down, across] < 1.42) & (units != others)
 
-    def following(self, neighbourhood: str, sigma: float) -> NDArray[np.float32]:
-        """The neighbourhood, laid out as `gaps` is."""
-        strength = NEIGHBOURHOODS[neighbourhood](self.gaps / sigma).astype(np.float32)
-        return strength * (abs(strength) >= NEGLIGIBLE)
-
 
 class Cooling(NamedTuple):
-    """Sigma and the learning rate, each from its first value to its last."""
+    """From a first value to a last: sigma falls geometrically, and the learning rate in a straight line."""
 
     neighbourhood: str
     sigma: tuple[float, float]
-    rate: tuple[float, float] = (0.5, 0.01)
+    rate: tuple[float, float] = (0.8, 0.02)
+
+    def following(self, lattice: Lattice, done: float) -> NDArray[np.float32]:
+        """The neighbourhood when this share of training is done, laid out as the lattice's `gaps` are."""
+        sigma = self.sigma[0] * (self.sigma[1] / self.sigma[0]) ** done
+        strength = NEIGHBOURHOODS[self.neighbourhood](lattice.gaps / sigma).astype(np.float32)
+        return strength * (abs(strength) >= NEGLIGIBLE)
 
 
-def usual_cooling(lattice: Lattice, neighbourhood: str = "gaussian") -> Cooling:
-    """From a quarter of the map, which keeps the order of a principal plane, to little more than the winner."""
-    return Cooling(neighbourhood, (max(max(lattice.shape) / 4, LAST_SIGMA), LAST_SIGMA))
+def usual_cooling(lattice: Lattice) -> Cooling:
+    """From an eighth of the map, which keeps the order of a principal plane, to the winner alone."""
+    return Cooling("gaussian", (max(max(lattice.shape) / 8, 1.5), 0.2))
 
 
 def usual_steps(units: int) -> int:
-    return max(80 * units, 5000)
-
-
-def _falling(ends: tuple[float, float], done: float) -> float:
-    return ends[0] * (ends[1] / ends[0]) ** min(done, 1)
+    return max(50 * units, 10_000)
 
 
 def on_principal_plane(samples: NDArray, lattice: Lattice) -> NDArray[np.float32]:
@@ -108,41 +104,39 @@ def train_online(
     rng: np.random.Generator,
 ) -> None:
     """Take these `steps` of a schedule of `total`: each pulls the winner and its neighbours to a sample."""
-    step, box = steps.start, None
+    step, wide, own = steps.start, widened(units), slice(units.shape[1])
+    if repels := cooling.neighbourhood == "mexican_hat":  # its brim would push units ever further out
+        box = min(samples.min(), units.min()), max(samples.max(), units.max())
     for order in presentations(len(samples), len(steps), min(-(-total // STAGES), LONGEST_STAGE), rng):
-        following = lattice.following(cooling.neighbourhood, _falling(cooling.sigma, step / total))
-        _follow(
-            units,
-            lattice.places,
-            following * np.float32(_falling(cooling.rate, step / total)),
-            samples,
-            order,
-        )
-        if following.min() < 0:  # the Mexican hat's brim would push units ever further out
-            box = box or (min(samples.min(), units.min()), max(samples.max(), units.max()))
-            units.clip(*box, out=units)
+        done = min(step / total, 1)
+        rate = np.float32(cooling.rate[0] + done * (cooling.rate[1] - cooling.rate[0]))
+        _follow(wide, lattice.places, rate * cooling.following(lattice, done), widened(samples[order]))
+        if repels:
+            wide[:, own] = wide[:, own].clip(*box)
         step += len(order)
+    units[:] = wide[:, own]
 
 
 @kernel
-def _follow(units: NDArray, places: NDArray, shares: NDArray, samples: NDArray, order: NDArray) -> None:
+def _follow(units: NDArray, places: NDArray, shares: NDArray, samples: NDArray) -> None:
     distances = np.empty(len(units), np.float32)
-    for n in order:
+    for n in range(len(samples)):
         sample = samples[n]
         measure(sample, units, distances)
-        winner = least(distances, -1)
+        winner = least(distances)
         row, half = places[winner, 0], places[winner, 1]
         for unit in range(len(units)):
             share = shares[np.uint64(abs(places[unit, 0] - row)), np.uint64(abs(places[unit, 1] - half))]
             if share != 0:
-                pull(units[unit], sample, share)
+                pull(units, unit, sample, share)
 
 
 def train_batch(units: NDArray, lattice: Lattice, samples: NDArray, cooling: Cooling, epochs: int) -> None:
     """Each epoch sets every unit to the mean of the samples, weighted by how it follows their winners."""
     for epoch in range(epochs):
-        sigma = _falling(cooling.sigma, epoch / (epochs - 1) if epochs > 1 else 0.5)
-        _batch_epoch(units, lattice, samples, lattice.following(cooling.neighbourhood, sigma))
+        _batch_epoch(
+            units, lattice, samples, cooling.following(lattice, epoch / (epochs - 1) if epochs > 1 else 0.5)
+        )
 
 
 def _batch_epoch(units: NDArray, lattice: Lattice, samples: NDArray, following: NDArray) -> None:
@@ -156,7 +150,7 @@ def _batch_epoch(units: NDArray, lattice: Lattice, samples: NDArray, following: 
 def _average_won(samples: NDArray, winners: NDArray, means: NDArray, hits: NDArray) -> None:
     for n in range(len(samples)):
         hits[winners[n]] += 1
-        pull(means[winners[n]], samples[n], 1 / hits[winners[n]])
+        pull(means, winners[n], samples[n], 1 / hits[winners[n]])
 
 
 @kernel
@@ -171,7 +165,7 @@ def _smooth(
             weight = following[down, across] * hits[other]
             if weight > 0:
                 mass += weight
-                pull(units[unit], means[other], weight / mass)
+                pull(units, unit, means[other], weight / mass)
 
 
 def topographic_error(units: NDArray, lattice: Lattice, samples: NDArray) -> float:
