@@ -62,7 +62,8 @@ def answers(estimator, samples):
 )
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(import_module(f"glyphlearn.learners.{module}"))
-    assert tried and not failed
+    assert tried
+    assert not failed
 
 
 @each

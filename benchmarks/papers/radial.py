@@ -87,9 +87,8 @@ def tables_2_and_3(run: Run) -> None:
     print(
         f"\nLayers: MLVQ {learners['MLVQ'].n_layers_} (published 5), TLVQ {learners['TLVQ'].n_layers_} (1)."
     )
-    print(
-        f"TLVQ with 10% of the whole frame flipped, and cleaned: {error(learners['TLVQ'], *coded(100, 1, 'whole frame')):.0f}%."
-    )
+    flipped = error(learners["TLVQ"], *coded(100, 1, "whole frame"))
+    print(f"TLVQ with 10% of the whole frame flipped, and cleaned: {flipped:.0f}%.")
     both = [[name, *ours] for name, ours in rows.items()] + [
         [f"{name}, published", *text.split()] for name, text in TABLE_3.items()
     ]

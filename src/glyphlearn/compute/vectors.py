@@ -75,7 +75,9 @@ def load_widened(_: Any, array: Any, start: Any) -> Any:
     vector = Vector(types.int32)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, *args, llvm=ir.VectorType(ir.IntType(16), vector.lanes))
+        address = _address(
+            context, builder, array, args[0], args[1], ir.VectorType(ir.IntType(16), vector.lanes)
+        )
         return builder.sext(builder.load(address, align=1), vector.llvm)
 
     return vector(array, types.intp), emit
@@ -117,7 +119,7 @@ def where(_: Any, bits: Any, vector: Any) -> Any:
 
 @intrinsic
 def if_below(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
-    """The lanes of `then` where `vector` is below `limit`, taken as signed; elsewhere those of `otherwise`."""
+    """The lanes of `then` where `vector` is below `limit`, taken as signed; elsewhere `otherwise`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.icmp_signed("<", *args[:2]), *args[2:])

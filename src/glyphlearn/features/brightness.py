@@ -27,7 +27,7 @@ def points_of_interest(images: NDArray[np.uint8], by: str, threshold: float) -> 
 
 
 def usual_points(images: NDArray[np.uint8], by: str = "auto") -> tuple[str, float]:
-    """A kind of point and its threshold. "auto" takes brightness for light strokes on black, else gradient."""
+    """A kind of point and its threshold. "auto" is brightness for light strokes on black, else gradient."""
     if by == "auto":
         sample = images[:: -(-len(images) // 500)]
         by = "brightness" if np.median(sample) < 32 and np.mean(sample > 127) > 0.01 else "gradient"
@@ -37,7 +37,7 @@ def usual_points(images: NDArray[np.uint8], by: str = "auto") -> tuple[str, floa
 class Wiring(NamedTuple):
     """What descriptors to draw."""
 
-    count: int  # S, or LIRA's N
+    descriptors: int  # S, or LIRA's N
     window: tuple[int, int]  # h and w
     on: int  # p
     off: int  # n

@@ -50,7 +50,7 @@ class PermutationEncoder:
     ) -> Self:
         """For images of this shape, and a code of `bits`, a multiple of 64."""
         tests = BrightnessTests.drawn(wiring, (*shape, 1)[2], rng)
-        masks = np.array([rng.choice(bits, ones, replace=False) for _ in range(wiring.count)], np.int32)
+        masks = np.array([rng.choice(bits, ones, replace=False) for _ in range(wiring.descriptors)], np.int32)
         permutations = np.array([rng.permutation(bits), rng.permutation(bits)], np.int32)
         return cls(shape, tests, max(wiring.window) // 2, points, masks, permutations, distance, binding)
 

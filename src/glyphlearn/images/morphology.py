@@ -23,10 +23,10 @@ def median(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def clean(ink: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Drop isolated dots, then close breaks: dilate by a pixel, and thin by one again."""
     padded = np.pad(ink, [(0, 0), (2, 2), (2, 2)]).view(np.uint8)
-    sheet = padded.reshape(-1, padded.shape[2])
+    sheet: NDArray = padded.reshape(-1, padded.shape[2])
     sheet = cv2.dilate(sheet & (_neighbours(sheet) > 0), np.ones((3, 3), np.uint8))
     for kept in _thinning():
-        sheet &= cv2.LUT(_neighbours(sheet), kept)
+        sheet = cv2.bitwise_and(sheet, cv2.LUT(_neighbours(sheet), kept))
     return sheet.reshape(padded.shape)[:, 2:-2, 2:-2] > 0
 
 

@@ -32,7 +32,7 @@ DISTORTIONS = {
 def move(
     images: NDArray[np.uint8], chosen: NDArray, moves: NDArray, shape: tuple[int, int] | None = None
 ) -> NDArray[np.uint8]:
-    """Each chosen image, grey or colour, under its move, on a black canvas of `shape` (by default its own)."""
+    """Each chosen image, grey or colour, under its move, on a black canvas of `shape` or of its own."""
     if images.ndim == 4:
         used, chosen = np.unique(chosen, return_inverse=True)
         return np.stack([move(plane, chosen, moves, shape) for plane in np.moveaxis(images[used], 3, 0)], -1)

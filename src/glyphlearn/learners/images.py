@@ -74,7 +74,7 @@ class ImageEstimator(BaseEstimator):
         return self._images(X, reset=False, any_size=True)
 
     def _ink(self, samples: Any, tone: str, *, reset: bool, any_size: bool = True) -> NDArray[np.bool_]:
-        """Which pixels are ink: the "light" or "dark" ones, or with "auto" those unlike most of the borders."""
+        """Which pixels are ink: the "light" or "dark" ones, or with "auto" those unlike the borders."""
         images = self._images(samples, reset=reset, any_size=any_size)
         light = (images[..., :3].mean(axis=3, dtype=np.float32) if images.ndim == 4 else images) > 127
         if reset:
@@ -98,5 +98,8 @@ def _stacked(images: list, shape: tuple[int, ...] | None) -> NDArray:
     shape = shape or (*pictures[0].shape[:2], 3)[: max(picture.ndim for picture in pictures)]
     mode = "RGB" if shape[2:] == (3,) else "L"
     return np.stack(
-        [Image.fromarray(picture).convert(mode).resize((shape[1], shape[0])) for picture in pictures]
+        [
+            np.array(Image.fromarray(picture).convert(mode).resize((shape[1], shape[0])))
+            for picture in pictures
+        ]
     )

@@ -239,6 +239,8 @@ class PCNC(_ReserveClassifier):
         },
     }  # fmt: skip
 
+    encoder_: PermutationEncoder
+
     def __init__(
         self,
         n_descriptors: int | None = None,

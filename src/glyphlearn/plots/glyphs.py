@@ -33,7 +33,7 @@ def gas(classifier: GNGClassifier, label: Any, drawing: Any = None, ax: Axes | N
     for style, number in enumerate(np.flatnonzero(classifier.network_labels_ == label)):
         nodes, edges = classifier.networks_[number]
         ax.add_collection(LineCollection(list(nodes[edges]), colors=f"C{style}", linewidths=1))
-        ax.scatter(*nodes.T, color=f"C{style}", s=12, zorder=3)
+        ax.scatter(nodes[:, 0], nodes[:, 1], color=f"C{style}", s=12, zorder=3)
     ax.set(xlim=(-0.05, 1.05), ylim=(1.05, -0.05), aspect="equal")
     ax.set_axis_off()
     return ax

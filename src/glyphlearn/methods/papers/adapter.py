@@ -22,6 +22,8 @@ from glyphlearn.methods.protocol import Evidence, Progress, Stored, Trial, neste
 FOLDS = 3
 ENOUGH_TRIED = 300  # once so many are tried, the other folds are not worth their time
 MOST_TRIED, MOST_THUMBNAILS = 3000, 2000
+TRUSTS = np.geomspace(1, 1 / 32, 11)
+LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a lead of 1
 THUMBNAIL = 12  # pixels a side
 
 
@@ -99,6 +101,26 @@ class Judge:
         return Evidence(scores, likeness.astype(float), self.examples[nearest])
 
 
+def _joined(parts: list[Evidence]) -> Evidence:
+    return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _trust(scores: NDArray, truth: NDArray) -> float:
+    """What share of its leads a method has earned. Calibration expects leads as telling as the default
+    engine's, and a method that does not suit the pictures leads widely while it is wrong.
+    """
+    if not len(scores) or scores.shape[1] < 2:
+        return 1.0
+    second, first = np.sort(scores, axis=1)[:, -2:].T
+    odds = LEAD_ODDS * np.where(scores.argmax(axis=1) == truth, first - second, second - first)
+    return float(TRUSTS[np.logaddexp(0, -TRUSTS[:, None] * odds).sum(axis=1).argmin()])
+
+
+def _tempered(evidence: Evidence, trust: float) -> Evidence:
+    best = evidence.scores.max(axis=1, keepdims=True)
+    return evidence._replace(scores=best - trust * (best - evidence.scores))
+
+
 @dataclass(frozen=True)
 class Adapter:
     """A subclass names its `kind`. `inked` says whether pictures are framed by their ink."""
@@ -108,6 +130,7 @@ class Adapter:
 
     fitted: Judge
     inked: bool
+    trust: float
     classes: NDArray
 
     @classmethod
@@ -140,24 +163,25 @@ class Adapter:
                 trials.append((taught(np.setdiff1d(everyone, held), f"Trying {fold + 1}"), held))
         if alone.any():  # these can only stand for untaught images
             trials.append((final, np.flatnonzero(alone)[:MOST_TRIED]))
-        unseen = [judge.evidence(patches[held], classes) for judge, held in trials]
-        untaught = [judge.evidence(patches[held], classes, classes[held]) for judge, held in trials]
         tried = np.concatenate([held for _, held in trials])
-        first, second = (
-            Evidence(*map(np.concatenate, zip(*parts, strict=True))) for parts in (unseen, untaught)
-        )
-        return cls(final, inked, classes), Trial(tried, first, second, ~alone[tried])
+        unseen = _joined([judge.evidence(patches[held], classes) for judge, held in trials])
+        untaught = _joined([judge.evidence(patches[held], classes, classes[held]) for judge, held in trials])
+        fair = ~alone[tried]
+        trust = _trust(unseen.scores[fair], classes[tried[fair]])
+        unseen, untaught = _tempered(unseen, trust), _tempered(untaught, trust)
+        untaught.scores[np.arange(len(tried)), classes[tried]] = -1
+        return cls(final, inked, trust, classes), Trial(tried, unseen, untaught, fair)
 
     def judge(self, scene: Scene) -> Evidence:
-        return self.fitted.evidence(self.patches(scene, self.inked), self.classes)
+        return _tempered(self.fitted.evidence(self.patches(scene, self.inked), self.classes), self.trust)
 
     def describe(self) -> str:
         return f"{'the ink' if self.inked else 'the whole picture'}, by {self.fitted.method.describe()}"
 
     def to_arrays(self) -> dict[str, NDArray]:
-        parts = vars(self.fitted) | {"inked": self.inked}
-        method = parts.pop("method")
-        return {name: np.asarray(part) for name, part in parts.items()} | nested("method", method.to_arrays())
+        parts = vars(self.fitted) | {"inked": self.inked, "trust": self.trust}
+        own = {name: np.asarray(part) for name, part in parts.items() if name != "method"}
+        return own | nested("method", self.fitted.method.to_arrays())
 
     @classmethod
     def from_arrays(cls, stored: Stored, classes: NDArray) -> Self:
@@ -171,4 +195,5 @@ class Adapter:
             stored.take("thumbnails", np.float32, (len(examples), THUMBNAIL**2), (-1, 1)),
             float(stored.take("usual", np.float64, (), (1e-3, 5))),
         )
-        return cls(judge, bool(stored.take("inked", np.bool_, ())), classes)
+        trust = float(stored.take("trust", np.float64, (), (TRUSTS[-1], TRUSTS[0])))
+        return cls(judge, bool(stored.take("inked", np.bool_, ())), trust, classes)

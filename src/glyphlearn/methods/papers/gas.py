@@ -84,7 +84,7 @@ def _grow(
             count = _drop_lonely(nodes, ages, sums, count)
         step += 1
         if step % growth.interval == 0:
-            useless = sums[UTILITY, :count].argmin()
+            useless = int(sums[UTILITY, :count].argmin())
             if growth.utility and count > 2 and sums[ERROR].max() > growth.utility * sums[UTILITY, useless]:
                 count = _drop_lonely(nodes, ages, sums, _drop(nodes, ages, sums, count, useless))
             if count < len(nodes):

@@ -1,6 +1,7 @@
 """Learning vector quantisation, and the layered forms of Ganesh Murthy and Venkatesh (1998)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,7 +67,8 @@ class Cascade:
         cls, samples: NDArray, classes: NDArray, most: int, training: Training, rng: np.random.Generator
     ) -> Self:
         """MLVQ, or TLVQ under the thermal rule: add layers for the samples that are still ambiguous."""
-        count, layers = int(classes.max()) + 1, []
+        count = int(classes.max()) + 1
+        layers: list[Layer] = []
         while True:
             labels = np.unique(classes)
             prototypes = np.array([samples[classes == label].mean(axis=0) for label in labels], np.float32)
@@ -84,7 +86,7 @@ class Cascade:
         """To each class in the layer that answers. A class that this lacks lies behind all that it has."""
         out, waiting = np.full((len(samples), self.classes), FAR), np.arange(len(samples))
         for layer in self.layers:
-            found = search(samples[waiting], layer.prototypes, lambda apart, at=layer: self._ask(at, apart))  # type: ignore[misc]
+            found = search(samples[waiting], layer.prototypes, partial(self._ask, layer))
             out[waiting], waiting = found[:, 1:], waiting[found[:, 0] == 0]
         furthest = np.where(out < FAR, out, 0).max(axis=1, keepdims=True)
         return np.minimum(out, furthest * np.float32(1.01) + np.float32(1e-6))

@@ -59,7 +59,7 @@ class Templates:
         shared = np.empty((len(images), len(self.bits)), np.float32)
         _count_shared(images, self.bits, shared)
         return Comparison(
-            shared / self.sizes.astype(np.float32), shared / np.float32(_sizes(images))[:, None]
+            shared / self.sizes.astype(np.float32), shared / _sizes(images).astype(np.float32)[:, None]
         )
 
 

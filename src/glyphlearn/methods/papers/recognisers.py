@@ -65,7 +65,7 @@ class _Coded:
 
     @classmethod
     def _stored_tests(cls, stored: Stored, reach: int) -> BrightnessTests:
-        shape = cls.wiring.count // BITS, cls.wiring.shared
+        shape = cls.wiring.descriptors // BITS, cls.wiring.shared
         places = stored.take("places", np.int64, (*shape, 3), (0, reach - 1))
         stored.require(not places[:, :, 2].any(), "places")
         return BrightnessTests(places, stored.take("masks", np.uint64, (*shape, cls.wiring.levels, WORDS)))
@@ -102,7 +102,7 @@ class _Pcnc(_Coded):
         return self.perceptron.encode
 
     def describe(self) -> str:
-        return f"a permutation code of {self.wiring.count:,} descriptors at points of high {self._code.points[0]}"
+        return f"a permutation code at points of high {self._code.points[0]}"
 
     def to_arrays(self) -> dict[str, NDArray]:
         code = self._code
@@ -121,7 +121,7 @@ class _Pcnc(_Coded):
             cls._stored_tests(stored, window),
             window // 2,
             (by, float(stored.take(by, np.float64, (), (0, 255)))),
-            stored.take("ones", np.int32, (cls.wiring.count, cls.ones), (0, cls.bits - 1)),
+            stored.take("ones", np.int32, (cls.wiring.descriptors, cls.ones), (0, cls.bits - 1)),
             stored.take("permutations", np.int32, (2, cls.bits), (0, cls.bits - 1)),
             cls.distance,
             cls.binding,
@@ -139,7 +139,7 @@ class _Lira(_Coded):
         )
 
     def describe(self) -> str:
-        return f"{self.wiring.count:,} LIRA neurons"
+        return f"{self.wiring.descriptors:,} LIRA neurons"
 
     def to_arrays(self) -> dict[str, NDArray]:
         assert isinstance(self.perceptron.encode, LiraCode)
@@ -193,7 +193,9 @@ class _Radial:
             part = stored.under(str(len(layers)))
             labels = part.take("labels", np.int64, (None,), (0, classes.max()))
             prototypes = part.take("prototypes", np.float32, (len(labels), cls.cells), (-10, 10))
-            layers.append(Layer(prototypes, labels, part.take("radii", np.float32, labels.shape, (0, FAR))))
+            layers.append(
+                Layer(prototypes, labels, part.take("radii", np.float32, labels.shape, (0, float(FAR))))
+            )
         return cls(Cascade(layers, int(classes.max()) + 1))
 
 
