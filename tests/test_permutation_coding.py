@@ -202,7 +202,7 @@ def test_pcnc_bears_shifts_better_than_lira_and_votes_help_lira():
     shifted = move(new, np.arange(len(new)), shifts((3, 2)))
     pcnc, lira = (kind(distortions="none").fit(images, labels) for kind in (PCNC, LIRA))
     assert pcnc.score(shifted, truth) > lira.score(shifted, truth) + 0.2
-    assert lira.score(shifted, truth) < lira.set_params(n_shifts=16).score(shifted, truth)
+    assert lira.score(shifted, truth) < lira.set_params(votes="shifts").score(shifted, truth)
 
 
 @pytest.mark.parametrize("estimator", [PCNC(), LIRA(), LIRA(n_levels=2)], ids=repr)

@@ -20,14 +20,11 @@ def _full_size(estimator: PCNC | LIRA, run: Run) -> list[str]:
     type(estimator)(max_iter=1).fit(images[:10], labels[:10]).predict(test[:10])  # loads the kernels
     _, training = timed(estimator.fit, images, labels)
     wrong, reading = timed(error, estimator, test, truth)
-    alone = (
-        f" ({error(estimator.set_params(n_shifts=0), test, truth):.2f} without votes)"
-        if estimator.n_shifts
-        else ""
-    )
+    alone = error(estimator.set_params(votes="none"), test, truth)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return [
-        f"{wrong:.2f}{alone}",
+        f"{wrong:.2f}",
+        f"{alone:.2f}",
         f"{training:.0f} s",
         f"{1000 * reading / len(test):.2f} ms",
         f"{peak:.0f} MB",
@@ -38,22 +35,26 @@ def _on_mnist(title: str, published: list[str], estimators: dict[str, PCNC | LIR
     """Each in a process of its own, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         ours = [[name, *pool.submit(_full_size, one, run).result()] for name, one in estimators.items()]
-    print_table(title, ["", "Error (%)", "Training", "Reading a digit", "Peak memory"], [published, *ours])
+    print_table(
+        title,
+        ["", "Error (%)", "Without votes", "Training", "Reading a digit", "Peak memory"],
+        [published, *ours],
+    )
 
 
 def pcnc(run: Run) -> None:
-    published = ["Published", "0.49 (the best run 0.44)", "55 hours", "235 ms", ""]
+    published = ["Published", "", "0.49 (the best run 0.44)", "55 hours", "235 ms", ""]
     _on_mnist("PCNC on MNIST (table I)", published, {"glyphlearn": PCNC.preset("mnist")}, run)
 
 
 def lira(run: Run) -> None:
     kinds = {"Grey": LIRA.preset("mnist"), "Binary": LIRA.preset("mnist", n_levels=2, brightest=127)}
-    _on_mnist("LIRA on MNIST", ["Published", "0.55 to 0.61", "", "", ""], kinds, run)
+    _on_mnist("LIRA on MNIST", ["Published", "0.55 to 0.61", "", "", "", ""], kinds, run)
 
 
 def variants(run: Run) -> None:
     images, labels, test, truth = data.mnist(run)
-    small = {"n_descriptors": 3200, "n_bits": 128_000, "distortions": "none"}
+    small = {"n_descriptors": 3200, "n_bits": 128_000, "distortions": "none", "votes": "none"}
     changes = {
         "As the preset": {},
         "The paper's descriptors: 256 levels, no shared pixels": {"n_levels": 256, "n_shared": None},
@@ -76,8 +77,12 @@ def shifted(run: Run) -> None:
     everyone, distances = np.arange(len(test)), range(6)
     tests = [move(test, everyone, shifts(*distance * AXES)[everyone % 4]) for distance in distances]
     rows = {
-        "LIRA": (LIRA.preset("mnist", distortions="none", n_shifts=0), "1 pixel"),
-        "PCNC": (PCNC.preset("mnist", distortions="none"), "4 pixels"),
+        "LIRA": (LIRA.preset("mnist", distortions="none", votes="none"), "1 pixel"),
+        "PCNC": (PCNC.preset("mnist", distortions="none", votes="none"), "4 pixels"),
+        "PCNC, correlation distance 16": (
+            PCNC.preset("mnist", distortions="none", votes="none", correlation_distance=16),
+            "",
+        ),
     }
 
     def row(name: str) -> list[str]:

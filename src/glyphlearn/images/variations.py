@@ -27,6 +27,13 @@ DISTORTIONS = {
     "shifts": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS, *2 * AXES, *2 * DIAGONALS)],
     "both": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS, *2 * AXES), skews(*np.tan(np.radians([13, 26])))],
 }
+# The copies whose scores are added when an image is read.
+VOTES = {
+    "none": AS_IT_IS,
+    "skews": np.r_[AS_IT_IS, skews(1 / 5)],
+    "shifts": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS)],
+    "both": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS), skews(1 / 5)],
+}
 
 
 def move(

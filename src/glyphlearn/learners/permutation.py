@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from glyphlearn.compute.threads import in_order, spans
 from glyphlearn.features.brightness import LiraCode, Wiring, points_of_interest, usual_points
 from glyphlearn.features.permutation import PermutationEncoder
-from glyphlearn.images.variations import DISTORTIONS
+from glyphlearn.images.variations import DISTORTIONS, VOTES
 from glyphlearn.learners import checks
 from glyphlearn.learners.codes import ImageTransformer, sparse_rows
 from glyphlearn.learners.images import ImageEstimator
@@ -142,7 +142,7 @@ class _ReserveClassifier(ClassifierMixin, ImageEstimator):
         return self
 
     def _votes(self) -> NDArray:
-        return DISTORTIONS["shifts"][: 1 + checks.whole(self.n_shifts, "n_shifts", 0, 16)]
+        return VOTES[checks.choice(self.votes, "votes", VOTES)]
 
     def _excitations(self, X: Any) -> NDArray:
         images = self._images(X, reset=False)
@@ -202,8 +202,9 @@ class PCNC(_ReserveClassifier):
         Pass over a sample for some cycles after it wins clearly. The paper does not.
     distortions : {"none", "skews", "shifts", "both"}, default="skews"
         Copies to train on: 6 skews; 16 shifts of up to 2 pixels; or 12 shifts and 4 skews.
-    n_shifts : int, default=0
-        Shifted copies that vote with an image when it is read: 4 along the axes, 8 with the diagonals.
+    votes : {"none", "skews", "shifts", "both"}, default="none"
+        Copies whose excitations are added to an image's when it is read: 2 slight skews, 8 shifts of a pixel,
+        or all 10.
     image_shape : tuple of int, default=None
         The shape of the image in each flat row. By default it is square.
     random_state : int, RandomState instance or None, default=0
@@ -225,8 +226,9 @@ class PCNC(_ReserveClassifier):
 
     PRESETS: ClassVar = {
         "mnist": {
-            "n_descriptors": 12_800, "n_bits": 512_000, "window": 11, "correlation_distance": 8,
-            "points": "brightness", "reserve": 0.1, "tol": 0.0,
+            "n_descriptors": 12_800, "n_bits": 512_000, "window": 11, "correlation_distance": 6,
+            "binding": 10, "points": "brightness", "reserve": 0.1, "max_iter": 15, "tol": 0.0,
+            "votes": "skews",
         },
         "orl": {
             "n_descriptors": 200, "n_bits": 64_000, "window": 11, "correlation_distance": 32,
@@ -261,7 +263,7 @@ class PCNC(_ReserveClassifier):
         tol: float = 0.001,
         skip_settled: bool = True,
         distortions: str = "skews",
-        n_shifts: int = 0,
+        votes: str = "none",
         image_shape: tuple[int, ...] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -282,7 +284,7 @@ class PCNC(_ReserveClassifier):
         self.tol = tol
         self.skip_settled = skip_settled
         self.distortions = distortions
-        self.n_shifts = n_shifts
+        self.votes = votes
         self.image_shape = image_shape
         self.random_state = random_state
 
@@ -315,7 +317,7 @@ class LIRA(_ReserveClassifier):
     PRESETS: ClassVar = {
         "mnist": {
             "n_neurons": 256_000, "window": 10, "brightest": 51, "reserve": 0.15, "max_iter": 40, "tol": 0.0,
-            "distortions": "both", "n_shifts": 8,
+            "distortions": "both", "votes": "both",
         },
     }  # fmt: skip
 
@@ -334,7 +336,7 @@ class LIRA(_ReserveClassifier):
         tol: float = 0.001,
         skip_settled: bool = True,
         distortions: str = "skews",
-        n_shifts: int = 0,
+        votes: str = "none",
         image_shape: tuple[int, ...] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -350,7 +352,7 @@ class LIRA(_ReserveClassifier):
         self.tol = tol
         self.skip_settled = skip_settled
         self.distortions = distortions
-        self.n_shifts = n_shifts
+        self.votes = votes
         self.image_shape = image_shape
         self.random_state = random_state
 
