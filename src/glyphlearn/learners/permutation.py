@@ -231,8 +231,9 @@ class PCNC(_ReserveClassifier):
             "votes": "skews",
         },
         "orl": {
-            "n_descriptors": 200, "n_bits": 64_000, "window": 11, "correlation_distance": 32,
-            "points": "gradient", "reserve": 0.5, "max_iter": 200, "tol": 0.01, "distortions": "shifts",
+            "n_descriptors": 200, "n_bits": 64_000, "window": 11, "n_on": 2, "n_off": 3,
+            "correlation_distance": 24, "points": "gradient", "threshold": 20, "reserve": 0.5, "max_iter": 40,
+            "tol": 0.01, "distortions": "shifts",
         },
         "screws": {
             "n_descriptors": 512, "n_bits": 64_000, "window": 15, "n_on": 3, "n_off": 3,
@@ -316,7 +317,7 @@ class LIRA(_ReserveClassifier):
 
     PRESETS: ClassVar = {
         "mnist": {
-            "n_neurons": 256_000, "window": 10, "brightest": 51, "reserve": 0.15, "max_iter": 40, "tol": 0.0,
+            "n_neurons": 256_000, "window": 10, "brightest": 51, "reserve": 0.1, "max_iter": 12, "tol": 0.0,
             "distortions": "both", "votes": "both",
         },
     }  # fmt: skip
