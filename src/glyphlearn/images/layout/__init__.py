@@ -1,0 +1,10 @@
+"""Find the lines of a page.
+
+`paper` parts ink from paper, `blobs` levels the ink and measures its pieces, `words` chains the letters,
+`dirt` drops false words, `columns` puts the rest in blocks, `rows` joins them into lines, and `page` cuts
+those out.
+"""
+
+from glyphlearn.images.layout.page import FoundLine, find_lines, looks_like_page
+
+__all__ = ["FoundLine", "find_lines", "looks_like_page"]

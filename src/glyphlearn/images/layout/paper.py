@@ -1,0 +1,101 @@
+"""Part a page's ink from its paper, whatever the light and the polarity."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+
+GLANCE = 300  # The longer side, in pixels, at which light and polarity are judged.
+WIDEST_STROKE = 1 / 25, 1 / 5, 40  # Of the longer side; or, on a small image, of the shorter, up to pixels.
+NOISE_SIGMAS = 5.5  # Grain next to never gets this dark.
+FAINTEST = 12  # Of 255. JPEG's ripples on clean paper stay below it.
+INK_SHARE = 0.36  # Of the usual stroke's darkness: faint letters are above it, show-through is below.
+PANEL_SOLIDITY = 0.92  # A panel fills its hull, which a bold word does not.
+
+
+def shrink(grey: Bytes, factor: int) -> Bytes:
+    """The means of squares of pixels. An odd remainder at the right and bottom is dropped."""
+    height, width = (max(1, side // factor) for side in grey.shape)
+    whole = grey[: height * factor, : width * factor]
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
+
+
+def dark_on_light(grey: Bytes, factor: int) -> Bytes:
+    """The page, inverted if its text is light, as are any dark panels with light text on them."""
+    if _is_light_text(grey):
+        grey = ~grey
+    small = shrink(grey, factor)
+    level, dark = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    for outline in _panels(np.asarray(dark)):
+        x, y, width, height = cv2.boundingRect(outline)
+        inside = np.zeros((height, width), np.uint8)
+        cv2.fillConvexPoly(inside, outline - (x, y), 1)
+        tones = small[y : y + height, x : x + width][inside > 0]
+        low, tone, high = np.percentile(tones, (2, 40, 98))
+        if high - tone > 2 * (tone - low):  # Else it is a shadow, with dark text in it.
+            grey = grey.copy()
+            paper = float(np.median(small[small > level]))
+            panel = grey[y * factor : (y + height) * factor, x * factor : (x + width) * factor]
+            turned = np.clip(paper + tone - panel, 0, 255)
+            core = cv2.erode(inside, np.ones((3, 3)), borderValue=0)
+            panel[inside.repeat(factor, 0).repeat(factor, 1) > 0] = paper
+            np.copyto(panel, turned, "unsafe", core.repeat(factor, 0).repeat(factor, 1) > 0)
+    return grey
+
+
+def paper_tone(grey: Bytes) -> Bytes:
+    """The page as it would be without strokes. Shadows and wide borders stay."""
+    small = shrink(grey, -(-max(grey.shape) // GLANCE))
+    of_longer, of_shorter, pixels = WIDEST_STROKE
+    stroke = max(of_longer * max(grey.shape), min(of_shorter * min(grey.shape), pixels))
+    side = max(3, int(stroke * max(small.shape) / max(grey.shape))) | 1
+    # Eroding a little more than dilating keeps the soft edge of a border from passing for a stroke.
+    paper = cv2.erode(cv2.dilate(small, np.ones((side, side))), np.ones((side + 2, side + 2)))
+    return np.asarray(cv2.resize(paper, grey.shape[::-1]))
+
+
+def ink_mask(grey: Bytes, paper: Bytes) -> Bytes:
+    """1 where there is ink."""
+    usual = float(np.percentile(paper[::4, ::4], 75))
+    light = np.maximum(paper, np.uint8(max(usual / 2, 1)))  # In a black border, grain is all there is.
+    darkness = cv2.divide(cv2.subtract(paper, grey), light, scale=255)
+    if _grain(darkness) > 2 * FAINTEST:
+        smooth = cv2.GaussianBlur(grey, (3, 3), 0)
+        darkness = cv2.divide(cv2.subtract(paper, np.asarray(smooth)), light, scale=255)
+    floor = max(_grain(darkness), FAINTEST)
+    peaks = cv2.dilate(darkness, np.ones((7, 7)))[::4, ::4]
+    strokes = peaks[peaks > floor]
+    level = max(floor, INK_SHARE * float(np.percentile(strokes, 70))) if strokes.size else 255
+    return (darkness > level).view(np.uint8)
+
+
+def _grain(darkness: NDArray) -> float:
+    """The darkness that bare paper stays under, judged by its lighter part, as text may cover half."""
+    shares = np.bincount(darkness[::3, ::3].ravel()).cumsum()
+    low, middle = np.searchsorted(shares, np.array([0.16, 0.5]) * shares[-1])
+    return float(middle + NOISE_SIGMAS * (middle - low))
+
+
+def _is_light_text(grey: Bytes) -> bool:
+    """Strokes are the minority around them, so they skew the differences from the local median."""
+    step = -(-max(grey.shape) // GLANCE)
+    sample = np.ascontiguousarray(grey[::step, ::step])
+    local = cv2.medianBlur(sample, min(max(sample.shape) // 6, 60) | 1)
+    return bool(np.sum(np.square(away := sample.astype(np.float32) - local) * away) > 0)
+
+
+def _panels(dark: Bytes) -> list[NDArray]:
+    """The hulls of solid dark shapes with several small holes in them."""
+    contours, tree = cv2.findContours(dark, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return []
+    parents = tree[0, :, 3]
+    panels = []
+    for shape in np.flatnonzero(np.bincount(parents[parents >= 0], minlength=1) >= 3):
+        holes = [cv2.contourArea(contours[hole]) for hole in np.flatnonzero(parents == shape)]
+        hull = cv2.convexHull(contours[shape])
+        area = cv2.contourArea(contours[shape])
+        if area > max(PANEL_SOLIDITY * cv2.contourArea(hull), 2.5 * sum(holes), 8 * max(holes)):
+            panels.append(hull)
+    return panels
