@@ -9,9 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn.images.layout import find_lines, looks_like_page
 
-WORDS = (
-    "the quick brown fox jumps over a lazy dog, Hillary's 3.14 (jugs) of light equipment by night.".split()
-)  # noqa: SIM905
+TEXT = "the quick brown fox jumps over a lazy dog, Hillary's 3.14 (jugs) of light equipment by night."
 SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abdeg", "4": "bcfg", "5": "acdfg", "7": "abc", "8": "abcdefg"}
 STROKES = {"a": (0, 0, 1, 0), "b": (1, 0, 1, 1), "c": (1, 1, 1, 2), "d": (0, 2, 1, 2)}
 STROKES |= {"e": (0, 1, 0, 2), "f": (0, 0, 0, 1), "g": (0, 1, 1, 1)}
@@ -34,7 +32,7 @@ class Page:
 
     def prose(self, x, y, width, n_lines, size=22, pitch=1.4, fill=0):
         for row in range(n_lines):
-            words = list(self.random.choice(WORDS, 40))
+            words = list(self.random.choice(TEXT.split(), 40))
             while ImageFont.load_default(size).getlength(" ".join(words)) > width:
                 words.pop()
             self.line(x, y + int(row * size * pitch), " ".join(words), size, fill)

@@ -36,7 +36,7 @@ def without_dirt(words: list[Word], blobs: Blobs, paper: Bytes, size: float) -> 
         if word.size <= LETTER[1] * size and beside.any():
             return False
         stroke = _thickest(blobs, word)
-        if stroke > max(BLOT * usual, BOLDEST * height):
+        if stroke > max(BLOT * usual, BOLDEST * height) and not _has_counter(blobs, word):
             return True
         if in_margin and (
             min(word.left, page_width - word.right) < size / 2 or not 0.7 * size < height < 2.5 * size
@@ -45,7 +45,7 @@ def without_dirt(words: list[Word], blobs: Blobs, paper: Bytes, size: float) -> 
         if level.any():
             return bool(in_margin and width < 0.2 * height)
         is_cut_off = word.top == 0 or word.bottom == page_height
-        is_crumb = height < 0.85 * size and (width < 0.5 * height or stroke > 0.45 * height)
+        is_crumb = height < 0.85 * size and (width < 0.5 * height or stroke > 0.6 * height)
         is_drawing = len(word.blobs) == 1 and height > 3 * size and width > height
         return is_cut_off or is_crumb or is_drawing
 
@@ -59,6 +59,14 @@ def _is_on_edge(word: Word, paper: Bytes, reach: int) -> bool:
     return bool(np.ptp(around) > EDGE * around.max())
 
 
+def _has_counter(blobs: Blobs, word: Word) -> bool:
+    """Whether it encloses paper, as a heavily inked 6 or 8 does."""
+    return cv2.connectedComponents(1 - _ink(blobs, word), connectivity=4)[0] > 2
+
+
+def _ink(blobs: Blobs, word: Word) -> Bytes:
+    return np.pad(blobs.labels[word.top : word.bottom, word.left : word.right] > 0, 1).view(np.uint8)
+
+
 def _thickest(blobs: Blobs, word: Word) -> float:
-    ink = np.pad(blobs.labels[word.top : word.bottom, word.left : word.right] > 0, 1)
-    return 2 * float(cv2.distanceTransform(ink.view(np.uint8), cv2.DIST_L2, 3).max()) - 1
+    return 2 * float(cv2.distanceTransform(_ink(blobs, word), cv2.DIST_L2, 3).max()) - 1

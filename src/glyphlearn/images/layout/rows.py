@@ -10,6 +10,7 @@ from glyphlearn.images.layout.words import LETTER, Word
 
 # In letter heights:
 STEP = 0.75  # The most by which a word lies above or below the one before it.
+PITCH = 1.12  # Lines are never set closer.
 MARK_REACH = 1.35  # From a line's middle to an accent over a capital.
 MARK_GAP = 2.0  # Before a stop, a dash or the next dot of a row, past the end of a line.
 SPECK = 0.13  # The side of a square of ink that is too small to lengthen a line.
@@ -49,7 +50,22 @@ def join_rows(words: list[Word], blobs: Blobs) -> list[Row]:
         ys = np.convolve(middles[letters], window) / np.convolve(np.ones(len(letters)), window)
         size = float(np.median(blobs.height[letters]))
         found.append(Row(letters, size, centres[letters], ys[SMOOTHING // 2 :][: len(letters)]))
-    return sorted(found, key=lambda row: row.ys.mean())
+    found.sort(key=lambda row: row.ys.mean())
+    return [row for i, row in enumerate(found) if not _is_part(row, found[max(i - 3, 0) : i + 4])]
+
+
+def _is_part(row: Row, neighbours: list[Row]) -> bool:
+    """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
+    x, y = row.xs.mean(), row.ys.mean()
+    for other in neighbours:
+        reach = MARK_REACH if len(row.blobs) <= 3 and row.size < other.size else PITCH
+        if (
+            (len(other.blobs), other.ys[0]) > (len(row.blobs), row.ys[0])
+            and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size
+            and abs(y - np.interp(x, other.xs, other.ys)) < reach * other.size
+        ):
+            return True
+    return False
 
 
 def share_ink(rows: list[Row], blobs: Blobs, tall: NDArray[np.intp], size: float) -> NDArray[np.int32]:
