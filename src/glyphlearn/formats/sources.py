@@ -7,19 +7,24 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.idx import GZIP_MAGIC, UNSIGNED_BYTES, read_idx
+from glyphlearn.formats.page_xml import Outline
 from glyphlearn.formats.tables import read_table, read_text
+from glyphlearn.formats.transcriptions import find_transcriptions
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
 
 UNKNOWN = "_unknown"  # The label of things to refuse.
 LABEL_FILES = (".label", ".label.txt")  # Notepad adds the ending unasked.
-EXPECTED = "expected a folder with one subfolder of images per label, a CSV or TSV table, or an IDX file"
+EXPECTED = (
+    "expected a folder with one subfolder of images per label, a folder of images with their .gt.txt, "
+    "ALTO or PAGE files, a CSV or TSV table, or an IDX file"
+)
 WORKBOOK_MAGICS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 FONT_MAGICS = (b"\0\1\0\0", b"OTTO", b"ttcf", b"wOFF", b"wOF2")
 
@@ -34,15 +39,19 @@ class Entry(NamedTuple):
     label: str
     image: str | NDArray[np.uint8]
     """A path, not yet opened, or pixels."""
+    layout: Literal["glyph", "line", "page"] | None = None
+    """None if the source does not tell. A page's label has newlines, and form feeds between pages."""
+    outline: Outline | None = None
+    """Where a line is in its page's image, in fractions of the width and height."""
 
 
 def list_source(source: str | os.PathLike[str]) -> list[Entry]:
-    """The examples of a folder of class folders, a table or an IDX file, always in the same order."""
+    """The examples of a folder, a table or an IDX file, always in the same order."""
     if not os.fspath(source):
         raise SourceError(f"the source's path is empty; {EXPECTED}")
     path = Path(source)
     try:
-        return _list_classes(os.fspath(source)) if path.is_dir() else _list_file(path)
+        return _list_folder(os.fspath(source)) if path.is_dir() else _list_file(path)
     except FileNotFoundError as error:
         raise SourceError(f"{source}: no such file or folder; {EXPECTED}") from error
     except OSError as error:
@@ -57,12 +66,28 @@ def list_font(font: str | os.PathLike[str], chars: str) -> list[Entry]:
     return [Entry(f"{name}#{label}", label, image) for label, image in render_glyphs(font, chars)]
 
 
+def _list_folder(source: str) -> list[Entry]:
+    transcriptions = find_transcriptions(source)
+    if transcriptions is None:
+        return _list_classes(source)
+    if not transcriptions:
+        raise SourceError(f"{source}: no image has a transcription; the text of a.png goes in a.gt.txt")
+    entries = []
+    for image, text, line, outline in transcriptions:
+        name = _clean(image.relative_to(source).as_posix() + (f"#{line}" if line else ""))
+        entries.append(Entry(name, text, str(image), "page" if {*text} & {*"\n\f"} else "line", outline))
+    return entries
+
+
 def _list_classes(source: str) -> list[Entry]:
     contents = visible_entries(source)
-    if loose := [entry.name for entry in contents if not is_folder(entry) and is_image_name(entry.name)]:
+    files = [entry.name for entry in contents if not is_folder(entry)]
+    # A PDF beside the class folders is more likely their description than an example.
+    if loose := [name for name in files if is_image_name(name) and not name.lower().endswith(".pdf")]:
         raise SourceError(
             f"{source}: {loose[0]} has no label, as it is in no subfolder; "
-            "put each image in a subfolder named after its label, or give a table of files and labels"
+            "put each image in a subfolder named after its label, put its text in a .gt.txt beside it, "
+            "or give a table of files and labels"
         )
     classes = {folder.path: list(_list_class(folder)) for folder in contents if is_folder(folder)}
     if not any(classes.values()):
@@ -81,7 +106,7 @@ def _list_class(folder: os.DirEntry[str]) -> Iterator[Entry]:
         raise SourceError(f"{label_file or folder.path}: expected a label of one line that is not blank")
     for file in image_files(folder):
         name = folder.name + file.removeprefix(folder.path).replace(os.sep, "/")
-        yield Entry(_clean(name), label, file)
+        yield Entry(_clean(name), label, file, "glyph")
 
 
 def _list_file(path: Path) -> list[Entry]:
@@ -90,7 +115,9 @@ def _list_file(path: Path) -> list[Entry]:
     if magic.startswith((GZIP_MAGIC, UNSIGNED_BYTES)) or path.name.endswith("-ubyte"):
         images, labels = read_idx(path)
         name = _clean(path.name.removesuffix(".gz"))
-        return [Entry(f"{name}#{i}", str(label), images[i]) for i, label in enumerate(labels.tolist())]
+        return [
+            Entry(f"{name}#{i}", str(label), images[i], "glyph") for i, label in enumerate(labels.tolist())
+        ]
     if is_image_name(path.name):
         raise SourceError(f"{path}: a single image has no label; {EXPECTED}")
     if magic in WORKBOOK_MAGICS:

@@ -2,11 +2,11 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 READABLE_ENDINGS = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff"),
-    *(".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".webp", ".gif"),
+    *(".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".webp", ".gif", ".pdf"),
 )
 # Listed although they cannot be decoded: a named error is better than a photo silently left out.
 UNREADABLE_ENDINGS = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw")
@@ -40,12 +40,13 @@ def image_files(path: str | os.PathLike[str]) -> Iterator[str]:
     """
     path = os.fspath(path)
     if os.path.isdir(path):  # noqa: PTH112 (Path would take "" for the current folder)
-        yield from _walk(path, ancestors=())
+        yield from find_files(path, is_image_name)
     else:
         yield path
 
 
-def _walk(folder: str, ancestors: tuple[str, ...]) -> Iterator[str]:
+def find_files(folder: str, wanted: Callable[[str], bool], ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yield the files with wanted names at any depth in name order, and folders that cannot be listed."""
     real = os.path.realpath(folder)
     if real in ancestors:
         return
@@ -56,6 +57,6 @@ def _walk(folder: str, ancestors: tuple[str, ...]) -> Iterator[str]:
         return
     for entry in entries:
         if is_folder(entry):
-            yield from _walk(entry.path, (*ancestors, real))
-        elif is_image_name(entry.name):
+            yield from find_files(entry.path, wanted, (*ancestors, real))
+        elif wanted(entry.name):
             yield entry.path

@@ -3,6 +3,8 @@
 import io
 import os
 import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ EM = 48
 # The least canvas. Most letters fit it, so characters taught at different times get the same one.
 ASCENT, DESCENT = 44, 12
 MARGIN = 4  # Keeps ink off the border, from which the colour of the paper is judged.
+LINE_MARGIN = 0.25  # In ems.
 MAX_NAMED = 20  # Characters named in one message.
 
 
@@ -27,18 +30,8 @@ def render_glyphs(font: str | os.PathLike[str], chars: str) -> list[tuple[str, N
     labels = _characters(chars)
     if not labels:
         raise SourceError(f"{font}: no characters were given to draw")
-    try:
-        data = Path(font).read_bytes()
-    except OSError as error:
-        raise SourceError(f"{font}: {str(error.strerror).lower()}") from error
-    try:
-        known = _code_points(data)
-        face = ImageFont.truetype(io.BytesIO(data), EM)
-        drawn = {label: _draw(face, label) for label in labels if known.issuperset(map(ord, label))}
-    except Exception as error:  # fontTools raises whatever a damaged table leads it to.
-        raise SourceError(f"{font}: not a usable TrueType or OpenType font ({error})") from error
-    if missing := [label for label in labels if label not in drawn or not drawn[label][0].size]:
-        raise SourceError(f"{font}: the font has no glyph for {_name_characters(missing)}")
+    with _opened(font, EM, labels) as face:
+        drawn = {label: _draw(face, label) for label in labels}
 
     ascent = max(ASCENT, *(-top for _, top in drawn.values()))
     descent = max(DESCENT, *(top + len(ink) for ink, top in drawn.values()))
@@ -48,6 +41,41 @@ def render_glyphs(font: str | os.PathLike[str], chars: str) -> list[tuple[str, N
         y, x = MARGIN + ascent + top, (width - ink.shape[1]) // 2
         image[y : y + ink.shape[0], x : x + ink.shape[1]] -= ink
     return list(zip(labels, images, strict=True))
+
+
+def render_lines(
+    font: str | os.PathLike[str], texts: Sequence[str], size: int = EM
+) -> list[NDArray[np.uint8]]:
+    """Draw each text, black on white, at `size` pixels to the em. All share a height and a baseline."""
+    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in texts]
+    with _opened(font, size, _characters(" ".join(texts))) as face:
+        drawn = [_draw(face, text) for text in texts]
+    margin = int(LINE_MARGIN * size) + 1
+    ascent = max([ASCENT * size // EM, *(-top for _, top in drawn)])
+    descent = max([DESCENT * size // EM, *(top + len(ink) for ink, top in drawn)])
+    return [
+        ~np.pad(ink, ((margin + ascent + top, margin + descent - top - len(ink)), (margin, margin)))
+        for ink, top in drawn
+    ]
+
+
+@contextmanager
+def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Iterator[ImageFont.FreeTypeFont]:
+    """A font that can draw all of `labels`. Whatever fails in using it is a `SourceError`."""
+    try:
+        data = Path(font).read_bytes()
+    except OSError as error:
+        raise SourceError(f"{font}: {str(error.strerror).lower()}") from error
+    try:
+        known = _code_points(data)
+        face = ImageFont.truetype(io.BytesIO(data), size)
+        missing = [c for c in labels if not known.issuperset(map(ord, c)) or not _draw(face, c)[0].size]
+        if not missing:
+            yield face
+    except Exception as error:  # fontTools raises whatever a damaged table leads it to.
+        raise SourceError(f"{font}: not a usable TrueType or OpenType font ({error})") from error
+    if missing:
+        raise SourceError(f"{font}: the font has no glyph for {_name_characters(missing)}")
 
 
 def _characters(text: str) -> list[str]:
@@ -69,7 +97,7 @@ def _code_points(data: bytes) -> set[int]:
 
 
 def _draw(face: ImageFont.FreeTypeFont, label: str) -> tuple[NDArray[np.uint8], int]:
-    """A character's ink, cropped, and how far below the baseline its top is."""
+    """A text's ink, cropped, and how far below the baseline its top is."""
     left, top, right, bottom = map(int, face.getbbox(label, anchor="ls"))
     image = Image.new("L", (right - left, bottom - top))
     ImageDraw.Draw(image).text((-left, -top), label, fill=255, font=face, anchor="ls")

@@ -1,11 +1,13 @@
 """Turn a file, a Pillow image or an array into upright, opaque bytes."""
 
+import codecs
 import itertools
 import os
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +18,19 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from glyphlearn.errors import ImageError
 from glyphlearn.images.folders import UNREADABLE_ENDINGS, image_files
+from glyphlearn.images.pdf import pdf_pages
 from glyphlearn.images.pixels import as_bytes, flatten
 
-__all__ = ["MAX_PAGES", "MAX_PIXELS", "ImageLike", "Picture", "as_bytes", "image_files", "load_pages"]
+__all__ = [
+    "MAX_PAGES",
+    "MAX_PIXELS",
+    "ImageLike",
+    "Picture",
+    "as_bytes",
+    "image_files",
+    "load_pages",
+    "page_count",
+]
 
 ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
 
@@ -49,24 +61,48 @@ class Picture(NamedTuple):
     """The upright (width, height) before any reduction."""
 
 
-def load_pages(image: ImageLike, max_side: int | None = None) -> Iterator[Picture]:
-    """Yield each page of a TIFF file as it is decoded, or the one picture of anything else.
+Loader = Callable[[], Picture]  # Decodes a page, if it is called before the next is asked for.
 
-    An image with a side longer than `max_side` is reduced by averaging. Whatever cannot be read raises
-    an `ImageError` that begins with the file's path. Safe to call from several threads.
+
+def load_pages(
+    image: ImageLike, max_side: int | None = None, pages: range | None = None
+) -> Iterator[Picture]:
+    """Yield each page of a TIFF or PDF file as it is decoded, or the one picture of anything else.
+
+    An image with a side longer than `max_side` is reduced by averaging. Only the pages whose indices, from
+    0, are in `pages` are decoded. Whatever cannot be read raises an `ImageError` that begins with the
+    file's path. Safe to call from several threads.
     """
+    with _naming_errors(image), closing(_loaders(image, max_side)) as loaders:
+        start, stop, step = (None, None, None) if pages is None else (pages.start, pages.stop, pages.step)
+        for load in itertools.islice(loaders, start, stop, step):
+            yield load()
+
+
+def page_count(image: ImageLike) -> int:
+    """How many pictures `load_pages` yields, found without decoding any."""
+    with _naming_errors(image):
+        return sum(1 for _ in _loaders(image, None))
+
+
+def _loaders(image: ImageLike, max_side: int | None) -> Generator[Loader, None, None]:
+    if isinstance(image, np.ndarray):
+        yield partial(_from_array, image, max_side)
+    elif isinstance(image, Image.Image):
+        _check_size(image.size)
+        yield partial(_from_pillow, image, max_side)
+    elif isinstance(image, str | os.PathLike):
+        with Path(image).open("rb") as file:
+            yield from _from_file(file, max_side)
+    else:
+        raise ImageError(f"expected a path, a Pillow image or an array, not {type(image).__name__}")
+
+
+@contextmanager
+def _naming_errors(image: ImageLike) -> Iterator[None]:
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else getattr(image, "filename", "")
     try:
-        if isinstance(image, np.ndarray):
-            yield _from_array(image, max_side)
-        elif isinstance(image, Image.Image):
-            _check_size(image.size)
-            yield _from_pillow(image, max_side)
-        elif isinstance(image, str | os.PathLike):
-            with Path(image).open("rb") as file:
-                yield from _from_file(file, max_side)
-        else:
-            raise ImageError(f"expected a path, a Pillow image or an array, not {type(image).__name__}")
+        yield
     except Exception as error:  # Pillow's decoders raise a dozen unrelated types on damaged data.
         raise ImageError(f"{name or 'image'}: {_cause(error, str(name))}") from error
 
@@ -77,6 +113,8 @@ def _cause(error: Exception, name: str) -> str:
             return str(error)
         case UnidentifiedImageError() if name.lower().endswith(UNREADABLE_ENDINGS):
             return f"{Path(name).suffix[1:].upper()} images cannot be read; export it as JPEG or PNG"
+        case UnidentifiedImageError() if name.lower().endswith(".pdf"):
+            return "not a PDF, or a damaged one; export it again"
         case UnidentifiedImageError():
             return "not a PNG, JPEG, TIFF, BMP, PNM, WebP or GIF image, or a damaged one"
         case Image.DecompressionBombError():
@@ -101,24 +139,41 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _from_file(file: BufferedReader, max_side: int | None) -> Iterator[Picture]:
+def _from_file(file: BufferedReader, max_side: int | None) -> Iterator[Loader]:
     if not file.peek(1):
         raise ImageError("the file is empty")
+    if file.peek().lstrip(codecs.BOM_UTF8 + b" \r\n").startswith(b"%PDF-"):
+        yield from _from_pdf(file, max_side)
+        return
     with _quietly():
         image = Image.open(file, formats=FORMATS)
     if image.format == "TIFF":
         for page in _tiff_pages(image):
-            yield _from_pillow(page, max_side)
+            yield partial(_from_tiff, page, max_side)
         return
     size = image.size
     _check_size(size)
     if max_side is not None:
         # JPEG decodes faster at 1/2, 1/4 or 1/8 scale. Twice the final size leaves room to average.
         image.draft(None, _fit(size, 2 * max_side))
-    yield _from_pillow(image, max_side, size)
+    yield partial(_from_pillow, image, max_side, size)
 
 
-def _tiff_pages(tiff: ImageFile.ImageFile) -> Iterator[Image.Image]:
+def _from_pdf(file: BufferedReader, max_side: int | None) -> Iterator[Loader]:
+    with pdf_pages(file, MAX_PIXELS) as pages:
+        _check_count(len(pages))
+        for draw in pages:
+            yield partial(lambda draw: _from_pillow(draw(), max_side), draw)
+
+
+def _from_tiff(page: ImageFile.ImageFile, max_side: int | None) -> Picture:
+    _check_size(page.size)
+    with _quietly():
+        page.load_prepare()  # Pillow warns about the size again here.
+    return _from_pillow(page, max_side)
+
+
+def _tiff_pages(tiff: ImageFile.ImageFile) -> Iterator[ImageFile.ImageFile]:
     n_pages = 0
     for frame in itertools.count():
         with _quietly():
@@ -126,12 +181,9 @@ def _tiff_pages(tiff: ImageFile.ImageFile) -> Iterator[Image.Image]:
                 tiff.seek(frame)
             except EOFError:
                 break
-            if frame == MAX_PAGES:
-                raise ImageError(f"more than {MAX_PAGES:,} pages; split the file")
+            _check_count(frame + 1)
             if tiff.getexif().get(ExifTags.Base.NewSubfileType, 0) & NOT_A_PAGE:
                 continue
-            _check_size(tiff.size)
-            tiff.load_prepare()  # Pillow warns about the size again here.
         n_pages += 1
         yield tiff
     if not n_pages:
@@ -175,6 +227,11 @@ def _orientation(image: Image.Image) -> int:
         return int(orientation) if orientation in UPRIGHT else 1
     except Exception:  # Broken metadata is no reason to refuse good pixels.
         return 1
+
+
+def _check_count(n_pages: int) -> None:
+    if n_pages > MAX_PAGES:
+        raise ImageError(f"more than {MAX_PAGES:,} pages; split the file")
 
 
 def _check_size(size: tuple[int, int]) -> None:

@@ -66,8 +66,7 @@ def lexicon_automaton(entries: Iterable[str], alphabet: Sequence[str], reverse: 
     index = {text: symbol for symbol, text in enumerate(alphabet)}
     marks = [text for text in alphabet if unicodedata.category(text[0]).startswith("P")]
     first_bans, last_bans = (UNITS, SIGNS) if reverse else (SIGNS, UNITS)
-    # The first three nodes: before an entry, after a mark that no digit may follow, and after an entry's
-    # closing marks. An entry may itself begin or end with a mark or hold a space, so states are sets of nodes.
+    # The first nodes: before an entry, after a mark that no digit may follow, and after closing marks.
     start, signed, closed = 0, 1, 2
     trie: list[dict[int, int]] = [{}, {}, {}]
     ends: dict[int, bool] = {closed: False}  # Whether the entry ends in a digit.
@@ -97,7 +96,7 @@ def lexicon_automaton(entries: Iterable[str], alphabet: Sequence[str], reverse: 
 
 
 def _determinised(trie: list[dict[int, int]], extras: dict[int, dict[int, int]], ends: Mapping) -> Automaton:
-    """Each node is a state. Sets of nodes are added as states only where an edge is ambiguous, which is rare."""
+    """Each node is a state. Sets of nodes are added only where an edge is ambiguous, which is rare."""
     states: dict[frozenset[int], int] = {}
     members: list[frozenset[int]] = []
 
@@ -202,14 +201,15 @@ class _Machine:
             case "BRANCH":
                 return self._after(*[self._sequence(branch, flags, node) for branch in argument[1]])
             case "MAX_REPEAT" | "MIN_REPEAT":
-                return self._repeat(*argument, flags, node)
+                return self._repeat(argument, flags, node)
             case "AT":
                 return self._after(node, anchor=self.compiled((operator, argument), flags))
         item = operator, tuple(argument) if isinstance(argument, list) else argument
         self.tests[node] = self.compiled(item, flags), self._after()
         return self.tests[node][1]
 
-    def _repeat(self, least: int, most: int, items: Any, flags: int, node: int) -> int:
+    def _repeat(self, repeat: tuple[int, int, Any], flags: int, node: int) -> int:
+        least, most, items = repeat
         for _ in range(least):
             node = self._after(self._sequence(items, flags, node))
         if most == _parser.MAXREPEAT:

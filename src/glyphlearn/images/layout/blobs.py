@@ -130,4 +130,4 @@ def _thin_parts(long: Bytes, ink: Bytes, size: float, beside: NDArray) -> Bytes:
     strokes = find_blobs(long)
     length = np.maximum(strokes.width, strokes.height).astype(np.int64)
     thin = np.r_[False, (length**2 > 15 * strokes.area) | (length > 20 * size)]
-    return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside)) & ink
+    return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside), np.uint8) & ink

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from glyphlearn.images.layout.words import Word, boxes_of
 
@@ -35,7 +35,7 @@ def find_blocks(words: list[Word], size: float, right_to_left: bool) -> Iterator
             yield [words[index] for index in block]
 
 
-def runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+def runs(flags: ArrayLike) -> NDArray[np.intp]:
     """(n, 2): the start and stop of each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
@@ -83,4 +83,4 @@ def _parts_columns(grid: NDArray[np.bool_], x: int) -> bool:
     (a, b), (c, d) = spans[n_before - 1 : n_before + 1]
     # Only rows that fill half of the column count, so one long entry does not make prose of a table.
     height = min(np.count_nonzero(side.sum(axis=1) >= COLUMN / 2) for side in (grid[:, a:b], grid[:, c:d]))
-    return min(b - a, d - c) >= COLUMN and height >= BESIDE and height * (c - b) >= EVIDENCE
+    return bool(min(b - a, d - c) >= COLUMN and height >= BESIDE and height * (c - b) >= EVIDENCE)

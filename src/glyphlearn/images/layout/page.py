@@ -132,15 +132,19 @@ def _cut(layout: Layout, number: int) -> FoundLine:
     offset = (1 / factor - 1) / 2
     to_page = (layout.to_page @ [[1 / factor, 0, x + offset], [0, 1 / factor, y + offset], [0, 0, 1]])[:2]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    pixels = np.asarray(cv2.warpAffine(layout.page, to_page, size, None, flags, cv2.BORDER_REPLICATE))
+    pixels = np.asarray(
+        cv2.warpAffine(layout.page, to_page, size, None, flags, cv2.BORDER_REPLICATE), np.uint8
+    )
 
     ink, paper, shares = (_window(a, x, y, width, height) for a in (layout.ink, layout.paper, layout.shares))
     own = (shares == number).view(np.uint8)
     tone = np.median(paper[::2, ::4])
     border = (paper < tone / 2).view(np.uint8)
     # A stroke's soft edge reaches beyond its mask.
-    foreign = cv2.dilate((ink & ~own) | border, np.ones((5, 5))) & ~cv2.dilate(own, np.ones((3, 3)))
-    foreign |= (ink & ~own) | _outside(to_page, factor, own.shape, layout.page.shape)
+    foreign = cv2.subtract(
+        cv2.dilate((ink & ~own) | border, np.ones((5, 5))), cv2.dilate(own, np.ones((3, 3)))
+    )
+    foreign = cv2.bitwise_or(foreign, (ink & ~own) | _outside(to_page, factor, own.shape, layout.page.shape))
     bare = np.where(border, np.uint8(tone), paper)
     # The paper's tone was taken from its lightest grains.
     too_light = np.percentile(bare[::2, ::4].astype(int) - pixels[:: 2 * factor, :: 4 * factor], 40)

@@ -92,8 +92,8 @@ def _panels(dark: Bytes) -> list[NDArray]:
         return []
     parents = tree[0, :, 3]
     panels = []
-    for shape in np.flatnonzero(np.bincount(parents[parents >= 0], minlength=1) >= 3):
-        holes = [cv2.contourArea(contours[hole]) for hole in np.flatnonzero(parents == shape)]
+    for shape in np.flatnonzero(np.bincount(parents[parents >= 0], minlength=1) >= 3).tolist():
+        holes = [cv2.contourArea(contours[hole]) for hole in np.flatnonzero(parents == shape).tolist()]
         hull = cv2.convexHull(contours[shape])
         area = cv2.contourArea(contours[shape])
         if area > max(PANEL_SOLIDITY * cv2.contourArea(hull), 2.5 * sum(holes), 8 * max(holes)):
