@@ -69,6 +69,15 @@ class Scene:
         return Moments(sums[0] / 255, x, y, xx - x * x + 0.3, yy - y * y + 0.3, xy - x * y)
 
 
+def to_grey(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """One picture in the grey that shows its marks best."""
+    if pixels.ndim == 2:
+        return pixels
+    grey = np.empty(pixels.shape[:2], np.uint8)
+    _to_grey(np.require(pixels, requirements=["C", "W"]).ravel(), np.array([[0, *pixels.shape]]), grey.ravel())
+    return grey
+
+
 def _keep_largest(ink: NDArray[np.uint8]) -> None:
     import cv2  # most models never need it, and it is slow to import
 

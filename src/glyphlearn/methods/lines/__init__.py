@@ -1,0 +1,1 @@
+"""Reading lines: align the transcriptions, train on recomposed text, and search under constraints."""

@@ -1,0 +1,196 @@
+"""The likeliest text that the frames spell and the constraints allow: a beam search over CTC prefixes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.compute.kernels import kernel
+from glyphlearn.methods.automata import Automaton
+from glyphlearn.methods.lines.language import Language
+from glyphlearn.methods.lines.text import SPACE
+
+BEAM, CONSTRAINED_BEAM = 12, 64
+FAINTEST = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants
+MOST_TRIED = 12  # symbols at one frame
+NARROWEST = 1e-7  # of the best prefix's chance: less likely ones are dropped
+
+
+class Reading(NamedTuple):
+    """Symbols from left to right, with no space at either end, and the frame and chance of each.
+
+    `junk` is the chance that each is something untaught. `whole` is the chance that nothing was passed
+    over, and `worst` the chance of what was taken at the least likely frame.
+    """
+
+    symbols: NDArray
+    frames: NDArray
+    chances: NDArray
+    junk: NDArray
+    whole: float
+    worst: float
+
+
+def search(
+    chances: NDArray, language: Language, allowed: NDArray[np.bool_], automata: Sequence[Automaton] = ()
+) -> Reading | None:
+    """`chances` is (frames, symbols + 2): the alphabet's, junk and blank. None if nothing allowed fits.
+
+    Up to two automata must both accept the text.
+    """
+    junk, usable = chances[:, -2], np.delete(chances, -2, axis=1).astype(np.float64)
+    # Junk must be kept in the text as some character, so it goes to those that it is least unlike.
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, junk > 0.01, False])).reshape(-1, 2):
+        like = (usable[start:stop, 1:-1].sum(axis=0) + 1e-30) * allowed[1:]
+        usable[start:stop, 1:-1] += junk[start:stop, None] * (0.98 * (like == like.max()) + 0.02 * like / (like.sum() or 1))
+    usable[:, 1:-1] *= allowed[1:]
+    free = Automaton(*np.zeros((3, 0), np.int32), np.ones(1, bool))
+    first, second = (*automata, free, free)[:2]
+    found = np.empty((len(chances), 2), np.int64)
+    beam = CONSTRAINED_BEAM if automata else BEAM
+    count = _search(usable, bool(allowed[SPACE]), *language, tuple(first), tuple(second), beam, found)
+    if count < 0:
+        return None
+    symbols, frames = found[:count][::-1].T
+
+    rows = np.arange(len(chances))
+    quiet = chances[:, -1] + chances[:, SPACE]
+    near = np.clip(frames[:, None] + [-1, 0, 1], 0, len(chances) - 1)
+    own, strange = chances[near, symbols[:, None]], junk[near]
+    rival = np.maximum(1 - quiet[near] - own * (symbols[:, None] != SPACE), 0).sum(axis=1) * (symbols != SPACE)
+    sure = np.minimum(own.sum(axis=1), (own.sum(axis=1) + 1e-9) / (own.sum(axis=1) + rival + 1e-9))
+    explained = quiet.astype(np.float64)
+    if count:
+        after = np.searchsorted(frames, rows).clip(0, count - 1)
+        before = (after - 1).clip(0)
+        left, right = (np.where(symbols[side] == SPACE, 0, usable[rows, symbols[side]]) for side in (before, after))
+        left *= abs(frames[before] - rows) <= 4
+        right *= abs(frames[after] - rows) <= 4
+        explained += np.maximum(left, right)
+    between = np.ones(len(chances), bool)
+    between[near] = False
+    whole = float(explained[between].clip(0, 1).prod())
+    return Reading(symbols, frames, sure.clip(0, 1), strange.max(axis=1), whole, float(explained.min()))
+
+
+@kernel
+def _follow(automaton: tuple, state: int, symbol: int) -> int:
+    """The next state, or -1. An automaton with no edges listed at all accepts anything."""
+    starts, symbols, targets, _ = automaton
+    if len(starts) == 0:
+        return 0
+    low, high = starts[state], starts[state + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if symbols[middle] == symbol:
+            return targets[middle]
+        low, high = (middle + 1, high) if symbols[middle] < symbol else (low, middle)
+    return -1
+
+
+# A prefix is a row of whole numbers and one of chances.
+_KEY, _LAST, _EARLIER, _FIRST, _SECOND, _COMPLETE, _NODE, _FRAME, _PARENT_FRAME = range(9)
+_BLANK, _SYMBOL, _PEAK = range(3)
+
+
+@kernel
+def _search(
+    chances: NDArray,
+    spaces: bool,
+    kinds: NDArray,
+    rows: NDArray,
+    scores: NDArray,
+    first: tuple,
+    second: tuple,
+    beam: int,
+    found: NDArray,
+) -> int:
+    """Write the best text's symbols and frames, last first. Returns how many, or -1.
+
+    A prefix's _NODE holds all but its last symbol, as a chain of (node, symbol, frame). _BLANK and _SYMBOL
+    are its chances of ending in either.
+    """
+    room = beam * (MOST_TRIED + 1)
+    old, new = np.zeros((room, 9), np.int64), np.zeros((room, 9), np.int64)
+    was, now, totals = np.zeros((room, 3)), np.zeros((room, 3)), np.zeros(room)
+    nodes, tried = np.zeros((beam * len(chances) + 1, 3), np.int64), np.zeros(MOST_TRIED, np.int64)
+    kept, node_count, blank = 1, 1, chances.shape[1] - 1
+    old[0, _COMPLETE], was[0, _BLANK] = first[3][0] and second[3][0], 1
+    for t in range(len(chances)):
+        frame, options, least = chances[t], 0, FAINTEST
+        while options == 0 or options > MOST_TRIED:
+            options = 1
+            for symbol in range(1, blank):
+                if frame[symbol] >= least:
+                    tried[min(options, MOST_TRIED - 1)], options = symbol, options + 1
+            least *= 2
+        for i in range(kept):  # each prefix as it is
+            last = old[i, _LAST]
+            open_ = spaces and last != SPACE and _follow(first, old[i, _FIRST], SPACE) >= 0
+            open_ = open_ and _follow(second, old[i, _SECOND], SPACE) >= 0
+            for k in range(9):
+                new[i, k] = old[i, k]
+            # A gap where no space may stand is just blank, as at the ends and in a grouped number.
+            now[i, _BLANK] = (was[i, _BLANK] + was[i, _SYMBOL]) * (frame[blank] + frame[SPACE] * (0.02 if open_ else 1))
+            now[i, _SYMBOL], now[i, _PEAK] = was[i, _SYMBOL] * frame[last] * (last != SPACE), was[i, _PEAK]
+            if was[i, _SYMBOL] > was[i, _BLANK] and frame[last] > was[i, _PEAK]:
+                new[i, _FRAME], now[i, _PEAK] = t, frame[last]
+        count = kept
+        for i in range(kept):  # and with each likely symbol added
+            last = old[i, _LAST]
+            for option in range(options):
+                symbol = tried[option]
+                if frame[symbol] < FAINTEST or (symbol == SPACE and (last == SPACE or not spaces)):
+                    continue
+                one, two = _follow(first, old[i, _FIRST], symbol), _follow(second, old[i, _SECOND], symbol)
+                if one < 0 or two < 0:
+                    continue
+                gain = frame[symbol] * (was[i, _BLANK] + was[i, _SYMBOL] * (symbol != last))
+                gain *= np.exp(scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[symbol]])
+                key, j = old[i, _KEY] * 1_000_003 + symbol + 1, 0
+                while j < kept and new[j, _KEY] != key:
+                    j += 1
+                if j == kept:
+                    j, count = count, count + 1
+                    new[j, _KEY], new[j, _LAST], new[j, _EARLIER] = key, symbol, last
+                    new[j, _FIRST], new[j, _SECOND] = one, two
+                    new[j, _COMPLETE] = old[i, _COMPLETE] if symbol == SPACE else first[3][one] and second[3][two]
+                    now[j, _BLANK] = now[j, _SYMBOL] = 0
+                if gain >= now[j, _BLANK] + now[j, _SYMBOL]:  # this is now the main way to it
+                    new[j, _NODE], new[j, _PARENT_FRAME] = -1 - old[i, _NODE], old[i, _FRAME]
+                    new[j, _FRAME], now[j, _PEAK] = t, frame[symbol]
+                now[j, _SYMBOL] += gain
+        for j in range(count):
+            totals[j] = now[j, _BLANK] + now[j, _SYMBOL]
+        kept, greatest = 0, 0.0
+        while kept < beam:
+            j = 0
+            for other in range(count):
+                j = other if totals[other] > totals[j] else j
+            greatest = max(greatest, totals[j])
+            if totals[j] <= greatest * NARROWEST:
+                break
+            if new[j, _NODE] < 0:
+                nodes[node_count, 0], nodes[node_count, 1] = -1 - new[j, _NODE], new[j, _EARLIER]
+                nodes[node_count, 2], new[j, _NODE], node_count = new[j, _PARENT_FRAME], node_count, node_count + 1
+            for k in range(9):
+                old[kept, k] = new[j, k]
+            was[kept, _BLANK], was[kept, _SYMBOL] = now[j, _BLANK] / greatest, now[j, _SYMBOL] / greatest
+            was[kept, _PEAK], totals[j], kept = now[j, _PEAK], 0, kept + 1
+
+    best, greatest = -1, 0.0
+    for i in range(kept):
+        last = old[i, _LAST]
+        ending = scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[SPACE]] * (last != SPACE)
+        total = (was[i, _BLANK] + was[i, _SYMBOL]) * np.exp(ending) * old[i, _COMPLETE]
+        if total > greatest:
+            best, greatest = i, total
+    if best < 0:
+        return -1
+    count, node, symbol, t = 0, old[best, _NODE], old[best, _LAST], old[best, _FRAME]
+    while node:
+        if count or symbol != SPACE:
+            found[count, 0], found[count, 1], count = symbol, t, count + 1
+        node, symbol, t = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+    return count
