@@ -167,6 +167,12 @@ def test_nothing_is_found_in_noise(sigma):
     assert not looks_like_page(grey)
 
 
+@pytest.mark.parametrize(("n_lines", "share"), [(6, 0.05), (0, 0.05), (0, 0.3)])
+def test_a_speckled_scan(n_lines, share):
+    page = Page().prose(40, 40, 800, n_lines, 36)
+    page.check(np.array(page.image) * (page.random.random((700, 900)) > share))
+
+
 def test_telling_a_page_from_a_line():
     grey = np.array(Page().prose(40, 40, 800, 5).image)
     assert looks_like_page(grey)

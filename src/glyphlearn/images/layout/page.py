@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from glyphlearn.images.layout.blobs import find_blobs, find_rules, join_dots, levelling
 from glyphlearn.images.layout.columns import find_blocks, runs
 from glyphlearn.images.layout.dirt import without_dirt
-from glyphlearn.images.layout.paper import Bytes, dark_on_light, ink_mask, paper_tone, shrink
+from glyphlearn.images.layout.paper import (
+    Bytes,
+    dark_on_light,
+    despeckled,
+    ink_mask,
+    is_noise,
+    paper_tone,
+    shrink,
+)
 from glyphlearn.images.layout.rows import Row, join_rows, share_ink
 from glyphlearn.images.layout.words import find_words
 
@@ -95,7 +103,7 @@ def _is_cut_off(row: Row, main: Row, layout: Layout) -> bool:
 
 def _lay_out(grey: Bytes, right_to_left: bool = False) -> Layout | None:
     factor = max(1, round(np.sqrt(grey.size * 4 / 3) / WORKING_SIDE))
-    page = dark_on_light(grey, factor)
+    page = despeckled(dark_on_light(grey, factor))
     while True:
         small = shrink(page, factor)
         paper = paper_tone(small)
@@ -104,7 +112,7 @@ def _lay_out(grey: Bytes, right_to_left: bool = False) -> Layout | None:
         if factor == 1 or not size or size >= CLEAR_LETTER:
             break
         factor = max(1, int(factor * size / CLEAR_LETTER))
-    if size < SMALLEST_LETTER:
+    if size < SMALLEST_LETTER or (size < 2 * CLEAR_LETTER and is_noise(ink)):
         return None
 
     turn, shape = levelling(blobs, size)

@@ -11,6 +11,8 @@ WIDEST_STROKE = 1 / 25, 1 / 5, 40  # Of the longer side; or, on a small image, o
 NOISE_SIGMAS = 5.5  # Grain next to never gets this dark.
 FAINTEST = 12  # Of 255. JPEG's ripples on clean paper stay below it.
 INK_SHARE = 0.36  # Of the usual stroke's darkness: faint letters are above it, show-through is below.
+PEPPER = 0.001  # The share of lone dark pixels, over most of a page, at which they would pass for its print.
+EVEN = 0.4  # The emptiest rows of noise have more than this share of the fullest rows' ink.
 PANEL_SOLIDITY = 0.92  # A panel fills its hull, which a bold word does not.
 
 
@@ -44,6 +46,17 @@ def dark_on_light(grey: Bytes, factor: int) -> Bytes:
     return grey
 
 
+def despeckled(grey: Bytes) -> Bytes:
+    """Without the lone pixels of a fax or a dithered scan. Other pages keep their finest strokes."""
+    ring = np.ones((5, 5), np.uint8)  # Wide enough that the dot of a tiny i is not alone.
+    ring[2, 2] = 0
+    lone = cv2.threshold(cv2.subtract(cv2.erode(grey, ring), grey), 64, 1, cv2.THRESH_BINARY)[1]
+    shares = [cv2.countNonZero(band) / max(band.size, 1) for band in np.array_split(lone, min(7, len(lone)))]
+    return (
+        np.asarray(cv2.medianBlur(grey, 3)) if np.median(shares) > PEPPER and grey.size > GLANCE**2 else grey
+    )
+
+
 def paper_tone(grey: Bytes) -> Bytes:
     """The page as it would be without strokes. Shadows and wide borders stay."""
     small = shrink(grey, -(-max(grey.shape) // GLANCE))
@@ -68,6 +81,17 @@ def ink_mask(grey: Bytes, paper: Bytes) -> Bytes:
     strokes = peaks[peaks > floor]
     level = max(floor, INK_SHARE * float(np.percentile(strokes, 70))) if strokes.size else 255
     return (darkness > level).view(np.uint8)
+
+
+def is_noise(ink: Bytes) -> bool:
+    """Whether ink is spread so evenly over the rows that there can be no lines with paper between them."""
+    if min(ink.shape) < GLANCE / 3:
+        return False
+    strips = cv2.resize(
+        ink.astype(np.float32), (max(1, ink.shape[1] // 100), len(ink)), None, 0, 0, cv2.INTER_AREA
+    )
+    low, high = np.percentile(cv2.blur(strips, (1, 3)), (5, 95))
+    return bool(low > EVEN * high)
 
 
 def _grain(darkness: NDArray) -> float:
