@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import command, glyphs, mnist
+from benchmarks import command, glyphs, lines, mnist
 from benchmarks.common import Run
 
-TABLES = {"glyphs": glyphs.report, "mnist": mnist.report, "command": command.report}
+TABLES = {"glyphs": glyphs.report, "mnist": mnist.report, "lines": lines.report, "command": command.report}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -16,6 +16,21 @@ if __name__ == "__main__":
         "--no-peers", action="store_true", help="leave out the peers, which take most of the time"
     )
     parser.add_argument("--tuning", action="store_true", help="use only the images that may be tuned on")
+    parser.add_argument("--seeds", type=int, default=5, help="how many to teach each set of lines with")
+    parser.add_argument(
+        "--set", action="append", default=[], help="of lines, only those with this in their name"
+    )
+    parser.add_argument(
+        "--fonts", type=Path, default=Run._field_defaults["fonts"], help="where to look for fonts"
+    )
     arguments = parser.parse_args()
+    run = Run(
+        arguments.data,
+        not arguments.no_peers,
+        arguments.tuning,
+        arguments.seeds,
+        arguments.set,
+        arguments.fonts,
+    )
     for name in arguments.only or TABLES:
-        TABLES[name](Run(arguments.data, peers=not arguments.no_peers, tuning=arguments.tuning))
+        TABLES[name](run)

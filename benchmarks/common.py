@@ -10,6 +10,12 @@ class Run(NamedTuple):
     data: Path
     peers: bool
     tuning: bool
+    seeds: int = 5
+    sets: Sequence[str] = ()
+    fonts: Path = Path("/usr/share/fonts")
+
+    def wants(self, name: str) -> bool:
+        return not self.sets or any(part in name for part in self.sets)
 
     def tested(self, items: Sequence) -> Sequence:
         """All the test items or, while tuning, every third."""

@@ -95,7 +95,7 @@ def test_exit_statuses(saved, examples, tmp_path):
     ],
 )
 def test_tsv_keeps_text_as_text(label, cell):
-    list(export([glyphlearn.Result("read", label, label, file="=a.png")], out := io.StringIO(), "tsv"))
+    export([glyphlearn.Result("read", label, label, file="=a.png")], out := io.StringIO(), "tsv")
     (row,) = csv.DictReader(io.StringIO(out.getvalue()), dialect="excel-tab")
     assert (row["file"], row["text"], row["guess"]) == ("'=a.png", cell, cell)
 

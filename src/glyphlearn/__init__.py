@@ -9,21 +9,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
-from glyphlearn.results import Alternative, Result
+from glyphlearn.results import Alternative, Char, Line, Result, Word
 
 if TYPE_CHECKING:
-    from glyphlearn.model import Evaluation, Model, Summary, load, teach
+    from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation, load, teach
 
 __all__ = [
     "Alternative",
+    "Char",
     "Evaluation",
     "GlyphlearnError",
     "ImageError",
+    "Line",
     "Model",
     "ModelError",
     "Result",
     "SourceError",
     "Summary",
+    "TextEvaluation",
+    "Word",
     "load",
     "teach",
 ]

@@ -1,6 +1,6 @@
 """What reading gives."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
@@ -84,7 +84,21 @@ class Result:
             "text": self.text,
             "guess": self.guess,
             "confidence": self.confidence,
-            "alternatives": [alternative._asdict() for alternative in self.alternatives],
-            "nearest": self.nearest,
+            **(
+                {
+                    "alternatives": [alternative._asdict() for alternative in self.alternatives],
+                    "nearest": self.nearest,
+                }
+                if self.lines is None
+                else {"lines": [asdict(line, dict_factory=_without_no_region) for line in self.lines]}
+            ),
             **({"message": self.message} if self.message else {}),
         }
+
+
+def _without_no_region(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {
+        key: list(value) if key == "box" else value
+        for key, value in items
+        if (key, value) != ("region", None)
+    }

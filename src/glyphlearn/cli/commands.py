@@ -14,6 +14,7 @@ import glyphlearn
 from glyphlearn.cli import reports
 from glyphlearn.cli.terminal import progress_bar, say
 from glyphlearn.errors import GlyphlearnError, ImageError
+from glyphlearn.results import Result
 
 app = typer.Typer(
     add_completion=False,
@@ -34,10 +35,15 @@ class Format(StrEnum):
     text = "text"
     jsonl = "jsonl"
     tsv = "tsv"
+    hocr = "hocr"
+    alto = "alto"
+    pdf = "pdf"
 
 
 class Layout(StrEnum):
     glyph = "glyph"
+    line = "line"
+    page = "page"
 
 
 def _share(value: float | None) -> float | None:
@@ -46,13 +52,37 @@ def _share(value: float | None) -> float | None:
     return value
 
 
+def _pattern(value: str | None) -> str | None:
+    if value is not None:
+        from glyphlearn.methods.automata import pattern_automaton
+
+        try:
+            pattern_automaton(value, [" "])
+        except GlyphlearnError as error:
+            raise typer.BadParameter(str(error)) from error
+    return value
+
+
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file that teach wrote.")]
-LayoutOption = Annotated[Layout, typer.Option(help="What each image holds.")]
+LayoutOption = Annotated[
+    Layout | None, typer.Option(help="What each image holds, where that cannot be told.")
+]
+Charset = Annotated[str | None, typer.Option(metavar="TEXT", help="The only characters that may be read.")]
+Pattern = Annotated[
+    str | None, typer.Option(metavar="REGEX", callback=_pattern, help="What each line must match.")
+]
+Lexicon = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The only words that may be read, one a line.")
+]
 MinConfidence = Annotated[
     float | None,
-    typer.Option(metavar="P", callback=_share, help="Refuse answers less sure than this.  [default: 0.9]"),
+    typer.Option(
+        metavar="P",
+        callback=_share,
+        help="Refuse answers less sure than this.  [default: 0.9; 0.7 for the characters of a line model]",
+    ),
 ]
-SOURCES_HELP = "Folders with a subfolder of images for each label, CSV or TSV tables, or IDX files."
+SOURCES_HELP = "Folders of class folders, of images with .gt.txt, or of pages with XML; tables; IDX files."
 
 
 def _show_version(wanted: bool) -> None:
@@ -92,7 +122,7 @@ def teach(
         list[str] | None, typer.Option(metavar="NAME", help="Remove a label or an example from MODEL.")
     ] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="How to learn.  [default: auto]")] = None,
-    layout: LayoutOption = Layout.glyph,
+    layout: LayoutOption = None,
     font: Annotated[str | None, typer.Option(metavar="FILE", help="A font to draw examples with.")] = None,
     chars: Annotated[str, typer.Option(metavar="TEXT", help="The characters to draw with --font.")] = "",
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="For chance.  [default: 0]")] = None,
@@ -121,7 +151,7 @@ def teach(
         say(f"error: {error}")
 
     with progress_bar() as progress:
-        given = {"font": font, "chars": chars, "on_error": skip, "progress": progress}
+        given = {"layout": layout, "font": font, "chars": chars, "on_error": skip, "progress": progress}
         if update:
             model = glyphlearn.load(output)
             model.update(sources, forget=forget or (), method=method, seed=seed, **given)  # type: ignore[arg-type]
@@ -129,7 +159,7 @@ def teach(
             model = glyphlearn.teach(sources, method=method or "auto", seed=seed or 0, **given)  # type: ignore[arg-type]
         progress("Saving", 0)
         model.save(output, force=force)
-    print(*reports.teaching(model.summary), sep="\n")
+    print(*reports.teaching(model), sep="\n")
     print(f"Saved {output}. It holds the taught images: share it only as you would share them.")
     if failures:
         say(f"Left out {reports.count(len(failures), 'image')} that could not be read.")
@@ -141,7 +171,7 @@ def read(
     model: ModelPath,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
     form: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.text,
-    layout: LayoutOption = Layout.glyph,
+    layout: LayoutOption = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Cores to use.  [default: all]")
     ] = None,
@@ -151,16 +181,53 @@ def read(
     expect: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Exit with 3 unless all is read as TEXT.")
     ] = None,
+    charset: Charset = None,
+    pattern: Pattern = None,
+    lexicon: Lexicon = None,
+    regions: Annotated[str | None, typer.Option(metavar="FILE", help="Named boxes to read, as JSON.")] = None,
+    overlay: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Draw what was read on each image.")
+    ] = None,
 ) -> None:
     """Read images, and print a result for each."""
-    from glyphlearn.formats.exports import export
+    from glyphlearn.formats.exports import DOCUMENTS, export
 
-    results = glyphlearn.load(model).read_many(paths, min_confidence=min_confidence, expect=expect, jobs=jobs)
+    loaded = glyphlearn.load(model)
+    if (
+        (form in DOCUMENTS or overlay)
+        and loaded.layout == "glyph"
+        and layout in (None, "glyph")
+        and not regions
+    ):
+        raise typer.BadParameter(
+            f"{'--overlay' if overlay else form} is for lines, pages and regions, not single glyphs"
+        )
+    if form == "pdf" and sys.stdout.isatty():
+        raise typer.BadParameter("send a PDF to a file, as in: --format pdf > out.pdf")
+    results = loaded.read_many(
+        paths,
+        jobs=jobs,
+        layout=layout,
+        min_confidence=min_confidence,
+        charset=charset,
+        pattern=pattern,
+        lexicon=lexicon,
+        expect=expect,
+        regions=regions,
+    )
     statuses = set()
-    for result in export(results, sys.stdout, form, guess):
+
+    def watched(result: Result) -> Result:
         statuses.add(result.status)
         if result.message:
             say(f"error: {result.message}")
+        elif overlay:
+            from glyphlearn.formats.overlay import save_overlay
+
+            save_overlay(result, overlay)
+        return result
+
+    export(map(watched, results), sys.stdout, form, guess)
     if "error" in statuses:
         raise typer.Exit(Exit.FAILED)
     raise typer.Exit(Exit.REFUSED if (strict or expect is not None) and statuses != {"read"} else Exit.DONE)
@@ -170,13 +237,24 @@ def read(
 def measure(
     model: ModelPath,
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)],
+    layout: LayoutOption = None,
     min_confidence: MinConfidence = None,
+    charset: Charset = None,
+    pattern: Pattern = None,
+    lexicon: Lexicon = None,
 ) -> None:
     """Measure a model on labelled images.
 
-    Images under _unknown, or with a label that was not taught, should be refused.
+    Glyphs under _unknown, or with a label that was not taught, should be refused.
     """
-    evaluation = glyphlearn.load(model).test(sources, min_confidence=min_confidence)
+    evaluation = glyphlearn.load(model).test(
+        sources,
+        layout=layout,
+        min_confidence=min_confidence,
+        charset=charset,
+        pattern=pattern,
+        lexicon=lexicon,
+    )
     for result in evaluation.errors:
         say(f"error: {result.message}")
     print(*reports.testing(evaluation), sep="\n")

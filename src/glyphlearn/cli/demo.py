@@ -15,6 +15,7 @@ from glyphlearn.cli.terminal import progress_bar
 
 TAUGHT, TESTED = 10, 20  # of each digit
 SIDE = 64
+ROW = 2, 0, 3, 7, 4, 6
 
 
 def run_demo(wanted: Path) -> None:
@@ -32,12 +33,16 @@ def run_demo(wanted: Path) -> None:
     with progress_bar() as progress:
         model = glyphlearn.teach(examples, progress=progress)
     model.save(saved)
-    print(*reports.teaching(model.summary), f"That took {time.perf_counter() - start:.1f} s.", sep="\n")
+    print(*reports.teaching(model), f"That took {time.perf_counter() - start:.1f} s.", sep="\n")
 
     _show("read", saved, new)
     for result in model.read_many(new):
         answer = f"{result.text}, with confidence {result.confidence:.2f}" if result.text else result.status
         print(f"{result.file}: {answer}")
+
+    _show("read", saved, folder / "line.png", "--layout", "line")
+    result = model.read(folder / "line.png", layout="line")
+    print(f"{result.file}: {result.text}")
 
     _show("test", saved, test)
     print(*reports.testing(model.test(test)), sep="\n")
@@ -60,6 +65,11 @@ def _lay_out(folder: Path) -> None:
                 np.pad(255 - digits.images[index] * 255 / 16, 1, constant_values=255).astype(np.uint8)
             )
             _save(ink.resize((SIDE, SIDE), Image.Resampling.BICUBIC), folder / place)
+    row = Image.new("L", (len(ROW) * SIDE, SIDE), 255)
+    for column, digit in enumerate(ROW):
+        with Image.open(folder / f"new/digit-{digit}.png") as written:
+            row.paste(written.crop((8, 0, SIDE - 8, SIDE)), (SIDE // 2 + column * (SIDE - 12), 0))
+    _save(row, folder / "line.png")
     scribble = Image.new("L", (SIDE, SIDE), 255)
     ImageDraw.Draw(scribble).line(rng.uniform(6, SIDE - 6, 24).tolist(), fill=0, width=2)
     _save(scribble, folder / "new/scribble.png")

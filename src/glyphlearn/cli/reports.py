@@ -7,9 +7,10 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from glyphlearn.model import Evaluation, Model, Summary
+    from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation
     from glyphlearn.model.summary import Confusion
 
+POOR = 0.15  # a character error rate
 SHOWN = 10  # of a list that may be long
 THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
@@ -18,7 +19,34 @@ def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
-def teaching(summary: Summary) -> Iterator[str]:
+def teaching(model: Model) -> Iterator[str]:
+    return (
+        _taught_glyphs(model.summary)
+        if model.layout == "glyph"
+        else _taught_lines(model.summary, len(model.examples))
+    )
+
+
+def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
+    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, 'line')}."
+    if summary.error is None:
+        yield "Expected CER: cannot be told from fewer than 6 transcribed lines."
+    else:
+        tried = f"on {count(summary.tried, 'line')}, before they were taught"
+        yield f"Expected CER: {summary.error:.1%}, with {summary.refused:.1%} of characters refused ({tried})"
+        if summary.error > POOR:
+            yield "  That is high. Check the transcriptions, and add more lines."
+    if rare := [character for character, number in summary.counts.items() if number < 3]:
+        yield f"Seen only once or twice: {' '.join(rare[:60])}{' ...' * (len(rare) > 60)}"
+    yield from _confusions(summary.confusions)
+    if summary.suspects:
+        yield "Lines whose text does not fit the image, which were kept but not learnt from:"
+        yield from _some(
+            [f"{name} is typed {text!r} but reads {guess!r}" for name, text, guess in summary.suspects]
+        )
+
+
+def _taught_glyphs(summary: Summary) -> Iterator[str]:
     labels = {label: number for label, number in summary.counts.items() if label != "_unknown"}
     refusals = summary.counts.get("_unknown", 0)
     taught = f"Taught {count(len(labels), 'label')} from {count(sum(labels.values()), 'example')}"
@@ -40,7 +68,26 @@ def teaching(summary: Summary) -> Iterator[str]:
         )
 
 
-def testing(evaluation: Evaluation) -> Iterator[str]:
+def testing(evaluation: Evaluation | TextEvaluation) -> Iterator[str]:
+    from glyphlearn.model import TextEvaluation
+
+    return _tested_text(evaluation) if isinstance(evaluation, TextEvaluation) else _tested_glyphs(evaluation)
+
+
+def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
+    yield f"Tested {count(len(evaluation.taught), 'transcription')}."
+    if evaluation.error is not None:
+        yield f"CER: {evaluation.error:.2%} (of the guesses, refused or not)"
+    yield from _confusions(evaluation.confusions)
+    yield ""
+    yield "  --min-confidence   characters read   wrong among read"
+    for least in sorted({*THRESHOLDS, evaluation.min_confidence}):
+        _, read, wrongly, _ = evaluation.trade_off(least)
+        mark = ">" if least == evaluation.min_confidence else " "
+        yield f"{mark} {least:16g} {_percent(read):>17} {_percent(wrongly):>18}"
+
+
+def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
     total, now = len(evaluation.taught), evaluation.trade_off()
     yield f"Tested {count(total, 'image')} of taught labels, and {len(evaluation.untaught):,} of others."
     if evaluation.error is not None:
@@ -66,8 +113,8 @@ def testing(evaluation: Evaluation) -> Iterator[str]:
 
 def contents(model: Model) -> Iterator[str]:
     summary = model.summary
-    yield f"A glyph model, by method {model.method} with seed {model.seed}. It holds the taught images."
-    yield from teaching(summary)
+    yield f"A {model.layout} model, by method {model.method} with seed {model.seed}. It holds the taught images."
+    yield from teaching(model)
     yield "Labels, with their numbers of examples:"
     listed = "  ".join(f"{label}\0({number})" for label, number in summary.counts.items())
     yield fill(listed, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False).replace(
@@ -82,7 +129,13 @@ def examples(model: Model) -> Iterator[str]:
 def _confusions(confusions: list[Confusion]) -> Iterator[str]:
     if confusions:
         yield "Commonest confusions:"
-        yield from _some([f"{label} taken for {guess}: {times}" for label, guess, times in confusions])
+        yield from _some(
+            [f"{_shown(label)} taken for {_shown(guess)}: {times}" for label, guess, times in confusions]
+        )
+
+
+def _shown(label: str) -> str:
+    return {"": "(nothing)", " ": "(space)"}.get(label, label)
 
 
 def _some(lines: list[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Results as lines of text."""
+"""Results as lines of text, or in any other format by its name."""
 
 import csv
 import json
@@ -8,13 +8,22 @@ from typing import TextIO
 
 from glyphlearn.results import REFUSED, Result
 
-TSV_COLUMNS = ("file", "page", "status", "text", "guess", "confidence", "nearest", "message")
+DOCUMENTS = "hocr", "alto", "pdf"
+TSV_COLUMNS = ("file", "page", "region", "status", "text", "guess", "confidence", "nearest", "message")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
 
 
-def export(results: Iterable[Result], out: TextIO, form: str, guess: bool = False) -> Iterator[Result]:
-    """Write each result as it comes, as "text", "jsonl" or "tsv", and pass it on."""
+def export(results: Iterable[Result], out: TextIO, form: str, guess: bool = False) -> None:
+    """Write each result as it comes: as "text", "jsonl" or "tsv", or into one of the DOCUMENTS."""
+    if form == "pdf":
+        from glyphlearn.formats.searchable import write_pdf
+
+        return write_pdf(results, out.buffer, guess)
+    if form in DOCUMENTS:
+        from glyphlearn.formats.markup import write_alto, write_hocr
+
+        return (write_hocr if form == "hocr" else write_alto)(results, out, guess)
     table = csv.writer(out, dialect="excel-tab", lineterminator="\n")
     if form == "tsv":
         table.writerow(TSV_COLUMNS)
@@ -22,11 +31,23 @@ def export(results: Iterable[Result], out: TextIO, form: str, guess: bool = Fals
         if form == "jsonl":
             out.write(json.dumps(result.to_dict(), ensure_ascii=False) + "\n")
         elif form == "tsv":
-            table.writerow(_as_text(getattr(result, column)) for column in TSV_COLUMNS)
+            table.writerows([_as_text(row.get(column)) for column in TSV_COLUMNS] for row in _rows(result))
         else:
             out.write(((result.guess if guess else result.text) or REFUSED) + "\n")
         out.flush()
-        yield result
+    return None
+
+
+def _rows(result: Result) -> Iterator[dict[str, object]]:
+    """One for the result or, if it has regions, for each of them."""
+    row = {column: getattr(result, column, None) for column in TSV_COLUMNS}
+    regions = [line for line in result.lines or () if line.region]
+    for line in regions:
+        yield row | {
+            column: getattr(line, column) for column in ("region", "status", "text", "guess", "confidence")
+        }
+    if not regions:
+        yield row
 
 
 def _as_text(cell: object) -> object:

@@ -1,6 +1,8 @@
 """Draw a result on its image, to show what was read where."""
 
+import itertools
 from contextlib import suppress
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -8,12 +10,25 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn.formats.shown import printable
+from glyphlearn.images.load import load_pages
 from glyphlearn.results import REFUSED, Box, Line, Result
 
 LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
 LEGIBLE = 32  # Pixels of a line's height. Smaller images are enlarged,
 LONGEST = 3000  # but not beyond this side.
 FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
+
+
+def save_overlay(result: Result, folder: Path) -> Path:
+    """Draw a result on its file's image, and save that in `folder` under a name that is not taken."""
+    index = (result.page or 1) - 1
+    (picture,) = load_pages(result.file or "", pages=range(index, index + 1))
+    stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
+    names = (folder / f"{stem}{f'-{number}' * (number > 1)}.overlay.png" for number in itertools.count(1))
+    path = next(name for name in names if not name.exists())
+    folder.mkdir(parents=True, exist_ok=True)
+    draw_overlay(picture.pixels, result).save(path)
+    return path
 
 
 def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:

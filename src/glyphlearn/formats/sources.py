@@ -66,6 +66,16 @@ def list_font(font: str | os.PathLike[str], chars: str) -> list[Entry]:
     return [Entry(f"{name}#{label}", label, image) for label, image in render_glyphs(font, chars)]
 
 
+def list_font_lines(font: str | os.PathLike[str], texts: list[str]) -> list[Entry]:
+    """Each text as a line, drawn with a font."""
+    from glyphlearn.images.fonts import render_lines
+
+    name, lines = _clean(Path(font).name), zip(texts, render_lines(font, texts), strict=True)
+    return [
+        Entry(f"{name}#line {number}", text, image, "line") for number, (text, image) in enumerate(lines, 1)
+    ]
+
+
 def _list_folder(source: str) -> list[Entry]:
     transcriptions = find_transcriptions(source)
     if transcriptions is None:

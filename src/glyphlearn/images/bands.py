@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
 
+MAX_HEIGHT, MAX_WIDTH = 192, 32_000  # of a line as it is stored and read; the second is OpenCV's limit
+LOOSEST = 18  # height of a picture, in sizes; the text itself is 4 to 6
 WORKING_HEIGHT = 48
 STEEPEST = 0.15  # slope of a line
 SLOPES = 25
@@ -33,10 +35,29 @@ class Band(NamedTuple):
         return (self.right - self.left) / self.size / 3
 
 
+def take_line(grey: NDArray[np.uint8]) -> tuple[Band, NDArray]:
+    """The band of a picture that is first trimmed, if very loose, and reduced, if very large; and the map back."""
+    band, top = _find_reduced(grey), 0
+    scale = len(grey) / len(band.grey)
+    if np.ptp(band.centre) + LOOSEST * band.size < len(band.grey):
+        top = max(0, int((band.centre.min() - LOOSEST / 3 * band.size) * scale))
+        grey = grey[top : int((band.centre.max() + LOOSEST / 3 * band.size) * scale) + 1]
+        band = _find_reduced(grey)
+    down, across = np.divide(grey.shape, band.grey.shape)
+    return band, np.array([[across, 0, 0], [0, down, top]])
+
+
+def _find_reduced(grey: NDArray[np.uint8]) -> Band:
+    if (scale := min(MAX_HEIGHT / len(grey), MAX_WIDTH / grey.shape[1])) < 1:
+        size = [max(1, round(side * scale)) for side in grey.shape[::-1]]
+        grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+    return find_band(grey)
+
+
 def find_band(grey: NDArray[np.uint8]) -> Band:
     scale = min(1.0, WORKING_HEIGHT / len(grey))
     height, width = round(len(grey) * scale), max(1, round(grey.shape[1] * scale))
-    small = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small: NDArray = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
     small = cv2.GaussianBlur(small, (0, 0), max(0.6, height / 50))
     detail = (small - cv2.blur(small, (height | 1, 1), borderType=cv2.BORDER_REFLECT)).ravel()
     power = detail * detail
@@ -64,7 +85,9 @@ def find_band(grey: NDArray[np.uint8]) -> Band:
 
     away = abs(y + tilt - centre) / size
     rings = np.bincount((10 * away[away < 4]).astype(int), coarse[away < 4], 1).cumsum()
-    along = strokes[max(0, int(centre.min() - 3 * size)) : int(centre.max() + 3 * size) + 1].sum(axis=0).cumsum()
+    along = (
+        strokes[max(0, int(centre.min() - 3 * size)) : int(centre.max() + 3 * size) + 1].sum(axis=0).cumsum()
+    )
     left, right = np.searchsorted(along, along[-1] * np.array([0.003, 0.997]))
     reach = max(np.searchsorted(rings, 0.98 * rings[-1]) / 10, 1.0)
     return Band(grey, centre / scale, size / scale, reach, left / scale, (right + 1) / scale, lightness)

@@ -74,7 +74,9 @@ def to_grey(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     if pixels.ndim == 2:
         return pixels
     grey = np.empty(pixels.shape[:2], np.uint8)
-    _to_grey(np.require(pixels, requirements=["C", "W"]).ravel(), np.array([[0, *pixels.shape]]), grey.ravel())
+    _to_grey(
+        np.require(pixels, requirements=["C", "W"]).ravel(), np.array([[0, *pixels.shape]]), grey.ravel()
+    )
     return grey
 
 

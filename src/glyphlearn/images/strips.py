@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
-from glyphlearn.images.bands import Band, quantiles
+from glyphlearn.images.bands import MAX_WIDTH, Band, quantiles
 
 HEIGHT = 32  # rows that are read
 RIM = 6  # more above and below, for distortions to pull in
 MARGIN = 12  # empty columns at each end
-MAX_WIDTH = 32_000  # OpenCV's limit for warping: over 2,000 characters
 THICKEST = 13  # pixels: what is thicker both ways is ground, not a stroke
 SLANTS, MOST_SLANT = 15, 0.5
 INK = 0.4
@@ -41,7 +40,9 @@ class Strip(NamedTuple):
         """The box of the ink of each character, from the columns of their centres and their usual widths."""
         boxes = np.empty((len(centres), 4))
         to_source = to_page @ [[self.across, 0, -MARGIN * self.across], [0, self.down, 0], [0, 0, 1]]
-        _find_boxes(self.ink, self.centre, self.slant, centres.astype(float), widths.astype(float), to_source, boxes)
+        _find_boxes(
+            self.ink, self.centre, self.slant, centres.astype(float), widths.astype(float), to_source, boxes
+        )
         return boxes
 
 
@@ -52,8 +53,10 @@ def straighten(band: Band, pose: Pose) -> Strip:
     shrinking = width * height < grey.size
     image = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
     image = image if pose.light else 255 - image
-    ground = cv2.morphologyEx(cv2.GaussianBlur(image, (5, 5), 0.8), cv2.MORPH_OPEN, np.ones((THICKEST,) * 2, "u1"))
-    ink = cv2.subtract(image, cv2.blur(ground, (5, 5)), dtype=cv2.CV_32F)
+    ground = cv2.morphologyEx(
+        cv2.GaussianBlur(image, (5, 5), 0.8), cv2.MORPH_OPEN, np.ones((THICKEST,) * 2, "u1")
+    )
+    ink: NDArray = cv2.subtract(image, cv2.blur(ground, (5, 5)), dtype=cv2.CV_32F)
     ink -= quantiles(ink, 0.3)[0]
 
     columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)
@@ -70,7 +73,8 @@ def straighten(band: Band, pose: Pose) -> Strip:
     # Each stretch is brought to full strength, but not so far that an empty one turns into grain.
     peaks = core[3:-3].max(axis=0, keepdims=True)
     nearby = cv2.blur(cv2.dilate(peaks, np.ones((1, 13), np.uint8)), (25, 1))
-    ink /= np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max()).clip(0) + 0.5
+    full = np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max())
+    ink = ink / (full.clip(0) + np.float32(0.5))
     return Strip(ink.clip(-0.3, 1.3), centre, len(grey) / height, grey.shape[1] / width, slant)
 
 
@@ -98,7 +102,13 @@ def _sharpest_slant(slopes: NDArray) -> float:
 
 @kernel
 def _find_boxes(
-    ink: NDArray, line: NDArray, slant: float, centres: NDArray, widths: NDArray, to_source: NDArray, boxes: NDArray
+    ink: NDArray,
+    line: NDArray,
+    slant: float,
+    centres: NDArray,
+    widths: NDArray,
+    to_source: NDArray,
+    boxes: NDArray,
 ) -> None:
     height, width = ink.shape
     stop = 0
@@ -127,8 +137,18 @@ def _find_boxes(
                         v = line[min(max(int(u), 0), width - 1)] + y - (height - 1) / 2
                         across = to_source[0, 0] * u + to_source[0, 1] * v + to_source[0, 2]
                         down = to_source[1, 0] * u + to_source[1, 1] * v + to_source[1, 2]
-                        left, top, right, bottom = min(left, across), min(top, down), max(right, across), max(bottom, down)
+                        left, top, right, bottom = (
+                            min(left, across),
+                            min(top, down),
+                            max(right, across),
+                            max(bottom, down),
+                        )
             if right >= left:
                 break
         wide, high = abs(to_source[0, 0]) / 2, abs(to_source[1, 1]) / 2
-        boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = left - wide, top - high, right + wide, bottom + high
+        boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = (
+            left - wide,
+            top - high,
+            right + wide,
+            bottom + high,
+        )

@@ -16,7 +16,8 @@ from glyphlearn.errors import ImageError
 from glyphlearn.images.pixels import as_bytes, black_and_white
 from glyphlearn.learners.images import validate_images
 from glyphlearn.model import inputs
-from glyphlearn.model.examples import Examples, Listing
+from glyphlearn.model.examples import Examples
+from glyphlearn.model.listing import Listing
 from glyphlearn.model.reader import Reader
 
 

@@ -22,6 +22,11 @@ def _kinds(measures: NDArray, least_contrast: float, leeway: float = 1.0) -> NDA
     return np.where(blank, BLANK, np.where(noisy, NOISE, MARKED))
 
 
+def kinds_of(scene: Scene, least_contrast: float) -> NDArray:
+    """MARKED, BLANK or NOISE for each picture."""
+    return _kinds(_measures(scene), least_contrast)
+
+
 def _measures(scene: Scene) -> NDArray:
     return np.array([scene.contrast, scene.coherence])
 
@@ -49,7 +54,7 @@ class Emptiness:
 
     def screen(self, scene: Scene, evidence: Evidence) -> tuple[Evidence, NDArray]:
         """The evidence with empty pictures held to their classes, and the kind of those that have none."""
-        kinds = _kinds(_measures(scene), self.least_contrast)
+        kinds = kinds_of(scene, self.least_contrast)
         held = (kinds != MARKED) & self.taught[kinds].any(axis=1)
         if held.any():
             scores, allowed = evidence.scores.copy(), self.taught[kinds[held]]

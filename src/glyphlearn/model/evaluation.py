@@ -1,12 +1,16 @@
 """How a model did on labelled images."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from glyphlearn.model.summary import Confusion, commonest_confusions
-from glyphlearn.results import REFUSED, Result
+from glyphlearn.results import REFUSED, Char, Result
 
 
 class TradeOff(NamedTuple):
@@ -60,6 +64,79 @@ class Evaluation:
             if self.untaught
             else self._estimate_false_accept(least),
         )
+
+
+@dataclass(frozen=True)
+class TextEvaluation:
+    """Each transcription of a line or a page, with its result. `errors` are those of unreadable files."""
+
+    taught: list[tuple[str, Result]]
+    errors: list[Result]
+    min_confidence: float
+
+    @property
+    def error(self) -> float | None:
+        """The character error rate (CER) of the guesses."""
+        return character_error([(text, result.guess or "") for text, result in self.taught])
+
+    @property
+    def confusions(self) -> list[Confusion]:
+        return character_confusions([(text, result.guess or "") for text, result in self.taught])
+
+    @property
+    def characters(self) -> list[tuple[Char, bool]]:
+        """Each character that was read, and whether it is right."""
+        return [marked for text, result in self.taught for marked in _marked(text, result)]
+
+    def trade_off(self, min_confidence: float | None = None) -> TradeOff:
+        """Of characters. There are no false accepts to count."""
+        least = self.min_confidence if min_confidence is None else min_confidence
+        marked = [(char.confidence >= least, right) for char, right in self.characters]
+        return TradeOff(
+            least,
+            _share([read for read, _ in marked]),
+            _share([not right for read, right in marked if read]),
+            None,
+        )
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
+    """Edits over length, in NFC code points with white space collapsed, summed over pairs of truth and guess."""
+    length = sum(len(_plain(text)) for text, _ in pairs)
+    return (
+        sum(Levenshtein.distance(_plain(text), _plain(guess)) for text, guess in pairs) / length
+        if length
+        else None
+    )
+
+
+def character_confusions(pairs: Sequence[tuple[str, str]]) -> list[Confusion]:
+    """A character that was dropped or made up is confused with ""."""
+    return commonest_confusions(
+        pair
+        for text, guess in ((_plain(text), _plain(guess)) for text, guess in pairs)
+        for _, a, b, c, d in Levenshtein.opcodes(text, guess).as_list()
+        for pair in zip_longest(text[a:b], guess[c:d], fillvalue="")
+    )
+
+
+def _marked(text: str, result: Result) -> Iterator[tuple[Char, bool]]:
+    words = [word for line in result.lines or () for word in line.words]
+    guess, at = " ".join(word.guess for word in words), 0
+    right = [
+        tag == "equal"
+        for tag, _, _, c, d in Levenshtein.opcodes(_plain(text), guess).as_list()
+        for _ in range(c, d)
+    ]
+    for word in words:
+        for char in word.chars:
+            yield char, all(right[at : at + len(char.guess)])
+            at += len(char.guess)
+        at += 1
 
 
 def _share(flags: list[bool]) -> float | None:

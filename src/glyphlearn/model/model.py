@@ -3,25 +3,47 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+
+import numpy as np
 
 from glyphlearn.compute.threads import in_order
-from glyphlearn.errors import GlyphlearnError, ImageError
-from glyphlearn.formats.sources import UNKNOWN
-from glyphlearn.images.load import ImageLike
+from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
+from glyphlearn.formats.sources import UNKNOWN, list_font, list_font_lines
+from glyphlearn.images.load import ImageLike, Picture
+from glyphlearn.images.pictures import Pictures
+from glyphlearn.methods.lines.specimens import specimen_texts
 from glyphlearn.methods.protocol import Progress
 from glyphlearn.methods.registry import METHODS
 from glyphlearn.model import inputs, storage
 from glyphlearn.model.calibration import MIN_CONFIDENCE
-from glyphlearn.model.evaluation import Evaluation
-from glyphlearn.model.examples import Examples, FilePath, Listing, OnError, as_label
+from glyphlearn.model.constraints import Lexicon
+from glyphlearn.model.evaluation import Evaluation, TextEvaluation
+from glyphlearn.model.examples import Examples, OnError
+from glyphlearn.model.listing import FilePath, Listing
 from glyphlearn.model.reader import Reader
+from glyphlearn.model.request import Plan, Request
 from glyphlearn.model.storage import ModelFile, Options
 from glyphlearn.model.summary import Summary
 from glyphlearn.results import Result
 
+if TYPE_CHECKING:
+    from glyphlearn.model.line_reader import LineReader
+    from glyphlearn.model.spelling import Speller
+
 logger = logging.getLogger("glyphlearn")
+
+
+class ReadingOptions(TypedDict, total=False):
+    layout: str | None
+    min_confidence: float | None
+    charset: str | None
+    pattern: str | None
+    lexicon: Lexicon | None
+    expect: str | None
+    regions: FilePath | None
 
 
 def _silent(stage: str, done: float) -> None:
@@ -31,22 +53,31 @@ def _silent(stage: str, done: float) -> None:
 class Model:
     """Taught examples, and what was learnt from them. Get one from `teach` or `load`."""
 
-    def __init__(self, examples: Examples | ModelFile, options: Options, reader: Reader) -> None:
+    def __init__(
+        self, examples: Examples | ModelFile, options: Options, reader: "Reader | LineReader"
+    ) -> None:
         self._examples, self._options, self._reader = examples, options, reader
         self._forgotten: frozenset[bytes] = frozenset()
 
     def __repr__(self) -> str:
-        return f"<glyphlearn.Model: {len(self.labels)} labels, {len(self._examples.names)} examples>"
+        return (
+            f"<glyphlearn.Model: {len(self.labels)} labels from {len(self._examples.names)} {self.layout}s>"
+        )
 
     @property
     def labels(self) -> list[str]:
-        """What the model can read, in order."""
+        """What the model can read, in order: its labels or, for lines, its characters."""
         return [label for label in self._reader.labels if label != UNKNOWN]
 
     @property
     def examples(self) -> dict[str, str]:
-        """Each taught example's name and label."""
+        """Each taught example's name, and its label or text."""
         return dict(zip(self._examples.names, self._examples.labels, strict=True))
+
+    @property
+    def layout(self) -> str:
+        """What each example is: "glyph" or "line"."""
+        return self._options.layout
 
     @property
     def method(self) -> str:
@@ -58,24 +89,23 @@ class Model:
 
     @property
     def summary(self) -> Summary:
-        """How well the model expects to do, which labels it confuses, and which examples look mislabelled."""
-        reader, labels = self._reader, self._examples.labels
-        return Summary.of(
-            reader.rehearsal, reader.names, labels, reader.recogniser.describe(), MIN_CONFIDENCE
-        )
+        """How well the model expects to do, what it confuses, and which examples look mislabelled."""
+        return self._reader.summary(self._examples.labels)
 
-    def read(
-        self, image: ImageLike, *, min_confidence: float | None = None, expect: str | None = None
-    ) -> Result:
+    def read(self, image: ImageLike, **options: Unpack[ReadingOptions]) -> Result:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
-        An answer under `min_confidence` (by default 0.9) is refused. One that is accepted but differs
-        from `expect` has the status "mismatch".
+        `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
+        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.7 for a character
+        of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
+        plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
+        of named boxes to read.
         """
-        (_, result), *more = self._read([image], min_confidence, expect, None)
+        results = self._read([image], self._plan(options), None)
+        _, result = next(results)
         if result.message:
             raise ImageError(result.message)
-        if more:
+        if result.page:
             raise ImageError(f"{result.file}: the file has several pages; read it with read_many")
         return result
 
@@ -83,54 +113,85 @@ class Model:
         self,
         images: Iterable[ImageLike] | FilePath,
         *,
-        min_confidence: float | None = None,
-        expect: str | None = None,
         jobs: int | None = None,
+        **options: Unpack[ReadingOptions],
     ) -> Iterator[Result]:
         """Read images and folders, or a (n, height, width) array, in order, on `jobs` cores (by default all).
 
         Each page of a file gives a result. An image that cannot be read gives one with the status "error".
         """
-        return (result for _, result in self._read(inputs.expand(images), min_confidence, expect, jobs))
+        return (result for _, result in self._read(inputs.expand(images), self._plan(options), jobs))
+
+    def _plan(self, options: ReadingOptions) -> Plan:
+        reader = self._reader
+
+        def speller() -> "Speller":
+            from glyphlearn.model.rows import RowSpeller
+
+            return RowSpeller(reader, self._unpacked().pictures) if isinstance(reader, Reader) else reader
+
+        return Request(**options).plan(reader if isinstance(reader, Reader) else None, speller)
 
     def _read(
-        self, images: Iterable[ImageLike], min_confidence: float | None, expect: str | None, jobs: int | None
+        self, images: Iterable[ImageLike], plan: Plan, jobs: int | None
     ) -> Iterator[tuple[int, Result]]:
         """Each result, after the number of its image."""
-        least, reader = MIN_CONFIDENCE if min_confidence is None else min_confidence, self._reader
-        if not 0 <= least <= 1:
-            raise GlyphlearnError(f"the least confidence must be from 0 to 1, not {least}")
-        expected = None if expect is None else as_label(expect)
 
         def read(job: Callable[[], inputs.Batch]) -> list[tuple[int, Result]]:
             origins, pictures = job()
-            answers, results = iter(reader.read(pictures, least)), []
+            answers, results = iter(plan.read(pictures)), []
             for number, file, page, error in origins:
                 result = Result("error", message=error) if error else next(answers)
                 result.file, result.page = file, page
-                if expected and result.text not in (None, expected):
-                    result.status, result.text = "mismatch", None
+                if result.message and not error:
+                    result.message = f"{file or 'image'}: {result.message}"
                 results.append((number, result))
             return results
 
-        for results in in_order(read, inputs.batches(images), jobs):
+        for results in in_order(read, inputs.batches(images, plan.max_side), jobs):
             yield from results
 
     def test(
-        self, source: Any, labels: Iterable[object] | None = None, *, min_confidence: float | None = None
-    ) -> Evaluation:
-        """Read labelled images, given as to `teach`. Those whose label was not taught should be refused."""
-        listing, known = Listing.of(source, labels), set(self.labels)
+        self, source: Any, labels: Iterable[object] | None = None, **options: Unpack[ReadingOptions]
+    ) -> Evaluation | TextEvaluation:
+        """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused."""
+        listing, least = (
+            Listing.of(source, labels, options.get("layout"), self.layout),
+            options.get("min_confidence"),
+        )
+        if listing.layout != "glyph":
+            return self._test_text(listing, options)
+        known = set(self.labels)
         read = [
-            (listing.labels[n], result)
-            for n, result in self._read(listing.images, min_confidence, None, None)
+            (listing.labels[n], result) for n, result in self._read(listing.images, self._plan(options), None)
         ]
         return Evaluation(
             [(label, result) for label, result in read if label in known and not result.message],
             [(label, result) for label, result in read if label not in known and not result.message],
             [result for _, result in read if result.message],
-            MIN_CONFIDENCE if min_confidence is None else min_confidence,
-            self._reader.rehearsal.let_in,
+            MIN_CONFIDENCE if least is None else least,
+            self._reader.rehearsal.let_in if isinstance(self._reader, Reader) else lambda _: None,
+        )
+
+    def _test_text(self, listing: Listing, options: ReadingOptions) -> TextEvaluation:
+        from glyphlearn.model.transcripts import openers
+
+        of_glyphs, least = isinstance(self._reader, Reader), options.get("min_confidence")
+        paged = of_glyphs and any("\n" in text for text in listing.labels)
+        layout = options.get("layout") or (
+            "page" if paged else "line" if of_glyphs or listing.outlines else None
+        )
+        plan = self._plan(options | {"layout": layout})
+
+        def read(number: int, name: str, text: str, grey: np.ndarray) -> tuple[str, Result]:
+            (result,) = plan.read(Pictures.of([Picture(grey, grey.shape[::-1])]))
+            return text, replace(result, file=name)
+
+        outcomes = list(in_order(lambda job: job(), openers(listing, read)))
+        return TextEvaluation(
+            [pair for pairs in outcomes if isinstance(pairs, list) for pair in pairs],
+            [Result("error", message=str(error)) for error in outcomes if isinstance(error, ImageError)],
+            getattr(self._reader, "min_confidence", MIN_CONFIDENCE) if least is None else least,
         )
 
     def update(
@@ -139,6 +200,7 @@ class Model:
         labels: Iterable[object] | None = None,
         *,
         forget: Iterable[str] | str = (),
+        layout: str | None = None,
         font: FilePath | None = None,
         chars: str = "",
         method: str | None = None,
@@ -150,12 +212,16 @@ class Model:
 
         An image that is taught again takes its new label. If this raises, the model is as it was.
         """
-        options = _checked(method or self.method, self.seed if seed is None else seed)
+        listing = Listing.of(source, labels, layout, self.layout)
+        options = _checked(method or self.method, self.seed if seed is None else seed, listing.layout)
+        if options.layout != self.layout:
+            raise SourceError(
+                f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
+            )
         old = self._unpacked()
         dropped = old.named([forget] if isinstance(forget, str) else forget)
-        new = Examples.opened(Listing.of(source, labels, font, chars), on_error, progress)
-        examples = old.only(~dropped).updated(new)
-        self._reader = Reader.fit(examples, options.method, options.seed, progress)
+        examples = old.only(~dropped).updated(_open(listing, font, chars, old, on_error, progress))
+        self._reader = _fit(examples, options, progress)
         self._examples, self._options = examples, options
         self._forgotten = self._forgotten.union(old.only(dropped).fingerprints())
         return self
@@ -184,6 +250,7 @@ def teach(
     source: Any = None,
     labels: Iterable[object] | None = None,
     *,
+    layout: str | None = None,
     font: FilePath | None = None,
     chars: str = "",
     method: str = "auto",
@@ -191,15 +258,17 @@ def teach(
     on_error: OnError | None = None,
     progress: Progress = _silent,
 ) -> Model:
-    """Learn from a source (class folders, a table or an IDX file), a list of sources, or images and labels.
+    """Learn from a source (a folder, a table or an IDX file), a list of sources, or images and labels.
 
+    `layout` says what each image is, "glyph", "line" or "page", where the source does not show it.
     `chars` are drawn with `font` as further examples. An image that cannot be read raises an `ImageError`,
     unless `on_error` is given: then it is called with the error, and the rest are taught. `progress` is
     called with the name of a stage and the share of it that is done.
     """
-    options = _checked(method, seed)
-    examples = Examples.opened(Listing.of(source, labels, font, chars), on_error, progress)
-    return Model(examples, options, Reader.fit(examples, options.method, options.seed, progress))
+    listing = Listing.of(source, labels, layout)
+    options = _checked(method, seed, listing.layout)
+    examples = _open(listing, font, chars, None, on_error, progress)
+    return Model(examples, options, _fit(examples, options, progress))
 
 
 def load(path: FilePath) -> Model:
@@ -213,14 +282,40 @@ def load(path: FilePath) -> Model:
         os.fspath(path),
     )
     examples = file.examples()
-    return Model(
-        examples, file.options, Reader.fit(examples, file.options.method, file.options.seed, _silent)
-    )
+    return Model(examples, file.options, _fit(examples, file.options, _silent))
 
 
-def _checked(method: str, seed: int) -> Options:
+def _open(
+    listing: Listing,
+    font: FilePath | None,
+    chars: str,
+    known: Examples | None,
+    on_error: OnError | None,
+    progress: Progress,
+) -> Examples:
+    """The listed examples, and those drawn with the font."""
+    if bool(font) != bool(chars.strip()):
+        raise SourceError("a font and the characters to take from it go together")
+    if listing.layout == "glyph":
+        entries = list_font(font, chars) if font else []
+        examples = Examples.opened(listing, on_error, progress)
+        drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, _silent)
+    else:
+        from glyphlearn.model.transcripts import open_lines
+
+        entries = list_font_lines(font, specimen_texts(chars)) if font else []
+        examples = open_lines(listing, known, on_error, progress)
+        drawn = open_lines(Listing.of_entries(entries, "line"), None, None, _silent)
+    return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
+
+
+def _fit(examples: Examples, options: Options, progress: Progress) -> "Reader | LineReader":
+    return storage.reader_type(options).fit(examples, options.method, options.seed, progress)
+
+
+def _checked(method: str, seed: int, layout: str) -> Options:
     if method not in METHODS:
         raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
-    return Options(method, int(seed))
+    return Options(method, int(seed), "glyph" if layout == "glyph" else "line")

@@ -14,10 +14,10 @@ from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.logistic import softmax
 from glyphlearn.methods.protocol import Evidence, Progress, Recogniser, Stored, nested
 from glyphlearn.methods.registry import METHODS
-from glyphlearn.model.calibration import Calibration, rank
+from glyphlearn.model.calibration import MIN_CONFIDENCE, Calibration, rank
 from glyphlearn.model.emptiness import BLANK, MARKED, Emptiness
-from glyphlearn.model.examples import Examples
-from glyphlearn.model.summary import Rehearsal
+from glyphlearn.model.examples import Examples, check_counts
+from glyphlearn.model.summary import Rehearsal, Summary
 from glyphlearn.results import Alternative, Result
 
 VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
@@ -43,6 +43,7 @@ class Reader:
 
     @classmethod
     def fit(cls, examples: Examples, method: str, seed: int, progress: Progress) -> Self:
+        check_counts(examples.labels, "glyph")
         labels, classes, unknown = number_labels(examples.labels)
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
@@ -65,10 +66,28 @@ class Reader:
         emptiness = Emptiness.fit(examples.pictures, classes)
         return cls(labels, examples.names, unknown, recogniser, calibration, emptiness, rehearsal)
 
-    def read(self, pictures: Pictures, min_confidence: float) -> list[Result]:
+    def read(self, pictures: Pictures, min_confidence: float, allowed: NDArray | None = None) -> list[Result]:
+        """If only some classes are `allowed`, what is plainly another is a mismatch."""
         if not len(pictures):
             return []
         evidence, kinds = self._judge(pictures)
+        free = self._results(evidence, kinds, min_confidence)
+        if allowed is None:
+            return free
+        held = self._results(
+            evidence._replace(scores=np.where(allowed, evidence.scores, -1)), kinds, min_confidence
+        )
+        known = {label for label, fits in zip(self.labels, allowed, strict=True) if fits}
+        for number, (plain, within) in enumerate(zip(free, held, strict=True)):
+            if plain.text and plain.text not in known and not (within.text and within.text in known):
+                plain.status, plain.text = "mismatch", None
+            elif within.guess in known and plain.text not in known:
+                free[number] = within
+            elif plain.guess and not known:
+                plain.status = "mismatch"
+        return free
+
+    def _results(self, evidence: Evidence, kinds: NDArray, min_confidence: float) -> list[Result]:
         ranking = rank(evidence, self.unknown)
         chances, torn = self.calibration.chances(ranking)
         chances[kinds != MARKED], torn[kinds != MARKED] = 0, False
@@ -99,6 +118,10 @@ class Reader:
     def _judge(self, pictures: Pictures) -> tuple[Evidence, NDArray]:
         scene = Scene(pictures)
         return self.emptiness.screen(scene, self.recogniser.judge(scene))
+
+    def summary(self, labels: list[str]) -> Summary:
+        """`labels` are the examples'."""
+        return Summary.of(self.rehearsal, self.names, labels, self.recogniser.describe(), MIN_CONFIDENCE)
 
     def to_arrays(self) -> dict[str, NDArray]:
         parts = "recogniser", "calibration", "emptiness", "rehearsal"

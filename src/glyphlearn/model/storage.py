@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from glyphlearn.errors import ModelError
 from glyphlearn.formats import container
 from glyphlearn.formats.sources import UNKNOWN
+from glyphlearn.images.pictures import MAX_SIDE
 from glyphlearn.methods.protocol import Stored, nested
 from glyphlearn.methods.registry import METHODS
-from glyphlearn.model.examples import Examples, FilePath
+from glyphlearn.model.examples import Examples
+from glyphlearn.model.listing import FilePath
 from glyphlearn.model.reader import VERSION, Reader
+
+if TYPE_CHECKING:
+    from glyphlearn.model.line_reader import LineReader
 
 
 @dataclass(frozen=True)
@@ -21,10 +27,23 @@ class Options:
 
     method: str = "auto"
     seed: int = 0
+    layout: str = "glyph"  # or "line"
 
 
 def _versions(options: Options) -> list[int]:
+    if options.layout == "line":
+        from glyphlearn.methods.lines.engine import LineEngine
+
+        return [VERSION, LineEngine.version]
     return [VERSION, METHODS[options.method].version]
+
+
+def reader_type(options: Options) -> "type[Reader] | type[LineReader]":
+    if options.layout == "line":
+        from glyphlearn.model.line_reader import LineReader  # glyph models need not wait for OpenCV
+
+        return LineReader
+    return Reader
 
 
 @contextmanager
@@ -46,7 +65,7 @@ class ModelFile:
             archive = container.Archive(Path(path))
             match archive.manifest:
                 case {
-                    "layout": "glyph",
+                    "layout": "glyph" | "line" as layout,
                     "options": {"method": str(method), "seed": int(seed)},
                     "names": list(names),
                     "labels": list(labels),
@@ -55,10 +74,10 @@ class ModelFile:
                     and seed >= 0
                     and all(isinstance(t, str) for t in names + labels)
                 ):
-                    self.options, self.names, self.labels = Options(method, seed), names, labels
+                    self.options, self.names, self.labels = Options(method, seed, layout), names, labels
                 case _:
                     raise ModelError("the model is damaged (its manifest is malformed)")
-            if not set(labels) - {UNKNOWN}:
+            if not set(labels) - {UNKNOWN} or not all(label.strip() for label in labels):
                 raise ModelError("the model is damaged (it has no labels)")
             if method not in METHODS:
                 raise ModelError(
@@ -69,11 +88,12 @@ class ModelFile:
 
     def examples(self) -> Examples:
         with _naming(self.path):
-            return Examples.from_arrays(self.names, self.labels, self._stored.under("examples"))
+            side = MAX_SIDE if self.options.layout == "glyph" else 2**15
+            return Examples.from_arrays(self.names, self.labels, self._stored.under("examples"), side)
 
-    def reader(self) -> Reader:
+    def reader(self) -> "Reader | LineReader":
         with _naming(self.path):
-            return Reader.from_arrays(
+            return reader_type(self.options).from_arrays(
                 self._stored.under("fitted"), self.names, self.labels, self.options.method
             )
 
@@ -109,10 +129,10 @@ def check_nothing_lost(path: FilePath, examples: Examples, forgotten: frozenset[
         )
 
 
-def write(path: FilePath, examples: Examples, options: Options, reader: Reader) -> None:
+def write(path: FilePath, examples: Examples, options: Options, reader: "Reader | LineReader") -> None:
     manifest = {
-        "layout": "glyph",
-        "options": vars(options),
+        "layout": options.layout,
+        "options": {"method": options.method, "seed": options.seed},
         "fitted by": _versions(options),
         "names": examples.names,
         "labels": examples.labels,

@@ -69,6 +69,9 @@ class Summary:
 
     The shares are None where nothing could be tried: `error` and `refused` need a label with two different
     examples, and `false_accept` needs two labels. `suspects` come most suspect first.
+
+    For lines, `counts`, `error`, `refused` and `confusions` are of characters, `tried` counts lines, and
+    `suspects` are the lines whose text does not fit their image.
     """
 
     counts: dict[str, int]

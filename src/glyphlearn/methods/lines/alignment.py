@@ -23,7 +23,9 @@ GAP_COST, STRAY_COST = 0.7, 0.7  # of a frame of paper inside a word, and of unt
 LEEWAY = 200  # frames that a character may lie from where even spacing puts it
 
 
-def align(strips: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray, count: int) -> tuple[list[NDArray], NDArray]:
+def align(
+    strips: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray, count: int
+) -> tuple[list[NDArray], NDArray]:
     """Each character's first and last column, (n, 2) for each line; and each line's pitch.
 
     `pitches` are first guesses at a character's width in pixels, and `count` is the size of the alphabet.
@@ -60,8 +62,12 @@ def align(strips: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray,
         np.add.at(seen, symbols, np.diff(bounds))
         templates = (sums / seen[..., None]).astype(np.float32)
         widths = np.log(np.maximum(stop - start, 1))
-        log_pitches = np.bincount(line_of, (widths - log_widths[symbols]) * inked) / np.bincount(line_of, inked)
-        log_widths = np.bincount(symbols, widths - log_pitches[line_of], count) / (np.bincount(symbols, None, count) + 1)
+        log_pitches = np.bincount(line_of, (widths - log_widths[symbols]) * inked) / np.bincount(
+            line_of, inked
+        )
+        log_widths = np.bincount(symbols, widths - log_pitches[line_of], count) / (
+            np.bincount(symbols, None, count) + 1
+        )
         log_widths, pitches = log_widths - log_widths[symbols[inked]].mean(), np.exp(log_pitches)
     return [STEP * span for span in spans], STEP * pitches
 
@@ -84,7 +90,9 @@ def _cut(costs: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, sp
         left, middle, right = costs[PARTS * text[n]], costs[PARTS * text[n] + 1], costs[PARTS * text[n] + 2]
         widest = min(255, int(np.exp(log_widths[n]) * (6 if spaces[n] else 2.5)) + 2)
         for width in range(1, widest + 1):
-            penalty[width] = (SPACE_STIFFNESS if spaces[n] else STIFFNESS) * (np.log(width) - log_widths[n]) ** 2
+            penalty[width] = (SPACE_STIFFNESS if spaces[n] else STIFFNESS) * (
+                np.log(width) - log_widths[n]
+            ) ** 2
         for t in range(frames + 1):
             best[t] = 1e30
             if abs(t - frames * n // count) < LEEWAY + frames // 4:

@@ -11,7 +11,9 @@ from glyphlearn.compute.kernels import kernel
 STATES = 8  # that can be live at one frame: four symbols, and the blanks before them
 
 
-def targets(chances: NDArray[np.float32], symbols: NDArray, starts: NDArray, stops: NDArray) -> NDArray[np.float32]:
+def targets(
+    chances: NDArray[np.float32], symbols: NDArray, starts: NDArray, stops: NDArray
+) -> NDArray[np.float32]:
     """How likely each frame is to show each symbol, or the blank (last), given that the frames spell `symbols`."""
     out = np.zeros_like(chances)
     stops = np.maximum.accumulate(np.minimum(stops, len(chances)))
@@ -21,7 +23,9 @@ def targets(chances: NDArray[np.float32], symbols: NDArray, starts: NDArray, sto
 
 
 @kernel
-def _forward_backward(chances: NDArray, symbols: NDArray, starts: NDArray, lowest: NDArray, out: NDArray) -> None:
+def _forward_backward(
+    chances: NDArray, symbols: NDArray, starts: NDArray, lowest: NDArray, out: NDArray
+) -> None:
     """State 2k + 1 is symbol k, and the even ones are blanks. At frame t, only STATES from `lowest[t]` are live."""
     frames, blank, states = len(chances), chances.shape[1] - 1, 2 * len(symbols) + 1
     forward, emitted = np.zeros((frames, STATES)), np.zeros((frames, STATES))

@@ -25,10 +25,12 @@ class Language(NamedTuple):
     scores: NDArray[np.float64]
 
     @classmethod
-    def of(cls, texts: Sequence[Sequence[int]], alphabet: Sequence[str]) -> Self:
+    def of(cls, texts: Sequence[Sequence[int] | NDArray], alphabet: Sequence[str]) -> Self:
         """With no texts, one that has no preference."""
         symbols = np.array([SPACE, SPACE, *(symbol for text in texts for symbol in (*text, SPACE))])
-        kinds = np.argsort(np.argsort(-np.bincount(symbols, minlength=len(alphabet)), kind="stable")).clip(0, MAX_KINDS)
+        kinds = np.argsort(np.argsort(-np.bincount(symbols, minlength=len(alphabet)), kind="stable")).clip(
+            0, MAX_KINDS
+        )
         kinds[[character.isdigit() for character in alphabet]] = MAX_KINDS + 1
         kinds = np.unique(kinds, return_inverse=True)[1]
         count, stream = kinds.max() + 1, kinds[symbols]
@@ -46,4 +48,6 @@ class Language(NamedTuple):
         rows = np.tile(np.arange(count), count)
         rows[pairs] = count + np.arange(len(pairs))
         typical = scores[b, c].mean() if len(c) else scores.mean()
-        return cls(kinds, rows.reshape(count, count), np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS)
+        return cls(
+            kinds, rows.reshape(count, count), np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS
+        )

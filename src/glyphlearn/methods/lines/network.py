@@ -48,7 +48,9 @@ class Network:
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.forward(inputs, None)[0]
 
-    def forward(self, values: NDArray, rng: np.random.Generator | None) -> tuple[NDArray, list[NDArray], list[NDArray]]:
+    def forward(
+        self, values: NDArray, rng: np.random.Generator | None
+    ) -> tuple[NDArray, list[NDArray], list[NDArray]]:
         """The chances; and each layer's input windows and outputs. With `rng`, some outputs are dropped."""
         windows, outputs = [], []
         for layer, matrix in self.layers:
@@ -88,7 +90,9 @@ class Team:
         for learner in self._learners:
             learner.network.weights[:] = mean
         self.done += steps
-        self.network.weights += np.float32(steps / min(self.done, AVERAGED * self.steps + steps)) * (mean - self.network.weights)
+        self.network.weights += np.float32(steps / min(self.done, AVERAGED * self.steps + steps)) * (
+            mean - self.network.weights
+        )
 
 
 class _Learner:
@@ -102,7 +106,9 @@ class _Learner:
     def step(self, tape: Tape, rate: float) -> None:
         chances, windows, outputs = self.network.forward(frames(tape.ink), self.rng)
         inset = np.minimum((tape.stops - tape.starts) // 4, 4)  # a symbol is named near its middle
-        wanted = ctc.targets(chances, tape.symbols, (tape.starts + inset) // STEP, (tape.stops - inset + 1) // STEP)
+        wanted = ctc.targets(
+            chances, tape.symbols, (tape.starts + inset) // STEP, (tape.stops - inset + 1) // STEP
+        )
         errors = (chances * wanted.sum(axis=1, keepdims=True) - wanted) / np.float32(len(tape.symbols))
         for depth in reversed(range(len(windows))):
             layer, matrix = self.network.layers[depth]
@@ -120,7 +126,10 @@ def _gather(values: NDArray, spacing: int, windows: NDArray) -> None:
     taps = windows.shape[1] // width
     for t in range(count):
         for tap in range(taps):
-            source, out = values[min(max(t + (tap - taps // 2) * spacing, 0), count - 1)], windows[t, tap * width :]
+            source, out = (
+                values[min(max(t + (tap - taps // 2) * spacing, 0), count - 1)],
+                windows[t, tap * width :],
+            )
             for i in range(width):
                 out[i] = source[i]
         windows[t, -1] = 1

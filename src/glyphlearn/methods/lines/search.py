@@ -31,6 +31,10 @@ class Reading(NamedTuple):
     whole: float
     worst: float
 
+    @classmethod
+    def empty(cls) -> "Reading":
+        return cls(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0), 1.0, 1.0)
+
 
 def search(
     chances: NDArray, language: Language, allowed: NDArray[np.bool_], automata: Sequence[Automaton] = ()
@@ -43,9 +47,12 @@ def search(
     # Junk must be kept in the text as some character, so it goes to those that it is least unlike.
     for start, stop in np.flatnonzero(np.diff(np.r_[False, junk > 0.01, False])).reshape(-1, 2):
         like = (usable[start:stop, 1:-1].sum(axis=0) + 1e-30) * allowed[1:]
-        usable[start:stop, 1:-1] += junk[start:stop, None] * (0.98 * (like == like.max()) + 0.02 * like / (like.sum() or 1))
+        usable[start:stop, 1:-1] += junk[start:stop, None] * (
+            0.98 * (like == like.max()) + 0.02 * like / (like.sum() or 1)
+        )
     usable[:, 1:-1] *= allowed[1:]
-    free = Automaton(*np.zeros((3, 0), np.int32), np.ones(1, bool))
+    none = np.zeros(0, np.int32)
+    free = Automaton(none, none, none, np.ones(1, bool))
     first, second = (*automata, free, free)[:2]
     found = np.empty((len(chances), 2), np.int64)
     beam = CONSTRAINED_BEAM if automata else BEAM
@@ -58,13 +65,17 @@ def search(
     quiet = chances[:, -1] + chances[:, SPACE]
     near = np.clip(frames[:, None] + [-1, 0, 1], 0, len(chances) - 1)
     own, strange = chances[near, symbols[:, None]], junk[near]
-    rival = np.maximum(1 - quiet[near] - own * (symbols[:, None] != SPACE), 0).sum(axis=1) * (symbols != SPACE)
+    rival = np.maximum(1 - quiet[near] - own * (symbols[:, None] != SPACE), 0).sum(axis=1) * (
+        symbols != SPACE
+    )
     sure = np.minimum(own.sum(axis=1), (own.sum(axis=1) + 1e-9) / (own.sum(axis=1) + rival + 1e-9))
     explained = quiet.astype(np.float64)
     if count:
         after = np.searchsorted(frames, rows).clip(0, count - 1)
         before = (after - 1).clip(0)
-        left, right = (np.where(symbols[side] == SPACE, 0, usable[rows, symbols[side]]) for side in (before, after))
+        left, right = (
+            np.where(symbols[side] == SPACE, 0, usable[rows, symbols[side]]) for side in (before, after)
+        )
         left *= abs(frames[before] - rows) <= 4
         right *= abs(frames[after] - rows) <= 4
         explained += np.maximum(left, right)
@@ -132,7 +143,9 @@ def _search(
             for k in range(9):
                 new[i, k] = old[i, k]
             # A gap where no space may stand is just blank, as at the ends and in a grouped number.
-            now[i, _BLANK] = (was[i, _BLANK] + was[i, _SYMBOL]) * (frame[blank] + frame[SPACE] * (0.02 if open_ else 1))
+            now[i, _BLANK] = (was[i, _BLANK] + was[i, _SYMBOL]) * (
+                frame[blank] + frame[SPACE] * (0.02 if open_ else 1)
+            )
             now[i, _SYMBOL], now[i, _PEAK] = was[i, _SYMBOL] * frame[last] * (last != SPACE), was[i, _PEAK]
             if was[i, _SYMBOL] > was[i, _BLANK] and frame[last] > was[i, _PEAK]:
                 new[i, _FRAME], now[i, _PEAK] = t, frame[last]
@@ -155,7 +168,9 @@ def _search(
                     j, count = count, count + 1
                     new[j, _KEY], new[j, _LAST], new[j, _EARLIER] = key, symbol, last
                     new[j, _FIRST], new[j, _SECOND] = one, two
-                    new[j, _COMPLETE] = old[i, _COMPLETE] if symbol == SPACE else first[3][one] and second[3][two]
+                    new[j, _COMPLETE] = (
+                        old[i, _COMPLETE] if symbol == SPACE else first[3][one] and second[3][two]
+                    )
                     now[j, _BLANK] = now[j, _SYMBOL] = 0
                 if gain >= now[j, _BLANK] + now[j, _SYMBOL]:  # this is now the main way to it
                     new[j, _NODE], new[j, _PARENT_FRAME] = -1 - old[i, _NODE], old[i, _FRAME]
@@ -173,7 +188,11 @@ def _search(
                 break
             if new[j, _NODE] < 0:
                 nodes[node_count, 0], nodes[node_count, 1] = -1 - new[j, _NODE], new[j, _EARLIER]
-                nodes[node_count, 2], new[j, _NODE], node_count = new[j, _PARENT_FRAME], node_count, node_count + 1
+                nodes[node_count, 2], new[j, _NODE], node_count = (
+                    new[j, _PARENT_FRAME],
+                    node_count,
+                    node_count + 1,
+                )
             for k in range(9):
                 old[kept, k] = new[j, k]
             was[kept, _BLANK], was[kept, _SYMBOL] = now[j, _BLANK] / greatest, now[j, _SYMBOL] / greatest

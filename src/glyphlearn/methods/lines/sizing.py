@@ -46,7 +46,9 @@ class Sizing(NamedTuple):
         """`lengths` are in characters."""
         usual = Usual.of(bands)
         down = float(np.median([band.reach for band in bands])) / REACH
-        pitches = [(band.right - band.left) / n / usual.size_of(band) for band, n in zip(bands, lengths, strict=True)]
+        pitches = [
+            (band.right - band.left) / n / usual.size_of(band) for band, n in zip(bands, lengths, strict=True)
+        ]
         pitch = float(np.median(pitches))
         polarity = 1.0 if np.median([band.lightness for band in bands]) > 0 else -1.0
         return cls(usual, down, pitch / float(np.clip(pitch / down, *PITCH)), polarity)

@@ -73,7 +73,10 @@ class Composer:
             ends = max(inner[0] - END, 0), min(inner[-1] + END, strip.shape[1])
             cuts.append(offset + np.r_[min(ends[0], inner[0] - 4), inner, max(ends[1], inner[-1] + 4)])
             offset += strip.shape[1]
-        self.lefts, self.rights = np.concatenate([c[:-1] for c in cuts]), np.concatenate([c[1:] for c in cuts])
+        self.lefts, self.rights = (
+            np.concatenate([c[:-1] for c in cuts]),
+            np.concatenate([c[1:] for c in cuts]),
+        )
         self.symbols = np.concatenate([np.r_[SPACE, text, SPACE] for text in texts])
         self.lines = np.repeat(np.arange(len(texts)), [len(text) + 2 for text in texts])
         self.bounds = np.searchsorted(self.lines, np.arange(len(texts) + 1))
@@ -102,14 +105,18 @@ class Composer:
         symbols, lefts, rights = self.symbols[pieces], self.lefts[pieces], self.rights[pieces]
 
         # Neighbouring runs share most of their size and place, as the characters of a line do.
-        shared = rng.uniform(-1, 1, (4, RUNS // 4 + 1))[:, run // 4] + rng.uniform(-1, 1, (4, RUNS))[:, run] / 3
+        shared = (
+            rng.uniform(-1, 1, (4, RUNS // 4 + 1))[:, run // 4] + rng.uniform(-1, 1, (4, RUNS))[:, run] / 3
+        )
         widen, heighten, lift, shear = shared * np.array(self.strength[:4])[:, None]
         heights = np.exp(heighten)
         junk = (rng.random(count) < JUNK) & (symbols != SPACE)
         scribbled = junk & ((rng.random(count) < 0.7) | (rights - lefts < self.pitch))
         symbols[junk] = self.junk
         heights[junk] *= -1
-        lefts[scribbled] = self.first_scribble + (self.pitch + 4) * rng.integers(SCRIBBLES, size=scribbled.sum())
+        lefts[scribbled] = self.first_scribble + (self.pitch + 4) * rng.integers(
+            SCRIBBLES, size=scribbled.sum()
+        )
         rights[scribbled] = lefts[scribbled] + self.pitch + 4
         stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + scribbled * rng.uniform(-0.3, 0.3, count))
         widths = np.maximum(np.rint((rights - lefts) * stretch), 4).astype(np.int64)
@@ -129,19 +136,24 @@ class Composer:
             after = np.flatnonzero(between)
             for before in after:
                 _draw_point(ink[:, starts[before] : stops[before + 1]], widths[before], rng)
-        wear = np.column_stack([np.exp(0.25 * gain), 0.7 * blur, 0.35 * weight, self.strength.grain * abs(grain)])
+        wear = np.column_stack(
+            [np.exp(0.25 * gain), 0.7 * blur, 0.35 * weight, self.strength.grain * abs(grain)]
+        )
         blurred, shift = cv2.GaussianBlur(ink, (5, 5), 1), rng.integers(NOISE_WIDTH)
         noise = self.noise.take(np.arange(shift, shift + stops[-1]), axis=2, mode="wrap")
         _wear(ink, blurred, noise, np.repeat(wear.T.astype(np.float32), widths, axis=1), self.strength.fade)
 
         if self.point is not None:
             symbols = np.insert(symbols, after + 1, self.point)
-            starts, stops = np.insert(starts, after + 1, stops[after] - 3), np.insert(stops, after + 1, stops[after] + 3)
+            starts, stops = (
+                np.insert(starts, after + 1, stops[after] - 3),
+                np.insert(stops, after + 1, stops[after] + 3),
+            )
         kept = np.flatnonzero(np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)])
         return Tape(ink, symbols[kept], starts[kept], np.maximum.reduceat(stops, kept))
 
 
-def _scribble(width: int, rng: np.random.Generator) -> NDArray[np.float32]:
+def _scribble(width: int, rng: np.random.Generator) -> NDArray:
     """A few strokes, arcs and blots, of about a character's size."""
     canvas, reach = np.zeros((3 * (HEIGHT + 2 * RIM), 3 * width), np.uint8), rng.uniform(7, 13)
     low, high = (4.5, 3 * (HEIGHT / 2 + RIM - reach)), (3 * width - 4.5, 3 * (HEIGHT / 2 + RIM + reach))
@@ -155,7 +167,16 @@ def _scribble(width: int, rng: np.random.Generator) -> NDArray[np.float32]:
         elif kind < 0.9:
             centre, axes = points[:2].mean(axis=0).astype(int), abs(points[0] - points[1]) // 2
             start = rng.uniform(0, 360)
-            cv2.ellipse(canvas, centre.tolist(), axes.tolist(), 0, start, start + rng.uniform(150, 400), 255, thickness)
+            cv2.ellipse(
+                canvas,
+                centre.tolist(),
+                axes.tolist(),
+                0,
+                start,
+                start + rng.uniform(150, 400),
+                255,
+                thickness,
+            )
         else:
             cv2.fillPoly(canvas, [points], 255)
     return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
@@ -171,17 +192,30 @@ def _draw_point(pair: NDArray, between: int, rng: np.random.Generator) -> None:
 
 
 @kernel
-def _paint(atlas: NDArray, starts: NDArray, stops: NDArray, placing: NDArray, wobble: NDArray, out: NDArray) -> None:
+def _paint(
+    atlas: NDArray, starts: NDArray, stops: NDArray, placing: NDArray, wobble: NDArray, out: NDArray
+) -> None:
     right, bottom = atlas.shape[1] - 1.01, atlas.shape[0] - 1.01
     for n in range(len(starts)):
         left, step = placing[n, 0], (placing[n, 1] - placing[n, 0]) / (stops[n] - starts[n])
         for x in range(starts[n], stops[n]):
             knot, part = x // 6, x % 6 / 6
-            column = left + (x - starts[n] + 0.5) * step - 0.5 + wobble[0, knot] * (1 - part) + wobble[0, knot + 1] * part
-            middle = bottom / 2 + placing[n, 2] + 0.6 * (wobble[1, knot] * (1 - part) + wobble[1, knot + 1] * part)
+            column = (
+                left
+                + (x - starts[n] + 0.5) * step
+                - 0.5
+                + wobble[0, knot] * (1 - part)
+                + wobble[0, knot + 1] * part
+            )
+            middle = (
+                bottom / 2 + placing[n, 2] + 0.6 * (wobble[1, knot] * (1 - part) + wobble[1, knot + 1] * part)
+            )
             for y in range(HEIGHT):
                 down = (y - (HEIGHT - 1) / 2) * placing[n, 3]
-                u, v = min(max(column + placing[n, 4] * down, 0.0), right), min(max(middle + down, 0.0), bottom)
+                u, v = (
+                    min(max(column + placing[n, 4] * down, 0.0), right),
+                    min(max(middle + down, 0.0), bottom),
+                )
                 i, j = np.uint64(v), np.uint64(u)
                 below, beside = np.uint64(v + 1), np.uint64(u + 1)
                 upper = atlas[i, j] + (u - j) * (atlas[i, beside] - atlas[i, j])

@@ -1,0 +1,104 @@
+"""From one line's chances to its words and characters, under a constraint."""
+
+from itertools import groupby
+from math import prod
+from typing import Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.images.bands import Band
+from glyphlearn.methods.lines.engine import Lattice
+from glyphlearn.methods.lines.language import Language
+from glyphlearn.methods.lines.search import FAINTEST, Reading, search
+from glyphlearn.methods.lines.sizing import Usual
+from glyphlearn.methods.lines.text import SPACE, reordering, runs_leftwards
+from glyphlearn.model.constraints import Constraint
+from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word
+
+UNKNOWN_SHARE = 0.3  # a refused character with this chance of being junk is unknown, rather than ambiguous
+
+
+class Speller(Protocol):
+    """What can read along a line: a model taught on lines, or one taught on glyphs."""
+
+    @property
+    def alphabet(self) -> list[str]: ...
+    @property
+    def spaces(self) -> bool: ...
+    @property
+    def leftwards(self) -> bool: ...
+    @property
+    def language(self) -> Language: ...
+    @property
+    def min_confidence(self) -> float: ...
+    def lattice(self, band: Band, usual: Usual | None) -> Lattice: ...
+    def calibrated(self, chances: NDArray) -> NDArray: ...
+
+
+class Spelling:
+    """A speller with a constraint made ready for its alphabet. Threads may share it."""
+
+    def __init__(self, speller: Speller, constraint: Constraint, min_confidence: float | None) -> None:
+        self.speller, self.constrained = speller, bool(constraint)
+        self.min_confidence = speller.min_confidence if min_confidence is None else min_confidence
+        self.any = np.r_[speller.spaces, np.ones(len(speller.alphabet) - 1, bool)]
+        self.allowed = self.any & constraint.in_charset(speller.alphabet)
+        turns = (False, True) if runs_leftwards(speller.alphabet) or speller.leftwards else (False,)
+        self.automata = [constraint.automata(speller.alphabet, reverse) for reverse in turns]
+
+    def line(self, band: Band, usual: Usual | None, to_page: NDArray, size: tuple[int, int]) -> Line | None:
+        """None if there is no character in it. `to_page` maps its pixels to those of a page of `size`."""
+        speller, lattice = self.speller, self.speller.lattice(band, usual)
+        reading = search(lattice.chances, speller.language, self.any) or Reading.empty()
+        if not len(reading.symbols):
+            return None
+        mismatch = False
+        if self.constrained:
+            backwards = len(self.automata) > 1 and runs_leftwards(
+                [speller.alphabet[s] for s in reading.symbols]
+            )
+            held = search(lattice.chances, speller.language, self.allowed, self.automata[backwards])
+            if held and len(held.symbols) and held.worst >= FAINTEST:
+                reading = held
+            else:
+                mismatch = True
+
+        inked = reading.symbols != SPACE
+        boxes = np.zeros((len(inked), 4))
+        boxes[inked] = lattice.boxes(reading.symbols[inked], reading.frames[inked], to_page)
+        corners = np.rint(boxes[:, :2]).clip(0, np.subtract(size, 1))
+        boxes = np.hstack([corners, np.rint(boxes[:, 2:]).clip(corners + 1, size)]).astype(int)
+        confidences = speller.calibrated(reading.chances).round(4)
+        refused = inked & (confidences < self.min_confidence)
+        seen = [speller.alphabet[symbol] for symbol in reading.symbols]
+        chars = [
+            Char(REFUSED if no else guess, guess, confidence, cast(Box, tuple(box)))
+            for no, guess, confidence, box in zip(
+                refused.tolist(), seen, confidences.tolist(), boxes.tolist(), strict=True
+            )
+        ]
+        chars = [chars[place] for place in reordering(seen)]
+        words = [word_of(list(run)) for gap, run in groupby(chars, lambda char: char.guess == " ") if not gap]
+        unknown = (reading.junk[refused] >= UNKNOWN_SHARE).any()
+        status: Status = (
+            "mismatch" if mismatch else "unknown" if unknown else "ambiguous" if refused.any() else "read"
+        )
+        return line_of(words, status, float(confidences.prod()) * reading.whole)
+
+
+def word_of(chars: list[Char]) -> Word:
+    text, guess = "".join(char.text for char in chars), "".join(char.guess for char in chars)
+    return Word(text, guess, round(prod(char.confidence for char in chars), 4), _around(chars), chars)
+
+
+def line_of(words: list[Word], status: Status, confidence: float) -> Line:
+    text = None if status == "mismatch" else " ".join(word.text for word in words)
+    return Line(
+        text, " ".join(word.guess for word in words), round(confidence, 4), _around(words), words, status
+    )
+
+
+def _around(parts: list[Char] | list[Word]) -> Box:
+    lefts, tops, rights, bottoms = zip(*(part.box for part in parts), strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -1,0 +1,163 @@
+"""Reading pictures of lines, of pages, and of named regions."""
+
+from collections.abc import Callable
+from math import prod
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.formats.regions import Region, Regions
+from glyphlearn.images.align import Aligner
+from glyphlearn.images.bands import Band, take_line
+from glyphlearn.images.ink import Scene, to_grey
+from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.load import Picture, load_pages
+from glyphlearn.images.pictures import MAX_SIDE, Pictures
+from glyphlearn.methods.lines.sizing import Usual
+from glyphlearn.model.constraints import Constraint
+from glyphlearn.model.emptiness import BLANK, LEAST_CONTRAST, MARKED, kinds_of
+from glyphlearn.model.inputs import MAX_PAGE_SIDE
+from glyphlearn.model.reader import Reader
+from glyphlearn.model.spelling import Spelling, line_of, word_of
+from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
+
+# Reads the pixels of one box, given the map from them to the picture's, and that picture's size.
+BoxReader = Callable[[NDArray[np.uint8], NDArray, tuple[int, int]], Line | None]
+
+_WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
+
+
+def transcribe(picture: Picture, spelling: Spelling, layout: str | None) -> Result:
+    """A line or a page; unless `layout` says which, its look does."""
+    grey, to_source = to_grey(picture.pixels), _to_source(picture)
+    if layout == "page" or (layout is None and looks_like_page(grey)):
+        found = [
+            (*take_line(line.pixels), _square(line.to_page))
+            for line in find_lines(grey, spelling.speller.leftwards)
+        ]
+        if found:
+            usual = Usual.of([band for band, _, _ in found])
+            lines = (
+                spelling.line(band, usual, (to_source @ to_page @ _square(to_crop))[:2], picture.size)
+                for band, to_crop, to_page in found
+            )
+            return _result([line for line in lines if line], picture.size)
+    band, to_crop = take_line(grey)
+    if (kind := _kind(band)) != MARKED:
+        return _result([], picture.size) if kind == BLANK else _noise(picture.size)
+    line = spelling.line(band, None, (to_source @ _square(to_crop))[:2], picture.size)
+    return _result([line] if line else [], picture.size)
+
+
+def line_box_reader(spelling: Spelling) -> BoxReader:
+    def read(pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]) -> Line | None:
+        band, to_crop = take_line(to_grey(pixels))
+        return (
+            spelling.line(band, None, (to_source @ _square(to_crop))[:2], size)
+            if _kind(band) == MARKED
+            else None
+        )
+
+    return read
+
+
+def glyph_box_reader(reader: Reader, constraint: Constraint, min_confidence: float) -> BoxReader:
+    allowed = constraint.allows(reader.labels) if constraint else None
+
+    def read(pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]) -> Line | None:
+        (result,) = reader.read(Pictures.of(list(load_pages(pixels, MAX_SIDE))), min_confidence, allowed)
+        if result.guess is None:
+            return None
+        char = Char(result.text or REFUSED, result.guess, result.confidence, _box(pixels, to_source, size))
+        return line_of([word_of([char])], result.status, result.confidence)
+
+    return read
+
+
+class RegionReader:
+    """Reads each named box, after aligning the picture with the reference if there is one."""
+
+    def __init__(self, regions: Regions, box_reader: Callable[[Region], BoxReader]) -> None:
+        self.readers = [(region, box_reader(region)) for region in regions.regions]
+        self.aligner = None
+        if regions.reference:
+            reference = to_grey(next(load_pages(regions.reference)).pixels)
+            self.aligner = Aligner(reference, [region.box for region in regions.regions])
+
+    def __call__(self, picture: Picture) -> Result:
+        to_source = _to_source(picture)
+        to_picture = (
+            self.aligner.locate(to_grey(picture.pixels)) if self.aligner else np.linalg.inv(to_source)
+        )
+        if to_picture is None:
+            return Result(
+                "error", message="alignment with the reference picture failed", lines=[], size=picture.size
+            )
+        lines = []
+        for region, read in self.readers:
+            left, top, right, bottom = region.box
+            if not self.aligner and (right > picture.size[0] or bottom > picture.size[1]):
+                return Result(
+                    "error",
+                    message=f"the region {region.name} lies outside the image",
+                    lines=[],
+                    size=picture.size,
+                )
+            from_box = to_picture @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
+            shape = min(right - left, MAX_PAGE_SIDE), min(bottom - top, MAX_PAGE_SIDE)
+            flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+            pixels: NDArray = cv2.warpPerspective(
+                picture.pixels, from_box, shape, flags=flags, borderMode=cv2.BORDER_REPLICATE
+            )
+            # Within one box, an affine map is near enough to place the characters.
+            corners = np.array([[0, 0], [shape[0], 0], [0, shape[1]]], np.float32)
+            nearly = _square(
+                cv2.getAffineTransform(
+                    corners, cv2.perspectiveTransform(corners[None], to_source @ from_box)[0]
+                )
+            )
+            line = read(pixels, nearly, picture.size) or Line(
+                "", "", 0.0, _box(pixels, nearly, picture.size), [], "blank"
+            )
+            line.region = region.name
+            lines.append(line)
+        return _result(lines, picture.size)
+
+
+def _result(lines: list[Line], size: tuple[int, int]) -> Result:
+    if all(line.status == "blank" for line in lines):
+        return Result("blank", lines=lines, size=size)
+    # A form may leave some of its cells empty.
+    filled = [line for line in lines if line.status != "blank"]
+    status = min((line.status for line in filled), key=_WORST_FIRST.index)
+    text = None if status == "mismatch" else "\n".join(line.text or "" for line in lines)
+    confidence = round(prod(line.confidence for line in filled), 4)
+    return Result(status, text, "\n".join(line.guess for line in lines), confidence, lines=lines, size=size)
+
+
+def _noise(size: tuple[int, int]) -> Result:
+    return Result("unknown", REFUSED, "", lines=[], size=size)
+
+
+def _kind(band: Band) -> int:
+    return int(
+        kinds_of(Scene(Pictures.of([Picture(band.grey, band.grey.shape[::-1])])), LEAST_CONTRAST[0])[0]
+    )
+
+
+def _to_source(picture: Picture) -> NDArray:
+    return np.diag([*np.divide(picture.size, picture.pixels.shape[1::-1]), 1])
+
+
+def _square(affine: NDArray) -> NDArray:
+    return np.vstack([affine, [0, 0, 1]])
+
+
+def _box(pixels: NDArray, to_source: NDArray, size: tuple[int, int]) -> Box:
+    height, width = pixels.shape[:2]
+    corners = (
+        (to_source @ [[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])[:2].T.clip(0, size).round()
+    )
+    left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
+    return left, top, right, bottom
