@@ -7,7 +7,8 @@ import sys
 
 def run(*words, status=0, **options):
     command = [sys.executable, "-m", "glyphlearn", *map(str, words)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    done = subprocess.run(command, encoding="utf-8", check=False, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done

@@ -83,3 +83,32 @@ def sample(makers, each, seed):
     return [make(rng) for make in makers.values() for _ in range(each)], np.repeat(
         list(makers), each
     ).tolist()
+
+
+WORDS = (
+    "the quick brown fox jumps over a lazy dog while seven happy wizards mix bitter coffee and read little books "
+    "about old meters that still count water in small towns near green hills"
+).split()
+
+
+def sentences(count, seed):
+    """Words and numbers, with points, minus signs and doubled characters among them."""
+    rng = np.random.default_rng(seed)
+
+    def word():
+        if rng.random() < 0.75:
+            return rng.choice(WORDS)
+        return f"{rng.choice([1, -1]) * 10 ** rng.uniform(1, 4):.{rng.integers(3)}f}"
+
+    return [" ".join(word() for _ in range(rng.integers(3, 7))) for _ in range(count)]
+
+
+def typeset(text, size=30, margin=10):
+    """One line or several, black on white."""
+    font = ImageFont.load_default(size)
+    lines = text.split("\n")
+    width = round(max(map(font.getlength, lines))) + 2 * margin
+    image = Image.new("L", (width, round(size * (1.6 * len(lines) - 0.4)) + 2 * margin), 255)
+    for row, line in enumerate(lines):
+        ImageDraw.Draw(image).text((margin, margin + 1.6 * size * row), line, 0, font)
+    return image

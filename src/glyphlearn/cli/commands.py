@@ -79,7 +79,7 @@ MinConfidence = Annotated[
     typer.Option(
         metavar="P",
         callback=_share,
-        help="Refuse answers less sure than this.  [default: 0.9; 0.7 for the characters of a line model]",
+        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the characters of a line model]",
     ),
 ]
 SOURCES_HELP = "Folders of class folders, of images with .gt.txt, or of pages with XML; tables; IDX files."

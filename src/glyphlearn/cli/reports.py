@@ -113,7 +113,7 @@ def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
 
 def contents(model: Model) -> Iterator[str]:
     summary = model.summary
-    yield f"A {model.layout} model, by method {model.method} with seed {model.seed}. It holds the taught images."
+    yield f"A {model.layout} model, method {model.method}, seed {model.seed}. It holds the taught images."
     yield from teaching(model)
     yield "Labels, with their numbers of examples:"
     listed = "  ".join(f"{label}\0({number})" for label, number in summary.counts.items())

@@ -36,7 +36,7 @@ class Band(NamedTuple):
 
 
 def take_line(grey: NDArray[np.uint8]) -> tuple[Band, NDArray]:
-    """The band of a picture that is first trimmed, if very loose, and reduced, if very large; and the map back."""
+    """The band of a picture, trimmed if very loose and reduced if very large; and the map back to it."""
     band, top = _find_reduced(grey), 0
     scale = len(grey) / len(band.grey)
     if np.ptp(band.centre) + LOOSEST * band.size < len(band.grey):
@@ -62,18 +62,32 @@ def find_band(grey: NDArray[np.uint8]) -> Band:
     detail = (small - cv2.blur(small, (height | 1, 1), borderType=cv2.BORDER_REFLECT)).ravel()
     power = detail * detail
     lightness = float(power @ detail) / len(detail) / (float(power.mean()) + 1e-6) ** 1.5
+    # On plain paper there is a surer sign: most pixels are as light as any, or as dark.
+    low, usual, high = quantiles(small, 0.01, 0.5, 0.99)
+    lopsided = (high + low - 2 * usual) / (high - low + 1e-6)
+    lightness += 6 * np.sign(lopsided) * max(abs(lopsided) - 0.6, 0)
 
     strokes = np.abs(cv2.Sobel(small, -1, 1, 0))
     by_column = strokes.mean(axis=0, keepdims=True)
     strokes /= cv2.blur(by_column, (2 * height + 1, 1)) + 0.5 * by_column.mean() + 1e-6  # evens out the light
-    typical, strong = quantiles(strokes, 0.5, 0.98)
-    strokes = np.maximum(strokes - np.float32(1.2 * typical + 0.1 * strong), np.float32(1e-9))
+    quiet, typical, strong = quantiles(strokes, 0.25, 0.5, 0.98)
+    floor = max(
+        1.2 * typical + 0.1 * strong, min(7 * quiet, 0.4 * strong)
+    )  # clears the grain of a noisy picture
+    strokes = np.maximum(strokes - np.float32(floor), np.float32(1e-9))
 
     # From here on, in columns about half as wide as the picture is high.
     places = max(2, 2 * width // height)
     coarse = cv2.resize(strokes, (places, height), interpolation=cv2.INTER_AREA).astype(np.float64)
     x = ((np.arange(places) + 0.5) / places - 0.5) * width
-    tilt = _sharpest_slope(coarse, x, min(STEEPEST, 0.8 * height / width) * (width > 2 * height)) * x
+    # Small print beside a number must not pull the slope, so tall strokes count most.
+    tall = cv2.morphologyEx(
+        cv2.dilate(strokes, np.ones((3, 3))), cv2.MORPH_OPEN, np.ones((height // 3 | 1, 1))
+    )
+    tall = 0.3 * coarse + cv2.resize(tall, (places, height), interpolation=cv2.INTER_AREA) * (
+        width < 12 * height
+    )
+    tilt = _sharpest_slope(tall, x, min(STEEPEST, 0.8 * height / width) * (width > 2 * height)) * x
     y, weights = np.arange(height)[:, None] + 0.5 - tilt, coarse
     for _ in range(4):
         middle = (weights * y).sum() / weights.sum()

@@ -23,7 +23,8 @@ class Pose(NamedTuple):
     down: float
     across: float
     light: bool
-    level: bool = False  # whether to ignore its slope and curve
+    slanted: bool = True  # whether to look for a slant, which one diagonal character can feign
+    level: bool = False  # whether to take the picture's middle for the line's
     lift: float = 0  # pixels of the strip by which the text is taken to lie higher
 
 
@@ -60,14 +61,14 @@ def straighten(band: Band, pose: Pose) -> Strip:
     ink -= quantiles(ink, 0.3)[0]
 
     columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)
-    centre = np.full(len(band.centre), band.centre.mean()) if pose.level else band.centre
+    centre = np.full(len(band.centre), len(grey) / 2) if pose.level else band.centre
     centre = np.interp((columns + 0.5) / width * len(centre) - 0.5, np.arange(len(centre)), centre)
     centre = (centre * height / len(grey) - pose.lift).astype(np.float32)
     rows = np.arange(HEIGHT + 2 * RIM, dtype=np.float32)[:, None] - (HEIGHT + 2 * RIM - 1) / 2
     ink = cv2.remap(ink, np.tile(columns, (len(rows), 1)), centre - 0.5 + rows, cv2.INTER_LINEAR)
 
     core = cv2.GaussianBlur(ink[RIM + 4 : -RIM - 4], (3, 3), 0.7)
-    if slant := _sharpest_slant(cv2.Sobel(core, -1, 1, 0)):
+    if slant := _sharpest_slant(cv2.Sobel(core, -1, 1, 0)) if pose.slanted else 0.0:
         shear = np.array([[1, slant, slant * rows[0, 0]], [0, 1, 0]])
         ink = cv2.warpAffine(ink, shear, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     # Each stretch is brought to full strength, but not so far that an empty one turns into grain.

@@ -105,7 +105,7 @@ def _plain(text: str) -> str:
 
 
 def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Edits over length, in NFC code points with white space collapsed, summed over pairs of truth and guess."""
+    """Edits over length in NFC code points, white space collapsed, summed over pairs of truth and guess."""
     length = sum(len(_plain(text)) for text, _ in pairs)
     return (
         sum(Levenshtein.distance(_plain(text), _plain(guess)) for text, guess in pairs) / length

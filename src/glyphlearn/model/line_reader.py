@@ -13,6 +13,7 @@ from glyphlearn.compute.threads import in_order
 from glyphlearn.errors import SourceError
 from glyphlearn.images.bands import Band, find_band
 from glyphlearn.images.ink import to_grey
+from glyphlearn.methods.lines.course import Course
 from glyphlearn.methods.lines.engine import Lattice, LineEngine
 from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import Reading, search
@@ -31,7 +32,7 @@ from glyphlearn.model.evaluation import character_confusions, character_error
 from glyphlearn.model.examples import MAX_LABELS, Examples
 from glyphlearn.model.summary import Summary, Suspect
 
-MIN_CHAR_CONFIDENCE = 0.7  # by default, characters under this are refused
+MIN_CHAR_CONFIDENCE = 0.8  # by default, characters under this are refused
 ODDS, ODDS_SPREAD = np.array([0.9, 0.0]), np.array([0.15, 0.3])  # log odds of being right, from the network's
 
 
@@ -73,9 +74,8 @@ class LineReader:
             in_order(lambda n: find_band(to_grey(examples.pictures.picture(n).pixels)), range(len(examples)))
         )
         with threadpool_limits(1, "blas"):
-            engine, (tried, misfits) = LineEngine.fit(
-                bands, texts, alphabet, ~examples.drawn, np.random.default_rng(seed), progress
-            )
+            course = Course(bands, texts, alphabet, ~examples.drawn, np.random.default_rng(seed), progress)
+            engine, (tried, misfits) = course.finish()
 
         unseen = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *misfits])
         language = Language.of([texts[line] for line in np.flatnonzero(~unseen)], alphabet)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from glyphlearn.images.bands import Band
 from glyphlearn.methods.lines.engine import Lattice
 from glyphlearn.methods.lines.language import Language
-from glyphlearn.methods.lines.search import FAINTEST, Reading, search
+from glyphlearn.methods.lines.search import Reading, search
 from glyphlearn.methods.lines.sizing import Usual
 from glyphlearn.methods.lines.text import SPACE, reordering, runs_leftwards
 from glyphlearn.model.constraints import Constraint
 from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word
 
+UNSEEN = 0.05
 UNKNOWN_SHARE = 0.3  # a refused character with this chance of being junk is unknown, rather than ambiguous
 
 
@@ -59,7 +60,7 @@ class Spelling:
                 [speller.alphabet[s] for s in reading.symbols]
             )
             held = search(lattice.chances, speller.language, self.allowed, self.automata[backwards])
-            if held and len(held.symbols) and held.worst >= FAINTEST:
+            if held and len(held.symbols) and not held.forced and not _invents(held):
                 reading = held
             else:
                 mismatch = True
@@ -85,6 +86,13 @@ class Spelling:
             "mismatch" if mismatch else "unknown" if unknown else "ambiguous" if refused.any() else "read"
         )
         return line_of(words, status, float(confidences.prod()) * reading.whole)
+
+
+def _invents(reading: Reading) -> bool:
+    """Whether some character is neither seen at all, nor junk that it might stand for."""
+    return bool(
+        ((reading.chances < UNSEEN) & (reading.junk < UNKNOWN_SHARE) & (reading.symbols != SPACE)).any()
+    )
 
 
 def word_of(chars: list[Char]) -> Word:

@@ -16,7 +16,7 @@ from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.images.pictures import MAX_SIDE, Pictures
 from glyphlearn.methods.lines.sizing import Usual
 from glyphlearn.model.constraints import Constraint
-from glyphlearn.model.emptiness import BLANK, LEAST_CONTRAST, MARKED, kinds_of
+from glyphlearn.model.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.reader import Reader
 from glyphlearn.model.spelling import Spelling, line_of, word_of
@@ -25,29 +25,45 @@ from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
 # Reads the pixels of one box, given the map from them to the picture's, and that picture's size.
 BoxReader = Callable[[NDArray[np.uint8], NDArray, tuple[int, int]], Line | None]
 
+FEW_LINES = 3
+STRAY = 10  # characters
 _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
 
 
 def transcribe(picture: Picture, spelling: Spelling, layout: str | None) -> Result:
     """A line or a page; unless `layout` says which, its look does."""
     grey, to_source = to_grey(picture.pixels), _to_source(picture)
-    if layout == "page" or (layout is None and looks_like_page(grey)):
-        found = [
-            (*take_line(line.pixels), _square(line.to_page))
-            for line in find_lines(grey, spelling.speller.leftwards)
-        ]
-        if found:
-            usual = Usual.of([band for band, _, _ in found])
-            lines = (
-                spelling.line(band, usual, (to_source @ to_page @ _square(to_crop))[:2], picture.size)
-                for band, to_crop, to_page in found
-            )
-            return _result([line for line in lines if line], picture.size)
+    paged = layout == "page" or (layout is None and looks_like_page(grey))
+    lines = _page_lines(grey, spelling, to_source, picture.size) if paged else []
+    if len(lines) > FEW_LINES or (lines and layout == "page"):
+        return _result(lines, picture.size)
+    # A display with small print, or a noisy line, can pass for a page. Whichever reads better stands.
     band, to_crop = take_line(grey)
-    if (kind := _kind(band)) != MARKED:
-        return _result([], picture.size) if kind == BLANK else _noise(picture.size)
-    line = spelling.line(band, None, (to_source @ _square(to_crop))[:2], picture.size)
-    return _result([line] if line else [], picture.size)
+    if (kind := _kind(band)) == MARKED:
+        line = spelling.line(band, None, (to_source @ _square(to_crop))[:2], picture.size)
+        lines = max(lines, [line] if line else [], key=lambda lines: _merit(lines) if lines else -np.inf)
+    return _result(lines, picture.size) if lines or kind != NOISE else _noise(picture.size)
+
+
+def _page_lines(
+    grey: NDArray[np.uint8], spelling: Spelling, to_source: NDArray, size: tuple[int, int]
+) -> list[Line]:
+    found = [(*take_line(line.pixels), line.to_page) for line in find_lines(grey, spelling.speller.leftwards)]
+    usual, lines = Usual.of([band for band, _, _ in found]) if found else None, []
+    for band, to_crop, to_page in found:
+        line = spelling.line(band, usual, (to_source @ _square(to_page) @ _square(to_crop))[:2], size)
+        # A blot, a stamp or a pencil mark: short, unreadable, and not of the type's size.
+        if (
+            line
+            and usual
+            and not (band.length < STRAY and _merit([line]) < 0 and abs(np.log(band.size) - usual.size) > 0.3)
+        ):
+            lines.append(line)
+    return lines
+
+
+def _merit(lines: list[Line]) -> float:
+    return sum(char.confidence - 0.6 for line in lines for word in line.words for char in word.chars)
 
 
 def line_box_reader(spelling: Spelling) -> BoxReader:

@@ -20,7 +20,8 @@ from glyphlearn.images.layout import find_lines, looks_like_page
 from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.images.outlines import cut_outline
 from glyphlearn.images.pictures import Pictures
-from glyphlearn.methods.lines.engine import LineEngine, likeliest
+from glyphlearn.methods.lines.course import Course
+from glyphlearn.methods.lines.engine import LineEngine
 from glyphlearn.methods.lines.sizing import Usual
 from glyphlearn.methods.lines.text import alphabet_of, characters, runs_leftwards, symbols_of
 from glyphlearn.methods.protocol import Progress
@@ -31,7 +32,7 @@ from glyphlearn.model.listing import Listing
 MAX_CHARACTERS = 2_000  # in a line
 WIDTH_DOUBT = 0.15  # of a line's log width, given its number of characters
 LEAST_MATCH = 0.4  # of a typed line with a rough reading of a found one
-ENOUGH = 0.9  # of the typed lines matched; short of it, matching learns again from those that were
+ENOUGH = 0.9  # of the matches unchanged by reading; short of it, the reading is learnt again
 
 logger = logging.getLogger("glyphlearn")
 
@@ -95,7 +96,7 @@ def open_lines(
 def openers(
     listing: Listing, work: Callable[[int, str, str, NDArray], object]
 ) -> list[Callable[[], list | ImageError]]:
-    """A job for each image: it gives what `work` makes of each transcription's number, name, text and pixels."""
+    """A job for each image: what `work` makes of each transcription's number, name, text and pixels."""
 
     def open_image(numbers: list[int]) -> list | ImageError:
         first, done = numbers[0], []
@@ -149,17 +150,21 @@ def _match(pages: list[_Page], sure: list[_Line], progress: Progress) -> list[_L
         )
         texts = [np.array(symbols_of(line.text, alphabet)) for line in lines]
         with threadpool_limits(1, "blas"):
-            engine, _ = LineEngine.fit(
+            engine = Course(
                 [line.band for line in lines],
                 texts,
                 alphabet,
                 np.ones(len(lines), bool),
                 np.random.default_rng(0),
-                lambda _, done: progress("Matching lines", min(5 * done, 1)),
-                hurry=True,
+                lambda _, done: progress("Matching lines", min(4 * done, 1)),
+            ).hurry()
+            before, matches = (
+                matches,
+                list(in_order(partial(_match_by_reading, engine, alphabet, pitch), pages)),
             )
-            matches = list(in_order(partial(_match_by_reading, engine, alphabet, pitch), pages))
-        if sum(map(len, matches)) >= ENOUGH * min(len(lengths), len(widths)):
+        if sum(len(set(old) & set(new)) for old, new in zip(before, matches, strict=True)) >= ENOUGH * sum(
+            map(len, matches)
+        ):
             break
     for page, pairs in zip(pages, matches, strict=True):
         if missed := sorted(set(range(len(page.typed))) - {typed for typed, _ in pairs}):
@@ -189,12 +194,12 @@ def _match_by_reading(
     if not page.found:
         return []
     usual = Usual.of(page.found)
-    read = [likeliest(engine.first_look(band, usual))[0].tolist() for band in page.found]
+    read = [engine.look(band, engine.sizing.pose(band, usual)).symbols.tolist() for band in page.found]
     typed = [symbols_of(text, alphabet) for text in page.typed]
     alike = cdist(typed, [np.trim_zeros(line) for line in read], scorer=Levenshtein.normalized_similarity)
-    # A page number may hold only characters that are not learnt yet, so a short line can match by length.
+    # A line of characters that are not learnt yet, such as a page number, can still match by its place.
+    pairs = _in_order(np.maximum(alike - LEAST_MATCH, 0.05 * _length_fit(page, pitch)))
     short = np.array([len(text) < 5 for text in typed])[:, None]
-    pairs = _in_order(np.maximum(alike - LEAST_MATCH, 0.05 * short * _length_fit(page, pitch)))
     # Columns and margin notes may have been typed in another order.
     for line, found in zip(*np.nonzero((alike > 0.75) & ~short), strict=True):
         if all(line != a and found != b for a, b in pairs):

@@ -1,7 +1,7 @@
 """Where each character of a transcription lies in its strip, found with no boxes and no chance.
 
-Every character starts as "average ink" of one width, and a space as paper, so the first cuts rest on word gaps
-and even spacing. Each round then learns a template and a width for each character, and cuts again.
+Every character starts as "average ink" of one width, and a space as paper, so the first cuts rest on word
+gaps and even spacing. Each round then learns a template and a width for each character, and cuts again.
 """
 
 from collections.abc import Sequence

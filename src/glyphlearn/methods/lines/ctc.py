@@ -1,6 +1,6 @@
 """Connectionist temporal classification (Graves et al. 2006), with each symbol held to a window of frames.
 
-The windows come from the alignment. They keep training from settling on a wrong one, and make it linear in time.
+The windows come from the alignment. They keep training from settling on a wrong one, and make it quick.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ STATES = 8  # that can be live at one frame: four symbols, and the blanks before
 def targets(
     chances: NDArray[np.float32], symbols: NDArray, starts: NDArray, stops: NDArray
 ) -> NDArray[np.float32]:
-    """How likely each frame is to show each symbol, or the blank (last), given that the frames spell `symbols`."""
+    """The chance of each symbol, or the blank (last), at each frame, given that they spell `symbols`."""
     out = np.zeros_like(chances)
     stops = np.maximum.accumulate(np.minimum(stops, len(chances)))
     lowest = 2 * np.searchsorted(stops, np.arange(len(chances)), "right")
@@ -26,7 +26,7 @@ def targets(
 def _forward_backward(
     chances: NDArray, symbols: NDArray, starts: NDArray, lowest: NDArray, out: NDArray
 ) -> None:
-    """State 2k + 1 is symbol k, and the even ones are blanks. At frame t, only STATES from `lowest[t]` are live."""
+    """State 2k + 1 is symbol k, and the even ones are blanks. At frame t, STATES from `lowest[t]` live."""
     frames, blank, states = len(chances), chances.shape[1] - 1, 2 * len(symbols) + 1
     forward, emitted = np.zeros((frames, STATES)), np.zeros((frames, STATES))
     skips, running, fresh = np.zeros(states + 2), np.zeros(states + STATES + 4), np.zeros(STATES)

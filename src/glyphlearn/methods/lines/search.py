@@ -1,6 +1,6 @@
 """The likeliest text that the frames spell and the constraints allow: a beam search over CTC prefixes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from glyphlearn.methods.lines.text import SPACE
 
 BEAM, CONSTRAINED_BEAM = 12, 64
 FAINTEST = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants
+PLAIN = 0.9  # and one likelier than this plainly is
 MOST_TRIED = 12  # symbols at one frame
 NARROWEST = 1e-7  # of the best prefix's chance: less likely ones are dropped
 
@@ -21,7 +22,7 @@ class Reading(NamedTuple):
     """Symbols from left to right, with no space at either end, and the frame and chance of each.
 
     `junk` is the chance that each is something untaught. `whole` is the chance that nothing was passed
-    over, and `worst` the chance of what was taken at the least likely frame.
+    over, and `forced` whether something plainly was.
     """
 
     symbols: NDArray
@@ -29,11 +30,11 @@ class Reading(NamedTuple):
     chances: NDArray
     junk: NDArray
     whole: float
-    worst: float
+    forced: bool
 
     @classmethod
     def empty(cls) -> "Reading":
-        return cls(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0), 1.0, 1.0)
+        return cls(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0), 1.0, False)
 
 
 def search(
@@ -61,28 +62,57 @@ def search(
         return None
     symbols, frames = found[:count][::-1].T
 
-    rows = np.arange(len(chances))
-    quiet = chances[:, -1] + chances[:, SPACE]
-    near = np.clip(frames[:, None] + [-1, 0, 1], 0, len(chances) - 1)
-    own, strange = chances[near, symbols[:, None]], junk[near]
-    rival = np.maximum(1 - quiet[near] - own * (symbols[:, None] != SPACE), 0).sum(axis=1) * (
-        symbols != SPACE
+    def could_be(at: int, symbol: int) -> bool:
+        other = [*symbols[:at].tolist(), symbol, *symbols[at + 1 :].tolist()]
+        return bool(allowed[symbol]) and all(_accepts(automaton, other) for automaton in automata)
+
+    sure, strange = _chances_of(
+        chances, symbols, frames, could_be if automata or not allowed[1:].all() else None
     )
-    sure = np.minimum(own.sum(axis=1), (own.sum(axis=1) + 1e-9) / (own.sum(axis=1) + rival + 1e-9))
-    explained = quiet.astype(np.float64)
-    if count:
-        after = np.searchsorted(frames, rows).clip(0, count - 1)
-        before = (after - 1).clip(0)
-        left, right = (
-            np.where(symbols[side] == SPACE, 0, usable[rows, symbols[side]]) for side in (before, after)
-        )
-        left *= abs(frames[before] - rows) <= 4
-        right *= abs(frames[after] - rows) <= 4
-        explained += np.maximum(left, right)
-    between = np.ones(len(chances), bool)
-    between[near] = False
-    whole = float(explained[between].clip(0, 1).prod())
-    return Reading(symbols, frames, sure.clip(0, 1), strange.max(axis=1), whole, float(explained.min()))
+    passed_over = _passed_over(chances, symbols, frames)
+    return Reading(
+        symbols, frames, sure, strange, float((1 - passed_over).prod()), bool(passed_over.max() > PLAIN)
+    )
+
+
+def _chances_of(
+    chances: NDArray, symbols: NDArray, frames: NDArray, could_be: Callable[[int, int], bool] | None
+) -> tuple[NDArray, NDArray]:
+    """That each symbol is right, and that it is junk. Rivals that a constraint rules out count for little."""
+    near = chances[np.clip(frames[:, None] + [-1, 0, 1], 0, len(chances) - 1)].astype(np.float64)
+    seen, places = near.sum(axis=1)[:, :-1], np.arange(len(symbols))
+    own = seen[places, symbols]
+    seen[places, symbols] = seen[:, SPACE] = 0
+    seen[symbols == SPACE] = 0
+    ruled_out = np.zeros(len(symbols))
+    for at, symbol in np.argwhere(seen[:, :-1] > FAINTEST) if could_be else ():
+        if could_be and not could_be(at, symbol):
+            ruled_out[at], seen[at, symbol] = (
+                ruled_out[at] + seen[at, symbol],
+                seen[at, symbol] * 2 * FAINTEST,
+            )
+    sure = np.minimum(own + ruled_out, own / (own + seen.sum(axis=1) + 1e-12))
+    for at in np.flatnonzero(symbols[1:] == symbols[:-1]):  # a double is one unless a blank parts it
+        sure[at + 1] *= min(chances[frames[at] : frames[at + 1], [SPACE, -1]].sum(), 1)
+    return sure.clip(0, 1), near[:, :, -2].max(axis=1)
+
+
+def _passed_over(chances: NDArray, symbols: NDArray, frames: NDArray) -> NDArray:
+    """At each frame, the chance of a character that the text has no place for."""
+    left = chances[:, 1:-1].astype(np.float64)
+    inked = symbols != SPACE
+    for reach in range(-4, 5):
+        at = np.clip(frames[inked] + reach, 0, len(chances) - 1)
+        left[at, slice(None) if abs(reach) < 2 else symbols[inked] - 1] = 0
+    return left.sum(axis=1).clip(0, 1)
+
+
+def _accepts(automaton: Automaton, symbols: list[int]) -> bool:
+    state = 0
+    for symbol in symbols:
+        if (state := _follow(tuple(automaton), state, symbol)) < 0:
+            return False
+    return bool(automaton.accepting[state])
 
 
 @kernel

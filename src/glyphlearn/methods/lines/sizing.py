@@ -34,7 +34,7 @@ class Usual(NamedTuple):
 
 
 class Sizing(NamedTuple):
-    """`down` and `across` are a pose's, for a band of size 1. `polarity` is 1 if most lines were light, else -1."""
+    """`down` and `across` are a pose's, for a band of size 1. `polarity` is 1 for light lines, or -1."""
 
     usual: Usual
     down: float
@@ -56,7 +56,7 @@ class Sizing(NamedTuple):
     def pose(self, band: Band, usual: Usual | None = None) -> Pose:
         """The likeliest. `usual` is the page's, if the line is from one."""
         size = (usual or self.usual).size_of(band)
-        return Pose(size * self.down, size * self.across, band.lightness + self.polarity > 0)
+        return Pose(size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5)
 
     def changes(self, band: Band, usual: Usual | None = None) -> Iterator[Callable[[Pose], Pose]]:
         """What to try, in turn, on a pose that reads badly."""
@@ -67,10 +67,12 @@ class Sizing(NamedTuple):
         usual = usual or self.usual
         if abs(band.lightness) < 1.5:
             yield lambda pose: pose._replace(light=not pose.light)
-        if 0.1 < abs(change := usual.size - np.log(usual.size_of(band))) < 2:
-            yield scaled(np.exp(change), np.exp(change))
+        for change in np.array([usual.size, np.log(band.size)]) - np.log(usual.size_of(band)):
+            if 0.1 < abs(change) < 2:
+                yield scaled(np.exp(change), np.exp(change))
         yield from (scaled(0.87, 0.87), scaled(1.15, 1.15))
         if band.length < SHORT:
+            yield lambda pose: pose._replace(slanted=not pose.slanted)
             yield lambda pose: pose._replace(level=True)
             yield lambda pose: pose._replace(lift=3)
             yield lambda pose: pose._replace(lift=-3)

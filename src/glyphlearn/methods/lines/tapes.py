@@ -18,8 +18,7 @@ from glyphlearn.methods.lines.text import SPACE
 RUNS = 26  # in a tape
 MEAN_RUN = 4  # characters
 RARITY = 0.6  # a run is built around a character with a chance that falls with this power of its count
-JUNK = 0.03  # of the characters
-POINTS = 0.3  # of the gaps between two digits get a decimal point, if one was taught
+JUNK = 0.05  # of the characters
 END = 60  # pixels of a line's margins that are used
 SCRIBBLES = 400
 NOISE_WIDTH = 16_384
@@ -34,12 +33,13 @@ class Strength(NamedTuple):
     shear: float
     grain: float
     fade: float
+    points: float  # the share of the gaps between digits that get a decimal point, if one was taught
     labels: float  # the share of gaps that hold small print, such as a unit
 
     @classmethod
     def between(cls, variety: float) -> "Strength":
         """From 0 for one printed book to 1 for photos of many displays."""
-        calm, wild = (0.1, 0.09, 1.1, 0.1, 0.06, 0.0, 0.0), (0.25, 0.16, 2.0, 0.15, 0.1, 0.3, 0.25)
+        calm, wild = (0.1, 0.09, 1.1, 0.1, 0.06, 0, 0, 0), (0.25, 0.16, 2.0, 0.15, 0.1, 0.3, 0.35, 0.25)
         return cls(*(low + variety * (high - low) for low, high in zip(calm, wild, strict=True)))
 
 
@@ -65,7 +65,7 @@ class Composer:
         rng: np.random.Generator,
     ) -> None:
         self.strength, self.junk = strength, len(alphabet)
-        self.point = alphabet.index(".") if "." in alphabet else None
+        self.point = alphabet.index(".") if "." in alphabet else 0
         self.digits = np.array([*(character.isdigit() for character in alphabet), False])
         cuts, offset = [], 0
         for strip, span in zip(strips, spans, strict=True):
@@ -88,10 +88,10 @@ class Composer:
         fine, broad = (cv2.GaussianBlur(white, (0, 0), sigma) for sigma in (0.9, 3))
         self.noise = np.array([fine / fine.std(), broad / broad.std()])
 
-    def chances(self, lines: NDArray[np.bool_]) -> NDArray:
-        """For `tape`: the running chance of each piece, using only these lines."""
-        used = lines[self.lines]
-        weights = used / np.maximum(np.bincount(self.symbols, used), 1)[self.symbols] ** RARITY
+    def chances(self, weights: NDArray) -> NDArray:
+        """For `tape`: the running chance of each piece, given each line's weight."""
+        weights = weights[self.lines]
+        weights = weights / np.maximum(np.bincount(self.symbols, weights), 1)[self.symbols] ** RARITY
         return weights.cumsum() / weights.sum()
 
     def tape(self, chances: NDArray, rng: np.random.Generator) -> Tape:
@@ -118,7 +118,7 @@ class Composer:
             SCRIBBLES, size=scribbled.sum()
         )
         rights[scribbled] = lefts[scribbled] + self.pitch + 4
-        stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + scribbled * rng.uniform(-0.3, 0.3, count))
+        stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + scribbled * rng.uniform(-0.3, 0.5, count))
         widths = np.maximum(np.rint((rights - lefts) * stretch), 4).astype(np.int64)
         small = (symbols == SPACE) & (rng.random(count) < self.strength.labels)
         lefts[small] = rng.uniform(0, max(self.first_scribble - 3 * widths.max(), 0), small.sum())
@@ -131,11 +131,15 @@ class Composer:
         placing = np.column_stack([lefts, rights, lift + rng.uniform(-0.5, 0.5, count), heights, shear])
         ink = np.empty((HEIGHT, stops[-1]), np.float32)
         _paint(self.atlas, starts, stops, placing, rng.normal(0, 0.4, (2, stops[-1] // 6 + 2)), ink)
-        if self.point is not None:
-            between = self.digits[symbols[:-1]] & self.digits[symbols[1:]] & (rng.random(count - 1) < POINTS)
-            after = np.flatnonzero(between)
-            for before in after:
-                _draw_point(ink[:, starts[before] : stops[before + 1]], widths[before], rng)
+        between = (
+            self.digits[symbols[:-1]]
+            & self.digits[symbols[1:]]
+            & (rng.random(count - 1) < self.strength.points)
+        )
+        pairs = np.flatnonzero(between) if self.point else []
+        after = np.array(
+            [n for n in pairs if _draw_point(ink[:, starts[n] : stops[n + 1]], widths[n], rng)], int
+        )
         wear = np.column_stack(
             [np.exp(0.25 * gain), 0.7 * blur, 0.35 * weight, self.strength.grain * abs(grain)]
         )
@@ -143,12 +147,11 @@ class Composer:
         noise = self.noise.take(np.arange(shift, shift + stops[-1]), axis=2, mode="wrap")
         _wear(ink, blurred, noise, np.repeat(wear.T.astype(np.float32), widths, axis=1), self.strength.fade)
 
-        if self.point is not None:
-            symbols = np.insert(symbols, after + 1, self.point)
-            starts, stops = (
-                np.insert(starts, after + 1, stops[after] - 3),
-                np.insert(stops, after + 1, stops[after] + 3),
-            )
+        symbols = np.insert(symbols, after + 1, self.point)
+        starts, stops = (
+            np.insert(starts, after + 1, stops[after] - 3),
+            np.insert(stops, after + 1, stops[after] + 3),
+        )
         kept = np.flatnonzero(np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)])
         return Tape(ink, symbols[kept], starts[kept], np.maximum.reduceat(stops, kept))
 
@@ -182,13 +185,21 @@ def _scribble(width: int, rng: np.random.Generator) -> NDArray:
     return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
 
 
-def _draw_point(pair: NDArray, between: int, rng: np.random.Generator) -> None:
-    """On displays a point sits at the feet of two digits, where cutting cannot lift it out to be moved."""
-    rows = np.maximum(np.sort(pair, axis=1)[:, -5:].mean(axis=1) - 0.35, 1e-6).cumsum()
-    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-1.5, 1), rng.uniform(0.8, 1.7)
+def _draw_point(pair: NDArray, between: int, rng: np.random.Generator) -> bool:
+    """On displays a point sits at the feet of two digits, where cutting cannot lift it out to be moved.
+
+    Returns whether there was room for it to be seen.
+    """
+    sides = np.sort(abs(pair[:, 2:] - pair[:, :-2]), axis=1)[:, -4:].mean(axis=1)
+    rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
+    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2), rng.uniform(0.7, 1.5)
     y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
-    away = np.hypot((y - foot) / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-1, 1)) / radius
-    np.maximum(pair, rng.uniform(0.6, 1.1) * np.clip(1.5 - away, 0, 1), out=pair)
+    away = np.hypot((y - foot) / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
+    point = np.clip(1.5 - away, 0, 1)
+    if (pair * point).sum() >= 0.25 * point.sum():
+        return False
+    np.maximum(pair, rng.uniform(0.4, 1) * point, out=pair)
+    return True
 
 
 @kernel

@@ -1,0 +1,155 @@
+"""Teaching the line engine: align, learn a little, set the lines right or aside, and learn the rest."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+
+from glyphlearn.compute.threads import in_order
+from glyphlearn.features.columns import STEP
+from glyphlearn.images.bands import Band
+from glyphlearn.images.strips import Pose, straighten
+from glyphlearn.methods.lines.alignment import align
+from glyphlearn.methods.lines.engine import LineEngine, Look
+from glyphlearn.methods.lines.network import Team
+from glyphlearn.methods.lines.sizing import Sizing
+from glyphlearn.methods.lines.tapes import Composer, Strength
+from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.methods.protocol import Progress
+
+LEARNERS, SHARED_STEPS = 2, 10  # learners work side by side, and take their mean after this many steps
+STEPS = 700, 3000  # the fewest and the most; between them, by the amount and variety of text
+VETTED_AT, TRIED_AT = 0.25, 0.65  # shares of the steps
+TRIED_SHARE, MAX_TRIED = 6, 200  # one line in so many is not taught until it has been tried
+MISFIT = 0.35  # how much worse than is typical a line must read, as a share of its characters
+WELL_READ = 0.12  # a line with more errors than this is tried in other poses, and then counts for less
+
+
+class Findings(NamedTuple):
+    """The chances along lines that were read before being taught, and those whose text does not fit."""
+
+    tried: dict[int, NDArray]
+    misfits: dict[int, NDArray]
+
+
+class Course:
+    """Lines that are not `real` were drawn with a font. `engine` improves as the course goes on."""
+
+    def __init__(
+        self,
+        bands: Sequence[Band],
+        texts: Sequence[NDArray],
+        alphabet: Sequence[str],
+        real: NDArray[np.bool_],
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.bands, self.texts, self.alphabet = bands, texts, alphabet
+        self.real, self.rng, self.progress = real, rng, progress
+        typical = np.flatnonzero(real if real.any() else ~real).tolist()
+        sizing = Sizing.of([bands[line] for line in typical], [len(texts[line]) for line in typical])
+        if not real.any():  # the size at which a font was drawn says nothing of what will be read
+            sizing = sizing._replace(usual=sizing.usual._replace(variance=1.0))
+        progress("Aligning", 0)
+        self.poses = _first_poses(sizing, bands, texts)
+        strips, cuts, pitches = self._align()
+
+        # Lines whose pitch varies come from many sources. A font says nothing of how real lines will vary.
+        spread = np.log(pitches[typical])
+        variety = np.clip(np.median(abs(spread - np.median(spread))) / 0.08 - 0.4, 0, 1) if real.any() else 1
+        self.strength = Strength.between(float(variety))
+        if not real.any():  # a font draws its own points, and small print is not known to be there
+            self.strength = self.strength._replace(points=0, labels=0)
+        self.composer = Composer(strips, texts, cuts, alphabet, self.strength, rng)
+        symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
+        steps = 500 + len(symbols) / 7 + 1100 * variety * (1 if real.any() else 0.3)
+        self.team = Team(len(alphabet) + 2, int(np.clip(steps, *STEPS)), LEARNERS, rng)
+        widths = (np.bincount(symbols, widths, len(alphabet)) + 1) / np.bincount(
+            symbols, None, len(alphabet)
+        ).clip(1)
+        self.engine = LineEngine(sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any()))
+
+    def hurry(self) -> LineEngine:
+        """Learn only a rough reading."""
+        self._train(VETTED_AT, np.ones(len(self.texts)), [])
+        return self.engine
+
+    def finish(self) -> tuple[LineEngine, Findings]:
+        real = np.flatnonzero(self.real)
+        held = self.rng.permutation(real)[: min(len(real) // TRIED_SHARE, MAX_TRIED)].tolist()
+        self._train(VETTED_AT, np.ones(len(self.texts)), held)
+        errors = self._review(range(len(self.texts)), np.zeros(len(self.texts)))
+        # Lines that read far worse than the rest sit out, before they can be learnt by heart.
+        limit = max(np.median(errors), 0) + MISFIT
+        doubtful = np.flatnonzero((errors > limit) & self.real).tolist()
+        self._train(TRIED_AT, _weights(errors), held + doubtful)
+        tried = list(in_order(lambda line: self.engine.lattice(self.bands[line]).chances, held))
+        errors = self._review(held + doubtful, errors)
+        misfits = np.flatnonzero((errors > limit) & self.real).tolist()
+        self._train(1, _weights(errors), misfits)
+        return self.engine, Findings(
+            {line: chances for line, chances in zip(held, tried, strict=True) if line not in misfits},
+            {line: self.engine.lattice(self.bands[line]).chances for line in misfits},
+        )
+
+    def _train(self, until: float, weights: NDArray, left_out: list[int]) -> None:
+        weights[left_out] = 1e-9  # not 0, which would leave nothing if all were left out
+        tape = partial(self.composer.tape, self.composer.chances(weights))
+        while self.team.done < until * self.team.steps:
+            self.team.advance(tape, SHARED_STEPS)
+            self.progress("Learning", self.team.done / self.team.steps)
+
+    def _review(self, lines: Iterable[int], errors: NDArray) -> NDArray:
+        """Put each line in the pose that best fits its text. Returns the errors, with theirs brought up to date."""
+
+        def review(line: int) -> tuple[int, Pose, float]:
+            text = self.texts[line]
+
+            def judge(look: Look) -> tuple[float, bool]:
+                error = _error(look, text)
+                return -(error * len(text) + look.doubt()[1] / 2), error < WELL_READ
+
+            look = self.engine.best_look(self.bands[line], None, self.poses[line], judge)
+            return line, look.pose, _error(look, text)
+
+        before, errors = self.poses.copy(), errors.copy()
+        for line, pose, error in list(in_order(review, lines)):
+            self.poses[line], errors[line] = pose, error
+        if self.poses != before:
+            strips, cuts, _ = self._align()
+            self.composer = Composer(strips, self.texts, cuts, self.alphabet, self.strength, self.rng)
+        return errors
+
+    def _align(self) -> tuple[list[NDArray], list[NDArray], NDArray]:
+        def strip_of(line: int) -> tuple[NDArray, float]:
+            band, pose, count = self.bands[line], self.poses[line], len(self.texts[line])
+            roomy = min(pose.across, band.grey.shape[1] / (2 * STEP * count))  # two frames for a character
+            strip = straighten(band, pose._replace(across=roomy))
+            return strip.ink, (band.right - band.left) / strip.across / count
+
+        strips, pitches = zip(*in_order(strip_of, range(len(self.bands))), strict=True)
+        return list(strips), *align(strips, self.texts, np.maximum(pitches, STEP), len(self.alphabet))
+
+
+def _first_poses(sizing: Sizing, bands: Sequence[Band], texts: Sequence[NDArray]) -> list[Pose]:
+    # A line of dashes seems tiny. Its picture's height and its text's length are two more votes on its size.
+    pitches = [(band.right - band.left) / len(text) for band, text in zip(bands, texts, strict=True)]
+    votes = np.log([[band.size for band in bands], [len(band.grey) for band in bands], pitches]).T
+    votes += np.median(votes[:, :1] - votes, axis=0)
+    sizes = np.exp(np.where(abs(votes[:, 0] - votes[:, 2]) > 0.5, np.median(votes, axis=1), votes[:, 0]))
+    return [sizing.pose(band._replace(size=size)) for band, size in zip(bands, sizes, strict=True)]
+
+
+def _error(look: Look, text: NDArray) -> float:
+    """The share of the text that is contradicted. Characters that are only unclear count half."""
+    inked = look.symbols != SPACE
+    apart = Levenshtein.distance(look.symbols[inked].tolist(), text[text != SPACE].tolist())
+    return float(apart - np.sum(look.peaks[inked] < 0.7) / 2 - 0.5) / (np.count_nonzero(text) + 1)
+
+
+def _weights(errors: NDArray) -> NDArray:
+    """A murky line teaches less than a clear one, and its cuts are less sure."""
+    return np.clip(1 - 2 * (errors - WELL_READ), 0.3, 1)
