@@ -1,0 +1,129 @@
+"""The line engine: from a picture of a line to the chance of each symbol along it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.features.columns import STEP, frames
+from glyphlearn.images.bands import Band
+from glyphlearn.images.strips import HEIGHT, INK, RIM, Pose, Strip, straighten
+from glyphlearn.methods.lines.network import Network, weight_count
+from glyphlearn.methods.lines.sizing import Sizing, Usual
+from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.methods.protocol import Stored
+
+UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
+STICKINESS = 0.5  # how much better than the likeliest pose another must read, in characters
+
+
+class Lattice(NamedTuple):
+    """A line's `chances`, (frames, symbols + 2), and how to get `boxes` from symbols, frames and a map."""
+
+    chances: NDArray
+    boxes: Callable[[NDArray, NDArray, NDArray], NDArray]
+
+
+class Look(NamedTuple):
+    """A line in one pose. `symbols` are those of the likeliest path, junk included, and `peaks` their chances."""
+
+    pose: Pose
+    strip: Strip
+    chances: NDArray
+    symbols: NDArray
+    peaks: NDArray
+
+    def doubt(self) -> tuple[int, float]:
+        """How many characters it shows, and a cost for each that is unsure, junk or half seen."""
+        junk, quiet = self.symbols == self.chances.shape[1] - 2, self.chances[:, -1] + self.chances[:, SPACE]
+        peaks = self.peaks[(self.symbols != SPACE) & ~junk]
+        half_seen = -1.5 * np.log(quiet[quiet > 0.5]).sum()
+        # A little junk among clear characters is no fault of the pose; another would only pass it off.
+        strange = junk.sum() * (junk.sum() > np.sum(peaks > 0.9) / 2)
+        return len(peaks), float((1 - peaks - 2 * np.log(peaks)).sum() + strange + half_seen)
+
+
+@dataclass(frozen=True)
+class LineEngine:
+    """`widths` are each symbol's usual one in a strip. Lines are `tidy` if nothing but text is at their ends."""
+
+    version: ClassVar[int] = 1
+
+    sizing: Sizing
+    widths: NDArray
+    network: Network
+    tidy: bool
+
+    def look(self, band: Band, pose: Pose) -> Look:
+        strip = straighten(band, pose)
+        chances = self.network(frames(strip.ink[RIM:-RIM]))
+        symbols, at, peaks = _likeliest(chances)
+        if unclaimed := self._unclaimed(strip.ink, symbols, at):
+            for frame in unclaimed:
+                chances[frame] *= 0.01
+                chances[frame, -2] += 0.99
+            symbols, at, peaks = _likeliest(chances)
+        return Look(pose, strip, chances, symbols, peaks)
+
+    def _unclaimed(self, ink: NDArray, symbols: NDArray, at: NDArray) -> list[int]:
+        """The middle frames of ink that no symbol accounts for. The network can overlook what is very strange."""
+        mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
+        running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
+        widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
+        lefts, rights = (np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1))
+        typical = np.median(running[rights] - running[lefts]) if len(centres) else HEIGHT
+        starts, stops = np.r_[0, rights], np.r_[lefts, len(mass)]
+        gaps = np.flatnonzero(running[stops] - running[starts] > max(UNCLAIMED * typical, HEIGHT / 2))
+        gaps = gaps if self.tidy else gaps[(gaps > 0) & (gaps < len(centres))]
+        return (np.searchsorted(running, (running[starts[gaps]] + running[stops[gaps]]) / 2) // STEP).tolist()
+
+    def best_look(
+        self, band: Band, usual: Usual | None, pose: Pose, judge: Callable[[Look], tuple[float, bool]]
+    ) -> Look:
+        """Change the pose for the better, one way at a time. `judge` gives a merit, and whether it will do."""
+        best = self.look(band, pose)
+        merit, enough = judge(best)
+        merit += STICKINESS
+        for change in self.sizing.changes(band, usual):
+            if enough:
+                break
+            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit:
+                best, (merit, enough) = other, verdict
+        return best
+
+    def lattice(self, band: Band, usual: Usual | None = None) -> Lattice:
+        """In the likeliest pose or, while that leaves much doubt, in any that reads better."""
+
+        def judge(look: Look) -> tuple[float, bool]:
+            count, doubt = look.doubt()
+            return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
+
+        _, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        return Lattice(
+            chances, lambda symbols, at, to_page: strip.boxes(STEP * at + 1, self.widths[symbols], to_page)
+        )
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        usual, *rest = self.sizing
+        arrays = {"usual": np.array(usual), "sizing": np.array(rest), "tidy": np.array(self.tidy)}
+        return arrays | {"widths": self.widths, "weights": self.network.weights}
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, count: int) -> Self:
+        """`count` is the size of the alphabet."""
+        usual = Usual(*stored.take("usual", np.float64, (2,), (-20, 50)).tolist())
+        sizing = Sizing(usual, *stored.take("sizing", np.float64, (3,), (-1, 1e6)).tolist())
+        stored.require(min(sizing.down, sizing.across) > 1e-6 and usual.variance >= 0, "sizing")
+        weights = stored.take("weights", np.float32, (weight_count(count + 2),), (-100, 100))
+        widths = stored.take("widths", np.float64, (count,), (1e-9, 1e4))
+        return cls(sizing, widths, Network(weights, count + 2), bool(stored.take("tidy", np.bool_, ())))
+
+
+def _likeliest(chances: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The symbols of the likeliest path, with the middle frame and the greatest chance of each."""
+    path = chances.argmax(axis=1)
+    starts = np.flatnonzero(np.r_[True, path[1:] != path[:-1]])
+    named, middles = path[starts] != chances.shape[1] - 1, (starts + np.r_[starts[1:], len(path)] - 1) // 2
+    return path[starts][named], middles[named], np.maximum.reduceat(chances.max(axis=1), starts)[named]
