@@ -151,6 +151,13 @@ def test_images_may_come_in_any_form(estimator):
     assert len(answers(clone(estimator).fit(colour, labels), colour)) == 30
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, float])
+def test_zeros_and_ones_of_any_type_are_black_and_white(dtype):
+    ink = ROWS[:10] > 8
+    expected = learners.RadialGrid().fit_transform(ink * np.uint8(255))
+    np.testing.assert_array_equal(learners.RadialGrid().fit_transform(ink.astype(dtype)), expected)
+
+
 def test_images_of_another_size_are_refused_where_size_matters():
     with pytest.raises(ValueError, match=r"shape \(9, 9\), but fit saw \(8, 8\)"):
         learners.LIRA(512).fit(ROWS[:10], CLASSES[:10]).predict(np.zeros((1, 9, 9)))

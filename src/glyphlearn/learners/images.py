@@ -45,8 +45,8 @@ def flat_shape(size: int, shape: tuple[int, ...] | None) -> tuple[int, ...]:
 class ImageEstimator(BaseEstimator):
     """An estimator of the papers, which takes its images as they are, without framing them.
 
-    Bytes are used unchanged. Other numbers are stretched so that the range seen in `fit` is 0 to 255.
-    Images in a list are resized to the first one that `fit` saw.
+    Bytes are used unchanged. Other numbers, and bytes that never pass mid-grey, are stretched so that the
+    range seen in `fit` is 0 to 255. Images in a list are resized to the first one that `fit` saw.
     """
 
     image_shape: tuple[int, ...] | None
@@ -62,11 +62,14 @@ class ImageEstimator(BaseEstimator):
             raise ValueError(f"X must hold images, not {images.dtype} of shape {images.shape}")
         if reset:
             self.image_shape_: tuple[int, ...] = images.shape[1:]
-            self.range_ = (0, 255) if images.dtype == np.uint8 else (float(images.min()), float(images.max()))
-            if self.range_[0] == self.range_[1]:
-                self.range_ = min(self.range_[0], 0), max(self.range_[1], 1)
+            low, high = float(images.min()), float(images.max())
+            self.dim_bytes_ = images.dtype == np.uint8 and 0 < high < 128
+            if images.dtype == np.uint8 and not self.dim_bytes_:
+                low, high = 0, 255
+            self.range_ = (low, high) if low < high else (min(low, 0), max(high, 1))
         elif images.shape[1:] != self.image_shape_ and not any_size:
             raise ValueError(f"the images have shape {images.shape[1:]}, but fit saw {self.image_shape_}")
+        images = images.astype(np.float32) if self.dim_bytes_ else images
         return np.require(as_bytes(images, self.range_), requirements=["C", "W"])
 
     def pixels(self, X: Any) -> NDArray[np.uint8]:
