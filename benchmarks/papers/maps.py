@@ -65,7 +65,7 @@ def batch(run: Run) -> None:
     if run.peers:
         peer = (
             {"somoclu": _somoclu(samples)}
-            if find_spec("somoclu")
+            if find_spec("_somoclu_wrap")  # somoclu installs even where its compiled part fails to build
             else {"MiniSom": _minisom(samples, batch=True)}
         )
     _compare("Batch training, 25x25, three epochs on 10,000 MNIST digits", samples, ours, peer)

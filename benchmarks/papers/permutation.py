@@ -2,6 +2,7 @@
 
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -19,14 +20,13 @@ def _full_size(estimator: PCNC | LIRA, run: Run) -> list[str]:
     images, labels, test, truth = data.mnist(run)
     type(estimator)(max_iter=1).fit(images[:10], labels[:10]).predict(test[:10])  # loads the kernels
     _, training = timed(estimator.fit, images, labels)
-    wrong, reading = timed(error, estimator, test, truth)
+    wrong = error(estimator, test, truth)
     alone = error(estimator.set_params(votes="none"), test, truth)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return [
         f"{wrong:.2f}",
         f"{alone:.2f}",
         f"{training:.0f} s",
-        f"{1000 * reading / len(test):.2f} ms",
         f"{peak:.0f} MB",
     ]
 
@@ -37,19 +37,34 @@ def _on_mnist(title: str, published: list[str], estimators: dict[str, PCNC | LIR
         ours = [[name, *pool.submit(_full_size, one, run).result()] for name, one in estimators.items()]
     print_table(
         title,
-        ["", "Error (%)", "Without votes", "Training", "Reading a digit", "Peak memory"],
+        ["", "Error (%)", "Without votes", "Training", "Peak memory"],
         [published, *ours],
     )
 
 
 def pcnc(run: Run) -> None:
-    published = ["Published", "", "0.49 (the best run 0.44)", "55 hours", "235 ms", ""]
+    published = ["Published", "", "0.49 (the best run 0.44)", "55 hours", ""]
     _on_mnist("PCNC on MNIST (table I)", published, {"glyphlearn": PCNC.preset("mnist")}, run)
+
+
+def reading(run: Run) -> None:
+    """Reading takes as long after a little training as after all of it."""
+    images, labels, test, _ = data.mnist(run)
+    fitted = PCNC.preset("mnist", max_iter=1).fit(images[:500], labels[:500])
+
+    def row(votes: str) -> list[str]:
+        fitted.set_params(votes=votes).predict(test[:100])
+        start = time.process_time()
+        seconds = timed(fitted.predict, test)[1], time.process_time() - start
+        return [f"votes={votes!r}", *(f"{1000 * one / len(test):.2f}" for one in seconds)]
+
+    rows = [["Published", 235, ""], row("skews"), row("none")]
+    print_table("PCNC's reading", ["A digit", "Elapsed (ms)", "Processor time (ms)"], rows)
 
 
 def lira(run: Run) -> None:
     kinds = {"Grey": LIRA.preset("mnist"), "Binary": LIRA.preset("mnist", n_levels=2, brightest=127)}
-    _on_mnist("LIRA on MNIST", ["Published", "0.55 to 0.61", "", "", "", ""], kinds, run)
+    _on_mnist("LIRA on MNIST", ["Published", "0.55 to 0.61", "", "", ""], kinds, run)
 
 
 def variants(run: Run) -> None:
@@ -150,4 +165,12 @@ def screws(run: Run) -> None:
     print_table("Screws (table IV)", header, map(row, (15, 20, 30)))
 
 
-TABLES = {"pcnc": pcnc, "lira": lira, "variants": variants, "shifts": shifted, "orl": orl, "screws": screws}
+TABLES = {
+    "pcnc": pcnc,
+    "reading": reading,
+    "lira": lira,
+    "variants": variants,
+    "shifts": shifted,
+    "orl": orl,
+    "screws": screws,
+}
