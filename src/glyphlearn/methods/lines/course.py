@@ -70,9 +70,7 @@ class Course:
         widths = (np.bincount(symbols, widths, len(alphabet)) + 1) / np.bincount(
             symbols, None, len(alphabet)
         ).clip(1)
-        self.engine = LineEngine(
-            sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any())
-        )
+        self.engine = LineEngine(sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any()))
 
     def hurry(self) -> LineEngine:
         """Learn only a rough reading."""

@@ -72,9 +72,7 @@ class LineEngine:
         mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
         running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
         widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
-        lefts, rights = (
-            np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1)
-        )
+        lefts, rights = (np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1))
         typical = np.median(running[rights] - running[lefts]) if len(centres) else HEIGHT
         starts, stops = np.r_[0, rights], np.r_[lefts, len(mass)]
         gaps = np.flatnonzero(running[stops] - running[starts] > max(UNCLAIMED * typical, HEIGHT / 2))

@@ -56,9 +56,7 @@ class Sizing(NamedTuple):
     def pose(self, band: Band, usual: Usual | None = None) -> Pose:
         """The likeliest. `usual` is the page's, if the line is from one."""
         size = (usual or self.usual).size_of(band)
-        return Pose(
-            size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5
-        )
+        return Pose(size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5)
 
     def changes(self, band: Band, usual: Usual | None = None) -> Iterator[Callable[[Pose], Pose]]:
         """What to try, in turn, on a pose that reads badly."""
