@@ -81,7 +81,10 @@ def straighten(band: Band, pose: Pose) -> Strip:
 
 @kernel
 def _sharpest_slant(slopes: NDArray) -> float:
-    """The shear under which the sides of strokes gather in the fewest columns. Upright wins a near tie."""
+    """The shear under which the sides of strokes gather in the fewest columns.
+
+    Upright wins unless it is clearly worse, the more so in a short line, where an A or a Y may mislead.
+    """
     height, count = len(slopes), slopes.shape[1] - 14
     best, sharpest, sums = 0.0, 0.0, np.empty(count, np.float32)
     for step in range(SLANTS):
@@ -96,8 +99,9 @@ def _sharpest_slant(slopes: NDArray) -> float:
         sharpness = np.float32(0)
         for x in range(count):
             sharpness += sums[x] * sums[x]
-        if sharpness * (1.0 if slant else 1.03) > sharpest:
-            best, sharpest = slant, float(sharpness) * (1.0 if slant else 1.03)
+        merit = float(sharpness) * (1.0 if slant else 1.03 + 20 / count)
+        if merit > sharpest:
+            best, sharpest = slant, merit
     return best
 
 

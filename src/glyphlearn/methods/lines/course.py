@@ -21,7 +21,7 @@ from glyphlearn.methods.lines.text import SPACE
 from glyphlearn.methods.protocol import Progress
 
 LEARNERS, SHARED_STEPS = 2, 10  # learners work side by side, and take their mean after this many steps
-STEPS = 700, 3000  # the fewest and the most; between them, by the amount and variety of text
+STEPS = 900, 3000  # the fewest and the most; between them, by the amount and variety of text
 VETTED_AT, TRIED_AT = 0.25, 0.65  # shares of the steps
 TRIED_SHARE, MAX_TRIED = 6, 200  # one line in so many is not taught until it has been tried
 MISFIT = 0.35  # how much worse than is typical a line must read, as a share of its characters
@@ -65,12 +65,14 @@ class Course:
             self.strength = self.strength._replace(points=0, labels=0)
         self.composer = Composer(strips, texts, cuts, alphabet, self.strength, rng)
         symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
-        steps = 500 + len(symbols) / 7 + 1100 * variety * (1 if real.any() else 0.3)
+        steps = 700 + len(symbols) / 6 + 900 * variety * (1 if real.any() else 0.3)
         self.team = Team(len(alphabet) + 2, int(np.clip(steps, *STEPS)), LEARNERS, rng)
         widths = (np.bincount(symbols, widths, len(alphabet)) + 1) / np.bincount(
             symbols, None, len(alphabet)
         ).clip(1)
-        self.engine = LineEngine(sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any()))
+        self.engine = LineEngine(
+            sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any())
+        )
 
     def hurry(self) -> LineEngine:
         """Learn only a rough reading."""
@@ -85,11 +87,11 @@ class Course:
         # Lines that read far worse than the rest sit out, before they can be learnt by heart.
         limit = max(np.median(errors), 0) + MISFIT
         doubtful = np.flatnonzero((errors > limit) & self.real).tolist()
-        self._train(TRIED_AT, _weights(errors), held + doubtful)
+        self._train(TRIED_AT, self._weights(errors), held + doubtful)
         tried = list(in_order(lambda line: self.engine.lattice(self.bands[line]).chances, held))
         errors = self._review(held + doubtful, errors)
         misfits = np.flatnonzero((errors > limit) & self.real).tolist()
-        self._train(1, _weights(errors), misfits)
+        self._train(1, self._weights(errors), misfits)
         return self.engine, Findings(
             {line: chances for line, chances in zip(held, tried, strict=True) if line not in misfits},
             {line: self.engine.lattice(self.bands[line]).chances for line in misfits},
@@ -102,6 +104,10 @@ class Course:
             self.team.advance(tape, SHARED_STEPS)
             self.progress("Learning", self.team.done / self.team.steps)
 
+    def _weights(self, errors: NDArray) -> NDArray:
+        """Among photos a line that reads badly is murky, and teaches less. In tidy print it holds rare characters."""
+        return np.ones(len(errors)) if self.engine.tidy else np.clip(1 - 2 * (errors - WELL_READ), 0.3, 1)
+
     def _review(self, lines: Iterable[int], errors: NDArray) -> NDArray:
         """Put each line in the pose that best fits its text. Returns the errors, with theirs brought up to date."""
 
@@ -113,6 +119,8 @@ class Course:
                 return -(error * len(text) + look.doubt()[1] / 2), error < WELL_READ
 
             look = self.engine.best_look(self.bands[line], None, self.poses[line], judge)
+            first = self.engine.look(self.bands[line], self.poses[line])
+            look = look if _error(look, text) < _error(first, text) - MISFIT else first
             return line, look.pose, _error(look, text)
 
         before, errors = self.poses.copy(), errors.copy()
@@ -135,9 +143,9 @@ class Course:
 
 
 def _first_poses(sizing: Sizing, bands: Sequence[Band], texts: Sequence[NDArray]) -> list[Pose]:
-    # A line of dashes seems tiny. Its picture's height and its text's length are two more votes on its size.
+    # A line of dashes seems tiny. The usual size and its text's length are two more votes on its size.
     pitches = [(band.right - band.left) / len(text) for band, text in zip(bands, texts, strict=True)]
-    votes = np.log([[band.size for band in bands], [len(band.grey) for band in bands], pitches]).T
+    votes = np.log([[band.size for band in bands], np.ones(len(bands)), pitches]).T
     votes += np.median(votes[:, :1] - votes, axis=0)
     sizes = np.exp(np.where(abs(votes[:, 0] - votes[:, 2]) > 0.5, np.median(votes, axis=1), votes[:, 0]))
     return [sizing.pose(band._replace(size=size)) for band, size in zip(bands, sizes, strict=True)]
@@ -147,9 +155,5 @@ def _error(look: Look, text: NDArray) -> float:
     """The share of the text that is contradicted. Characters that are only unclear count half."""
     inked = look.symbols != SPACE
     apart = Levenshtein.distance(look.symbols[inked].tolist(), text[text != SPACE].tolist())
-    return float(apart - np.sum(look.peaks[inked] < 0.7) / 2 - 0.5) / (np.count_nonzero(text) + 1)
-
-
-def _weights(errors: NDArray) -> NDArray:
-    """A murky line teaches less than a clear one, and its cuts are less sure."""
-    return np.clip(1 - 2 * (errors - WELL_READ), 0.3, 1)
+    unclear = (look.peaks < 0.7) | (look.symbols == look.chances.shape[1] - 2)
+    return float(apart - np.sum(unclear & inked) / 2 - 1) / (np.count_nonzero(text) + 1)

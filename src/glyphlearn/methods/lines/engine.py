@@ -16,7 +16,7 @@ from glyphlearn.methods.lines.text import SPACE
 from glyphlearn.methods.protocol import Stored
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
-STICKINESS = 0.5  # how much better than the likeliest pose another must read, in characters
+STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
 
 
 class Lattice(NamedTuple):
@@ -72,7 +72,9 @@ class LineEngine:
         mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
         running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
         widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
-        lefts, rights = (np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1))
+        lefts, rights = (
+            np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1)
+        )
         typical = np.median(running[rights] - running[lefts]) if len(centres) else HEIGHT
         starts, stops = np.r_[0, rights], np.r_[lefts, len(mass)]
         gaps = np.flatnonzero(running[stops] - running[starts] > max(UNCLAIMED * typical, HEIGHT / 2))
@@ -85,11 +87,12 @@ class LineEngine:
         """Change the pose for the better, one way at a time. `judge` gives a merit, and whether it will do."""
         best = self.look(band, pose)
         merit, enough = judge(best)
-        merit += STICKINESS
         for change in self.sizing.changes(band, usual):
             if enough:
                 break
-            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit:
+            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit + STICKINESS + max(
+                -merit, 0
+            ) / 5:
                 best, (merit, enough) = other, verdict
         return best
 

@@ -19,7 +19,7 @@ class Layer(NamedTuple):
     outputs: int
 
 
-HIDDEN = Layer(5, 1, 112), Layer(3, 2, 112), Layer(3, 2, 112)  # each frame sees 26 pixels: two characters
+HIDDEN = Layer(5, 1, 112), Layer(3, 2, 112), Layer(3, 4, 112)  # each frame sees 34 pixels: a wide capital
 RATE, DECAY, DROPOUT = 4e-3, 0.05, 0.1
 WARM_UP = 40  # steps
 AVERAGED = 0.125  # the share of all steps over which the kept weights are a running mean

@@ -56,7 +56,9 @@ class Sizing(NamedTuple):
     def pose(self, band: Band, usual: Usual | None = None) -> Pose:
         """The likeliest. `usual` is the page's, if the line is from one."""
         size = (usual or self.usual).size_of(band)
-        return Pose(size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5)
+        return Pose(
+            size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5
+        )
 
     def changes(self, band: Band, usual: Usual | None = None) -> Iterator[Callable[[Pose], Pose]]:
         """What to try, in turn, on a pose that reads badly."""
@@ -65,11 +67,11 @@ class Sizing(NamedTuple):
             return lambda pose: pose._replace(down=pose.down * down, across=pose.across * across)
 
         usual = usual or self.usual
-        if abs(band.lightness) < 1.5:
-            yield lambda pose: pose._replace(light=not pose.light)
         for change in np.array([usual.size, np.log(band.size)]) - np.log(usual.size_of(band)):
             if 0.1 < abs(change) < 2:
                 yield scaled(np.exp(change), np.exp(change))
+        if abs(band.lightness) < 1.5:
+            yield lambda pose: pose._replace(light=not pose.light)
         yield from (scaled(0.87, 0.87), scaled(1.15, 1.15))
         if band.length < SHORT:
             yield lambda pose: pose._replace(slanted=not pose.slanted)

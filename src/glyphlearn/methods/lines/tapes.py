@@ -18,7 +18,7 @@ from glyphlearn.methods.lines.text import SPACE
 RUNS = 26  # in a tape
 MEAN_RUN = 4  # characters
 RARITY = 0.6  # a run is built around a character with a chance that falls with this power of its count
-JUNK = 0.05  # of the characters
+JUNK = 0.03  # of the characters
 END = 60  # pixels of a line's margins that are used
 SCRIBBLES = 400
 NOISE_WIDTH = 16_384
