@@ -8,19 +8,20 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import Run, print_table, timed
+from glyphlearn.images.folders import image_files
 
 
 def report(run: Run) -> None:
     rows = []
-    for name in "lcd-cold", "shapes":
-        examples = run.data / "glyphs" / name / "train"
+    for name in "glyphs/lcd-cold", "glyphs/shapes", "lines/print-1476":
+        examples = run.data / name / "train"
         with tempfile.TemporaryDirectory() as folder:
             teach = "teach", examples, "-o", Path(folder, "model.glyph")
-            read = "read", teach[-1], min(examples.glob("*/*"))
+            read = "read", teach[-1], next(image_files(examples))
             first = _seconds(folder, *teach) + _seconds(folder, *read)
-            helping, teaching, reading = (
-                statistics.median(_seconds(folder, *words) for _ in range(5))
-                for words in (["--help"], teach, read)
+            teaching = _seconds(folder, *teach)
+            helping, reading = (
+                statistics.median(_seconds(folder, *words) for _ in range(5)) for words in (["--help"], read)
             )
         rows.append(
             [name, *(f"{took:.2f}" for took in (helping, teaching, reading, first - teaching - reading))]
@@ -29,7 +30,7 @@ def report(run: Run) -> None:
         "Set",
         "`--help`",
         "`teach`",
-        "`read` of one glyph",
+        "`read` of one image",
         "Compiling on the first `teach` and `read`",
     ]
     print_table("The command (s)", header, rows)

@@ -37,7 +37,7 @@ FONTS = {
 
 
 def report(run: Run) -> None:
-    glyphlearn.teach([np.eye(30, 90)], ["x"], layout="line").read(np.eye(30, 90))  # loads the kernels
+
     header = ["Set", "Tesseract's CER", "CER", "Each seed", "Expected", "Wrong refused", "Right refused"]
     header += ["Teaching (s)", "Reading (ms)", "Tesseract (ms)"]
     print_table("Lines and pages (%)", header, (_measure(run, name) for name in SETS if run.wants(name)))

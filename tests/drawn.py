@@ -85,10 +85,8 @@ def sample(makers, each, seed):
     ).tolist()
 
 
-WORDS = (
-    "the quick brown fox jumps over a lazy dog while seven happy wizards mix bitter coffee and read little books "
-    "about old meters that still count water in small towns near green hills"
-).split()
+PROSE = """the quick brown fox jumps over a lazy dog while seven happy wizards mix bitter coffee and read
+little books about old meters that still count water in small towns near green hills"""
 
 
 def sentences(count, seed):
@@ -97,7 +95,7 @@ def sentences(count, seed):
 
     def word():
         if rng.random() < 0.75:
-            return rng.choice(WORDS)
+            return rng.choice(PROSE.split())
         return f"{rng.choice([1, -1]) * 10 ** rng.uniform(1, 4):.{rng.integers(3)}f}"
 
     return [" ".join(word() for _ in range(rng.integers(3, 7))) for _ in range(count)]

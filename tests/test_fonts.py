@@ -71,7 +71,7 @@ def test_labels_are_distinct_composed_characters(font):
 
 @pytest.mark.parametrize(
     ("chars", "message"),
-    [("o字x", r"字 \(U\+5B57\), x "), ("o\u200b", r"U\+200B"), (" ", "no characters")],
+    [("o字x", r"字 \(U\+5B57\), x "), ("o \u200b", r"U\+200B"), (" ", "no characters")],
 )
 def test_characters_that_cannot_be_drawn_are_named(font, chars, message):
     with pytest.raises(SourceError, match=rf"Boxes\.ttf: .*{message}"):

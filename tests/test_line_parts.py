@@ -20,14 +20,14 @@ from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import search
 from glyphlearn.methods.lines.specimens import specimen_texts
 from glyphlearn.methods.lines.tapes import Tape
-from glyphlearn.methods.lines.text import alphabet_of, characters, reordering, symbols_of
 from glyphlearn.model.evaluation import character_confusions, character_error
+from glyphlearn.text import alphabet_of, characters, reordering, symbols_of
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
 
 def spellings(chances):
-    """Every path through the frames: its chance, and the symbols that it spells. The last symbol is the blank."""
+    """Every path through the frames: its chance, and the symbols that it spells. The blank is last."""
     count, blank = len(chances), chances.shape[1] - 1
     for path in itertools.product(range(blank + 1), repeat=count):
         yield (

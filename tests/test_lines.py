@@ -21,7 +21,7 @@ RNG = np.random.default_rng(0)
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Thirty lines, one with another's text, and a page with a line that was not typed and one that is not there."""
+    """Thirty lines, one with another's text, and a page with one line left out and one made up."""
     folder = tmp_path_factory.mktemp("lines")
     for number, text in enumerate(TAUGHT[:30]):
         typeset(text).save(folder / f"{number:02}.bin.png")
@@ -239,6 +239,27 @@ def test_a_font_alone_teaches_lines(tmp_path, monkeypatch):
     model = glyphlearn.teach(font=font, chars="0123456789.-", layout="line")
     numbers = ["100.32", "-47", "5889.06", "11211"]
     assert [result.guess for result in model.read_many(map(typeset, numbers))] == numbers
+
+
+def test_a_font_supplies_characters_that_the_lines_lack(tmp_path, monkeypatch):
+    monkeypatch.setattr(course, "STEPS", (400, 400))
+    (font := tmp_path / "font.otf").write_bytes(ImageFont.load_default(20).font_bytes)
+    model = glyphlearn.teach(list(map(typeset, TAUGHT)), TAUGHT, layout="line", font=font, chars="Q&<")
+    assert model.read(typeset("Queen & <dog")).guess == "Queen & <dog"
+
+
+def test_lines_are_taught_from_page_xml(tmp_path, briefly):
+    page = typeset("\n".join(TAUGHT[:3]), margin=60)
+    page.save(tmp_path / "page.png")
+    lines = "".join(
+        f'<TextLine ID="l{row}" HPOS="50" VPOS="{56 + 48 * row}" WIDTH="{page.width - 100}" HEIGHT="44">'
+        f'<String CONTENT="{text}"/></TextLine>'
+        for row, text in enumerate(TAUGHT[:3])
+    )
+    sheet = f'<Page WIDTH="{page.width}" HEIGHT="{page.height}">{lines}</Page>'
+    (tmp_path / "page.xml").write_text(f"<alto><Layout>{sheet}</Layout></alto>")
+    model = glyphlearn.teach(tmp_path)
+    assert model.examples == {f"page.png#l{row}": text for row, text in enumerate(TAUGHT[:3])}
 
 
 def test_a_model_of_glyphs_reads_a_row_of_them(model):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn.errors import SourceError
+from glyphlearn.text import characters
 
 EM = 48
 # The least canvas. Most letters fit it, so characters taught at different times get the same one.
@@ -78,15 +79,17 @@ def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Itera
         raise SourceError(f"{font}: the font has no glyph for {_name_characters(missing)}")
 
 
+def drawable(font: str | os.PathLike[str], texts: Sequence[str]) -> list[str]:
+    """The texts without the characters that the font lacks."""
+    with _opened(font, EM, []):
+        known = _code_points(Path(font).read_bytes())
+    return [
+        "".join(c for c in characters(text) if c == " " or known.issuperset(map(ord, c))) for text in texts
+    ]
+
+
 def _characters(text: str) -> list[str]:
-    characters: list[str] = []
-    for word in unicodedata.normalize("NFC", text).split():
-        for position, char in enumerate(word):
-            if position and unicodedata.category(char).startswith("M"):
-                characters[-1] += char
-            else:
-                characters.append(char)
-    return list(dict.fromkeys(characters))
+    return [character for character in dict.fromkeys(characters(text)) if character != " "]
 
 
 def _code_points(data: bytes) -> set[int]:

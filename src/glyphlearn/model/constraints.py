@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.tables import read_text
 from glyphlearn.methods.automata import Automaton, lexicon_automaton, pattern_automaton
-from glyphlearn.methods.lines.text import characters
+from glyphlearn.text import characters
 
 Lexicon = str | os.PathLike[str] | Iterable[str]
 

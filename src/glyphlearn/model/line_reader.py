@@ -7,9 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
-from threadpoolctl import threadpool_limits
 
-from glyphlearn.compute.threads import in_order
+from glyphlearn.compute.threads import in_order, one_blas_thread
 from glyphlearn.errors import SourceError
 from glyphlearn.images.bands import Band, find_band
 from glyphlearn.images.ink import to_grey
@@ -18,7 +17,12 @@ from glyphlearn.methods.lines.engine import Lattice, LineEngine
 from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import Reading, search
 from glyphlearn.methods.lines.sizing import Usual
-from glyphlearn.methods.lines.text import (
+from glyphlearn.methods.logistic import fit_weights, sigmoid
+from glyphlearn.methods.protocol import Progress, Stored, nested
+from glyphlearn.model.evaluation import character_confusions, character_error
+from glyphlearn.model.examples import MAX_LABELS, Examples
+from glyphlearn.model.summary import Summary, Suspect
+from glyphlearn.text import (
     SPACE,
     alphabet_of,
     characters,
@@ -26,11 +30,6 @@ from glyphlearn.methods.lines.text import (
     runs_leftwards,
     symbols_of,
 )
-from glyphlearn.methods.logistic import fit_weights, sigmoid
-from glyphlearn.methods.protocol import Progress, Stored, nested
-from glyphlearn.model.evaluation import character_confusions, character_error
-from glyphlearn.model.examples import MAX_LABELS, Examples
-from glyphlearn.model.summary import Summary, Suspect
 
 MIN_CHAR_CONFIDENCE = 0.8  # by default, characters under this are refused
 ODDS, ODDS_SPREAD = np.array([0.9, 0.0]), np.array([0.15, 0.3])  # log odds of being right, from the network's
@@ -73,7 +72,7 @@ class LineReader:
         bands = list(
             in_order(lambda n: find_band(to_grey(examples.pictures.picture(n).pixels)), range(len(examples)))
         )
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             course = Course(bands, texts, alphabet, ~examples.drawn, np.random.default_rng(seed), progress)
             engine, (tried, misfits) = course.finish()
 

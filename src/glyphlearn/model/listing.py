@@ -64,12 +64,9 @@ class Listing:
         if layout is None and len(shown) > 1:
             raise SourceError("some sources hold glyphs and others lines; say which to teach with --layout")
         layout = layout or ("line" if "line" in shown else usual)
-        texts = [entry.label for entry in entries]
         return cls(
             [entry.name for entry in entries],
-            texts
-            if layout == "glyph" and "line" not in shown
-            else list(map(as_label if layout == "glyph" else as_text, texts)),
+            [(as_label if layout == "glyph" else as_text)(entry.label) for entry in entries],
             [entry.image for entry in entries],
             layout,
             {number: entry.outline for number, entry in enumerate(entries) if entry.outline},

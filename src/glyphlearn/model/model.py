@@ -301,9 +301,12 @@ def _open(
         examples = Examples.opened(listing, on_error, progress)
         drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, _silent)
     else:
+        from glyphlearn.images.fonts import drawable
         from glyphlearn.model.transcripts import open_lines
 
-        entries = list_font_lines(font, specimen_texts(chars)) if font else []
+        taught = [*listing.labels, *(known.only(~known.drawn).labels if known else ())]
+        taught = [line for text in taught for line in text.splitlines()]
+        entries = list_font_lines(font, specimen_texts(chars, drawable(font, taught))) if font else []
         examples = open_lines(listing, known, on_error, progress)
         drawn = open_lines(Listing.of_entries(entries, "line"), None, None, _silent)
     return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples

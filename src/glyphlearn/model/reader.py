@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from glyphlearn.compute.threads import one_blas_thread
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.ink import Scene
@@ -47,7 +47,7 @@ class Reader:
         labels, classes, unknown = number_labels(examples.labels)
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
-        with threadpool_limits(1, "blas"):  # the cores are busy already, and its sums vary with its threads
+        with one_blas_thread:
             recogniser, trial = METHODS[method].fit(
                 examples.pictures, classes, np.random.default_rng(seed), progress
             )

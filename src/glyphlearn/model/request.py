@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from glyphlearn.compute.threads import one_blas_thread
 from glyphlearn.errors import GlyphlearnError
 from glyphlearn.formats.regions import Region, read_regions
 from glyphlearn.images.load import Picture
 from glyphlearn.images.pictures import MAX_SIDE, Pictures
-from glyphlearn.methods.lines.text import characters
 from glyphlearn.model.calibration import MIN_CONFIDENCE
 from glyphlearn.model.constraints import Constraint, Lexicon
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.listing import FilePath, as_text, check_layout
 from glyphlearn.model.reader import Reader
 from glyphlearn.results import REFUSED, Result
+from glyphlearn.text import characters
 
 if TYPE_CHECKING:
     from glyphlearn.model.spelling import Speller
@@ -67,9 +68,12 @@ class Request:
         else:
             spelling = Spelling(speller(), constraint, self.min_confidence)
             read = partial(transcriber.transcribe, spelling=spelling, layout=self.layout)
-        return self._expecting(
-            lambda pictures: [read(pictures.picture(n)) for n in range(len(pictures))], MAX_PAGE_SIDE
-        )
+
+        def read_each(pictures: Pictures) -> list[Result]:
+            with one_blas_thread:
+                return [read(pictures.picture(number)) for number in range(len(pictures))]
+
+        return self._expecting(read_each, MAX_PAGE_SIDE)
 
     def _expecting(self, read: Callable[[Pictures], list[Result]], max_side: int) -> Plan:
         if self.expect is None:

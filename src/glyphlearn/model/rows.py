@@ -17,10 +17,10 @@ from glyphlearn.methods.blend import PLAIN
 from glyphlearn.methods.lines.engine import Lattice
 from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.sizing import REACH, Usual
-from glyphlearn.methods.lines.text import SPACE, runs_leftwards
 from glyphlearn.model.calibration import MIN_CONFIDENCE
 from glyphlearn.model.reader import Reader
 from glyphlearn.results import Result
+from glyphlearn.text import SPACE, runs_leftwards
 
 # In a strip's pixels, where the text is about 25 high.
 NARROWEST, WIDEST, WIDEST_GAP, WORD_GAP = 5, 36, 7, 8

@@ -12,9 +12,9 @@ from glyphlearn.methods.lines.engine import Lattice
 from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import Reading, search
 from glyphlearn.methods.lines.sizing import Usual
-from glyphlearn.methods.lines.text import SPACE, reordering, runs_leftwards
 from glyphlearn.model.constraints import Constraint
 from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word
+from glyphlearn.text import SPACE, reordering, runs_leftwards
 
 UNSEEN = 0.05
 UNKNOWN_SHARE = 0.3  # a refused character with this chance of being junk is unknown, rather than ambiguous

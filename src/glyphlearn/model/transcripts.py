@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
-from threadpoolctl import threadpool_limits
 
-from glyphlearn.compute.threads import in_order
+from glyphlearn.compute.threads import in_order, one_blas_thread
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.bands import Band, find_band, take_line
 from glyphlearn.images.ink import to_grey
@@ -23,11 +22,11 @@ from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.lines.course import Course
 from glyphlearn.methods.lines.engine import LineEngine
 from glyphlearn.methods.lines.sizing import Usual
-from glyphlearn.methods.lines.text import alphabet_of, characters, runs_leftwards, symbols_of
 from glyphlearn.methods.protocol import Progress
 from glyphlearn.model.examples import Examples, OnError, check_counts, distinct, report
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.listing import Listing
+from glyphlearn.text import alphabet_of, characters, runs_leftwards, symbols_of
 
 MAX_CHARACTERS = 2_000  # in a line
 WIDTH_DOUBT = 0.15  # of a line's log width, given its number of characters
@@ -149,7 +148,7 @@ def _match(pages: list[_Page], sure: list[_Line], progress: Progress) -> list[_L
             [*(line.text for line in sure), *(text for page in pages for text in page.typed)]
         )
         texts = [np.array(symbols_of(line.text, alphabet)) for line in lines]
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             engine = Course(
                 [line.band for line in lines],
                 texts,

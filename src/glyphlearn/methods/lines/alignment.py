@@ -13,7 +13,7 @@ from glyphlearn.compute.kernels import kernel
 from glyphlearn.compute.threads import in_order
 from glyphlearn.features.columns import STEP, frames
 from glyphlearn.images.strips import RIM
-from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.text import SPACE
 
 ROUNDS = 8
 PARTS = 3  # of a template, from left to right

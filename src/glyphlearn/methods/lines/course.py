@@ -17,8 +17,8 @@ from glyphlearn.methods.lines.engine import LineEngine, Look
 from glyphlearn.methods.lines.network import Team
 from glyphlearn.methods.lines.sizing import Sizing
 from glyphlearn.methods.lines.tapes import Composer, Strength
-from glyphlearn.methods.lines.text import SPACE
 from glyphlearn.methods.protocol import Progress
+from glyphlearn.text import SPACE
 
 LEARNERS, SHARED_STEPS = 2, 10  # learners work side by side, and take their mean after this many steps
 STEPS = 900, 3000  # the fewest and the most; between them, by the amount and variety of text
@@ -105,11 +105,11 @@ class Course:
             self.progress("Learning", self.team.done / self.team.steps)
 
     def _weights(self, errors: NDArray) -> NDArray:
-        """Among photos a line that reads badly is murky, and teaches less. In tidy print it holds rare characters."""
+        """A photo that reads badly is murky, and teaches less. Print that does holds rare characters."""
         return np.ones(len(errors)) if self.engine.tidy else np.clip(1 - 2 * (errors - WELL_READ), 0.3, 1)
 
     def _review(self, lines: Iterable[int], errors: NDArray) -> NDArray:
-        """Put each line in the pose that best fits its text. Returns the errors, with theirs brought up to date."""
+        """Put each line in the pose that best fits its text. Returns the errors, brought up to date."""
 
         def review(line: int) -> tuple[int, Pose, float]:
             text = self.texts[line]
@@ -145,7 +145,7 @@ class Course:
 def _first_poses(sizing: Sizing, bands: Sequence[Band], texts: Sequence[NDArray]) -> list[Pose]:
     # A line of dashes seems tiny. The usual size and its text's length are two more votes on its size.
     pitches = [(band.right - band.left) / len(text) for band, text in zip(bands, texts, strict=True)]
-    votes = np.log([[band.size for band in bands], np.ones(len(bands)), pitches]).T
+    votes = np.log([(band.size, 1.0, pitch) for band, pitch in zip(bands, pitches, strict=True)])
     votes += np.median(votes[:, :1] - votes, axis=0)
     sizes = np.exp(np.where(abs(votes[:, 0] - votes[:, 2]) > 0.5, np.median(votes, axis=1), votes[:, 0]))
     return [sizing.pose(band._replace(size=size)) for band, size in zip(bands, sizes, strict=True)]

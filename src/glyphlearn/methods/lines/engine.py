@@ -12,8 +12,8 @@ from glyphlearn.images.bands import Band
 from glyphlearn.images.strips import HEIGHT, INK, RIM, Pose, Strip, straighten
 from glyphlearn.methods.lines.network import Network, weight_count
 from glyphlearn.methods.lines.sizing import Sizing, Usual
-from glyphlearn.methods.lines.text import SPACE
 from glyphlearn.methods.protocol import Stored
+from glyphlearn.text import SPACE
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
 STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
@@ -27,7 +27,7 @@ class Lattice(NamedTuple):
 
 
 class Look(NamedTuple):
-    """A line in one pose. `symbols` are those of the likeliest path, junk included, and `peaks` their chances."""
+    """A line in one pose. `symbols` are the likeliest path's, junk included, with their `peaks`."""
 
     pose: Pose
     strip: Strip
@@ -47,7 +47,7 @@ class Look(NamedTuple):
 
 @dataclass(frozen=True)
 class LineEngine:
-    """`widths` are each symbol's usual one in a strip. Lines are `tidy` if nothing but text is at their ends."""
+    """`widths` are each symbol's usual one in a strip. `tidy` lines have no clutter at their ends."""
 
     version: ClassVar[int] = 1
 
@@ -68,7 +68,7 @@ class LineEngine:
         return Look(pose, strip, chances, symbols, peaks)
 
     def _unclaimed(self, ink: NDArray, symbols: NDArray, at: NDArray) -> list[int]:
-        """The middle frames of ink that no symbol accounts for. The network can overlook what is very strange."""
+        """The middle frames of ink that no symbol accounts for. The network can overlook the very strange."""
         mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
         running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
         widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
@@ -84,7 +84,7 @@ class LineEngine:
     def best_look(
         self, band: Band, usual: Usual | None, pose: Pose, judge: Callable[[Look], tuple[float, bool]]
     ) -> Look:
-        """Change the pose for the better, one way at a time. `judge` gives a merit, and whether it will do."""
+        """Change the pose for the better, one way at a time. `judge` gives a merit, and if it will do."""
         best = self.look(band, pose)
         merit, enough = judge(best)
         for change in self.sizing.changes(band, usual):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.text import SPACE
 
 WEIGHT, MOST_AGAINST = 0.5, 1.2  # beside the picture's 1: enough to settle a doubt, not to overrule
 BONUS = 0.45  # for each character, as a doubtful one is more often dropped than made up

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from glyphlearn.compute.kernels import kernel
 from glyphlearn.methods.automata import Automaton
 from glyphlearn.methods.lines.language import Language
-from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.text import SPACE
 
 BEAM, CONSTRAINED_BEAM = 12, 64
 FAINTEST = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants

@@ -2,10 +2,12 @@
 
 import itertools
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from glyphlearn.methods.lines.text import characters
+from glyphlearn.text import characters
 
 LINES, LINE_LENGTH = 48, 22
 EACH = 4  # times at least that each character is drawn
@@ -13,7 +15,24 @@ MAIN_KIND = 0.75  # of a line's words; real lines too are mostly small letters, 
 MARKS = 0.12  # of the characters are punctuation and signs
 
 
-def specimen_texts(chars: str) -> list[str]:
+def specimen_texts(chars: str, taught: Sequence[str] = ()) -> list[str]:
+    """Beside `taught` texts, those that they lack or rarely show are set among their words."""
+    lines = [line[: 2 * LINE_LENGTH] for line in map(characters, taught) if len(line) >= LINE_LENGTH // 2]
+    if not lines:
+        return _made_up(chars)
+    counts, given = Counter(itertools.chain(*map(characters, taught))), sorted(set(characters(chars)) - {" "})
+    wanted = [character for character in given if counts[character] < EACH] or given
+    waiting, texts = np.random.default_rng(0).permutation(wanted * 2 * EACH).tolist(), []
+    for line in itertools.cycle(lines):
+        if not waiting:
+            break
+        texts.append(
+            "".join(waiting.pop() if at % 5 == 2 and waiting else c for at, c in enumerate(line)).strip()
+        )
+    return texts
+
+
+def _made_up(chars: str) -> list[str]:
     """Made-up words in which every character meets many neighbours. They depend on `chars` alone."""
     rng = np.random.default_rng(0)
     kinds: dict[str, list[str]] = {}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
 from glyphlearn.images.strips import HEIGHT, RIM
-from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.text import SPACE
 
 RUNS = 26  # in a tape
 MEAN_RUN = 4  # characters
@@ -131,12 +131,8 @@ class Composer:
         placing = np.column_stack([lefts, rights, lift + rng.uniform(-0.5, 0.5, count), heights, shear])
         ink = np.empty((HEIGHT, stops[-1]), np.float32)
         _paint(self.atlas, starts, stops, placing, rng.normal(0, 0.4, (2, stops[-1] // 6 + 2)), ink)
-        between = (
-            self.digits[symbols[:-1]]
-            & self.digits[symbols[1:]]
-            & (rng.random(count - 1) < self.strength.points)
-        )
-        pairs = np.flatnonzero(between) if self.point else []
+        chosen = rng.random(count - 1) < self.strength.points * (self.point > 0)
+        pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
         after = np.array(
             [n for n in pairs if _draw_point(ink[:, starts[n] : stops[n + 1]], widths[n], rng)], int
         )
