@@ -241,8 +241,7 @@ def test_a_font_alone_teaches_lines(tmp_path, monkeypatch):
     assert [result.guess for result in model.read_many(map(typeset, numbers))] == numbers
 
 
-def test_a_font_supplies_characters_that_the_lines_lack(tmp_path, monkeypatch):
-    monkeypatch.setattr(course, "STEPS", (400, 400))
+def test_a_font_supplies_characters_that_the_lines_lack(tmp_path):
     (font := tmp_path / "font.otf").write_bytes(ImageFont.load_default(20).font_bytes)
     model = glyphlearn.teach(list(map(typeset, TAUGHT)), TAUGHT, layout="line", font=font, chars="Q&<")
     assert model.read(typeset("Queen & <dog")).guess == "Queen & <dog"

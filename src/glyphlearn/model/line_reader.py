@@ -77,7 +77,7 @@ class LineReader:
             engine, (tried, misfits) = course.finish()
 
         unseen = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *misfits])
-        language = Language.of([texts[line] for line in np.flatnonzero(~unseen)], alphabet)
+        language = Language.of([texts[line] for line in np.flatnonzero(~unseen)], alphabet, not engine.tidy)
         allowed = np.r_[any(" " in text for text in examples.labels), np.ones(len(alphabet) - 1, bool)]
         read = {
             line: search(chances, language, allowed) or Reading.empty()
@@ -140,14 +140,15 @@ class LineReader:
         fitted["refused"] = stored.take("refused", np.float64, (), (0, 1))
         stored.require(np.sum(fitted["readings"] == ord("\n")) == len(names), "readings")
         alphabet = alphabet_of(texts)
+        engine = LineEngine.from_arrays(stored.under("engine"), len(alphabet))
         natural = [texts[line] for line in np.flatnonzero(~fitted["drawn"] & ~fitted["misfits"])]
         return cls(
             names,
             alphabet,
             any(" " in text for text in texts),
             runs_leftwards("".join(texts[:100])),
-            Language.of([symbols_of(text, alphabet) for text in natural], alphabet),
-            LineEngine.from_arrays(stored.under("engine"), len(alphabet)),
+            Language.of([symbols_of(text, alphabet) for text in natural], alphabet, not engine.tidy),
+            engine,
             stored.take("odds", np.float64, (2,), (-5, 5)),
             fitted,
         )

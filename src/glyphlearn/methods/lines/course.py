@@ -65,7 +65,7 @@ class Course:
             self.strength = self.strength._replace(points=0, labels=0)
         self.composer = Composer(strips, texts, cuts, alphabet, self.strength, rng)
         symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
-        steps = 700 + len(symbols) / 6 + 900 * variety * (1 if real.any() else 0.3)
+        steps = 700 + len(symbols) / 6 + variety * (1700 if real.any() else 300)
         self.team = Team(len(alphabet) + 2, int(np.clip(steps, *STEPS)), LEARNERS, rng)
         widths = (np.bincount(symbols, widths, len(alphabet)) + 1) / np.bincount(
             symbols, None, len(alphabet)

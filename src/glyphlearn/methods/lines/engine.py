@@ -16,6 +16,7 @@ from glyphlearn.methods.protocol import Stored
 from glyphlearn.text import SPACE
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
+NUDGES = (0.9, 0), (1.1, 0), (1, 1.5), (1, -1.5)
 STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
 
 
@@ -103,7 +104,10 @@ class LineEngine:
             count, doubt = look.doubt()
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
-        _, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        pose, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        if not self.tidy:  # among clutter no pose is quite right, so those around it have a say
+            nudged = (pose._replace(down=pose.down * size, lift=pose.lift + lift) for size, lift in NUDGES)
+            chances = np.mean([chances, *(self.look(band, other).chances for other in nudged)], axis=0)
         return Lattice(
             chances, lambda symbols, at, to_page: strip.boxes(STEP * at + 1, self.widths[symbols], to_page)
         )

@@ -11,6 +11,7 @@ from glyphlearn.text import SPACE
 WEIGHT, MOST_AGAINST = 0.5, 1.2  # beside the picture's 1: enough to settle a doubt, not to overrule
 BONUS = 0.45  # for each character, as a doubtful one is more often dropped than made up
 SMOOTHING = 6.0  # counts that the shorter context lends to the longer
+POINT_BONUS = 0.7  # on photos of displays a point is faint, and losing one is the worst of errors
 MAX_KINDS = 400  # the rarest characters of a larger alphabet count as one kind
 
 
@@ -25,7 +26,9 @@ class Language(NamedTuple):
     scores: NDArray[np.float64]
 
     @classmethod
-    def of(cls, texts: Sequence[Sequence[int] | NDArray], alphabet: Sequence[str]) -> Self:
+    def of(
+        cls, texts: Sequence[Sequence[int] | NDArray], alphabet: Sequence[str], displays: bool = False
+    ) -> Self:
         """With no texts, one that has no preference."""
         symbols = np.array([SPACE, SPACE, *(symbol for text in texts for symbol in (*text, SPACE))])
         kinds = np.argsort(np.argsort(-np.bincount(symbols, minlength=len(alphabet)), kind="stable")).clip(
@@ -48,6 +51,7 @@ class Language(NamedTuple):
         rows = np.tile(np.arange(count), count)
         rows[pairs] = count + np.arange(len(pairs))
         typical = scores[b, c].mean() if len(c) else scores.mean()
-        return cls(
-            kinds, rows.reshape(count, count), np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS
-        )
+        scores = np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS
+        if displays and "." in alphabet:
+            scores[:, kinds[alphabet.index(".")]] += POINT_BONUS
+        return cls(kinds, rows.reshape(count, count), scores)
