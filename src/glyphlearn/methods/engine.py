@@ -53,8 +53,9 @@ class Engine:
         )  # its time grows with the classes
         patches, measures = _prepare(pictures, shares, progress)
         readers, trials = (_stream if streamed else _solve)(patches, classes, rng, progress)
+        surface = sum(share for view, share in shares.items() if VIEWS[view].window is None) > 0.6
         alike = same_shapes(VIEWS[shape_view], pictures, classes, rng)
-        self = cls(readers, shares, Profiles.fit(measures, classes, alike, inked=shape_view != "photo"))
+        self = cls(readers, shares, Profiles.fit(measures, classes, alike, shape_view != "photo", surface))
 
         tried, _, _, fair = next(iter(trials.values()))
         left_out = classes[tried], np.bincount(classes)[classes[tried]]

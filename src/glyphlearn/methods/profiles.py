@@ -2,7 +2,7 @@
 
 People often photograph each class in a light of its own, so traits that fit the taught examples well can
 still mislead. They decide only within a family: classes of one shape that a trait clearly tells apart.
-Elsewhere size alone counts, and lightly.
+Elsewhere they count lightly: size for ink, and tone and colour for surfaces.
 """
 
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ from glyphlearn.methods.protocol import Stored
 
 _COLUMNS = np.repeat(np.arange(len(TRAITS)), [len(units) for units in TRAITS.values()])
 _OF_TRAIT = (_COLUMNS[:, None] == np.arange(len(TRAITS))).astype(np.float64)  # (measures, traits)
-_SIZE, _COLOUR = list(TRAITS).index("size"), list(TRAITS).index("colour")
+_COLOUR = list(TRAITS).index("colour")
 
 CLEARLY_APART = 12.0  # squared distance between two classes, in spreads
-SIZE_SCORE = 0.07  # the score that a unit of surprise at the size costs any class
-COLOUR_SCORE = 0.4  # and at the colour, where colours were taught apart
+LIGHT_SCORE = 0.07  # the score that a unit of surprise costs, where a trait counts lightly
+COLOUR_SCORE = 0.4  # and surprise at the colour, where colours were taught apart
 TRAIT_ODDS, SHAPE_ODDS = 4.0, 4.0  # within a family: log odds for a unit of surprise, and of score
 
 
@@ -36,10 +36,10 @@ class Profiles:
     spread: NDArray
     families: NDArray
     deciding: NDArray
-    size_score: NDArray
+    light: NDArray  # for each trait
 
     @classmethod
-    def fit(cls, measures: NDArray, classes: NDArray, alike: NDArray, inked: bool) -> Self:
+    def fit(cls, measures: NDArray, classes: NDArray, alike: NDArray, inked: bool, surface: bool) -> Self:
         """`alike` lists the pairs of classes that have one shape. Sizes mean something only if `inked`."""
         counts = np.bincount(classes)
         centres = np.column_stack([np.bincount(classes, measure) for measure in measures.T]) / counts[:, None]
@@ -53,7 +53,9 @@ class Profiles:
             joined = np.isin(families, families[pair]) & (families >= 0)
             joined[pair] = True
             families[joined], deciding[joined] = joined.argmax(), deciding[joined].any(axis=0) | traits
-        return cls(centres, spread, families, deciding, np.array(SIZE_SCORE * inked))
+        counted = {"size": inked and not surface, "tone": surface, "colour": surface}
+        light = LIGHT_SCORE * np.array([counted.get(trait, False) for trait in TRAITS])
+        return cls(centres, spread, families, deciding, light)
 
     def adjust(
         self, scores: NDArray, measures: NDArray, left_out: tuple[NDArray, NDArray] | None = None
@@ -64,7 +66,7 @@ class Profiles:
         """
         distances = np.zeros((len(TRAITS), *scores.shape))
         for measure, trait in enumerate(_COLUMNS):
-            if trait == _SIZE or self.deciding[:, trait].any():
+            if self.light[trait] or self.deciding[:, trait].any():
                 distances[trait] += np.square(
                     (measures[:, measure, None] - self.centres[:, measure]) / self.spread[measure]
                 )
@@ -72,7 +74,9 @@ class Profiles:
             classes, sizes = left_out
             distances[:, np.arange(len(scores)), classes] *= np.square(sizes / np.maximum(sizes - 1, 1))
         surprise = np.log1p(distances / 8)  # heavy-tailed, as lenses and lamps change
-        scores = scores - self.size_score * (surprise[_SIZE] - surprise[_SIZE].min(axis=1, keepdims=True))
+        scores = scores - (self.light[:, None, None] * (surprise - surprise.min(axis=2, keepdims=True))).sum(
+            axis=0
+        )
         for family in np.unique(self.families[self.families >= 0]):
             kin = np.flatnonzero(self.families == family)
             own = surprise[:, :, kin] * self.deciding[family, :, None, None]
@@ -98,5 +102,5 @@ class Profiles:
             stored.take("spread", np.float64, (len(_COLUMNS),), (0.1, 1e6)),
             stored.take("families", np.int64, (count,), (-1, count - 1)),
             stored.take("deciding", np.bool_, (count, len(TRAITS))),
-            stored.take("size_score", np.float64, (), (0, 1)),
+            stored.take("light", np.float64, (len(TRAITS),), (0, 1)),
         )
