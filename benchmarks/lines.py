@@ -37,7 +37,6 @@ FONTS = {
 
 
 def report(run: Run) -> None:
-
     header = ["Set", "Tesseract's CER", "CER", "Each seed", "Expected", "Wrong refused", "Right refused"]
     header += ["Teaching (s)", "Reading (ms)", "Tesseract (ms)"]
     print_table("Lines and pages (%)", header, (_measure(run, name) for name in SETS if run.wants(name)))

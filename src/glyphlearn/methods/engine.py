@@ -48,9 +48,8 @@ class Engine:
         shares, shape_view = _survey(pictures, classes, rng, progress)
         large = len(classes) > MAX_ROWS // MIN_COPIES
         shares = dict(list(shares.items())[: VIEWS_OF_LARGE_SETS if large else None])
-        streamed = (
-            large and len(classes) >= 20 * count and 1 < count <= 500
-        )  # its time grows with the classes
+        # The streamed read-out's time grows with the number of classes.
+        streamed = large and len(classes) >= 20 * count and 1 < count <= 500
         patches, measures = _prepare(pictures, shares, progress)
         readers, trials = (_stream if streamed else _solve)(patches, classes, rng, progress)
         surface = sum(share for view, share in shares.items() if VIEWS[view].window is None) > 0.6

@@ -67,12 +67,9 @@ class Course:
         symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
         steps = 700 + len(symbols) / 6 + variety * (1700 if real.any() else 300)
         self.team = Team(len(alphabet) + 2, int(np.clip(steps, *STEPS)), LEARNERS, rng)
-        widths = (np.bincount(symbols, widths, len(alphabet)) + 1) / np.bincount(
-            symbols, None, len(alphabet)
-        ).clip(1)
-        self.engine = LineEngine(
-            sizing, widths, self.team.network, tidy=bool(variety < 0.5 or not real.any())
-        )
+        totals, counts = (np.bincount(symbols, each, len(alphabet)) for each in (widths, None))
+        tidy = bool(variety < 0.5 or not real.any())
+        self.engine = LineEngine(sizing, (totals + 1) / counts.clip(1), self.team.network, tidy)
 
     def hurry(self) -> LineEngine:
         """Learn only a rough reading."""
