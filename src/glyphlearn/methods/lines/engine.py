@@ -12,11 +12,12 @@ from glyphlearn.images.bands import Band
 from glyphlearn.images.strips import HEIGHT, INK, RIM, Pose, Strip, straighten
 from glyphlearn.methods.lines.network import Network, weight_count
 from glyphlearn.methods.lines.sizing import Sizing, Usual
-from glyphlearn.methods.lines.text import SPACE
 from glyphlearn.methods.protocol import Stored
+from glyphlearn.text import SPACE
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
-STICKINESS = 0.5  # how much better than the likeliest pose another must read, in characters
+NUDGES = (0.9, 0), (1.1, 0), (1, 1.5), (1, -1.5)
+STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
 
 
 class Lattice(NamedTuple):
@@ -27,7 +28,7 @@ class Lattice(NamedTuple):
 
 
 class Look(NamedTuple):
-    """A line in one pose. `symbols` are those of the likeliest path, junk included, and `peaks` their chances."""
+    """A line in one pose. `symbols` are the likeliest path's, junk included, with their `peaks`."""
 
     pose: Pose
     strip: Strip
@@ -47,7 +48,7 @@ class Look(NamedTuple):
 
 @dataclass(frozen=True)
 class LineEngine:
-    """`widths` are each symbol's usual one in a strip. Lines are `tidy` if nothing but text is at their ends."""
+    """`widths` are each symbol's usual one in a strip. `tidy` lines have no clutter at their ends."""
 
     version: ClassVar[int] = 1
 
@@ -68,11 +69,13 @@ class LineEngine:
         return Look(pose, strip, chances, symbols, peaks)
 
     def _unclaimed(self, ink: NDArray, symbols: NDArray, at: NDArray) -> list[int]:
-        """The middle frames of ink that no symbol accounts for. The network can overlook what is very strange."""
+        """The middle frames of ink that no symbol accounts for. The network can overlook the very strange."""
         mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
         running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
         widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
-        lefts, rights = (np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1))
+        lefts, rights = (
+            np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1)
+        )
         typical = np.median(running[rights] - running[lefts]) if len(centres) else HEIGHT
         starts, stops = np.r_[0, rights], np.r_[lefts, len(mass)]
         gaps = np.flatnonzero(running[stops] - running[starts] > max(UNCLAIMED * typical, HEIGHT / 2))
@@ -82,14 +85,15 @@ class LineEngine:
     def best_look(
         self, band: Band, usual: Usual | None, pose: Pose, judge: Callable[[Look], tuple[float, bool]]
     ) -> Look:
-        """Change the pose for the better, one way at a time. `judge` gives a merit, and whether it will do."""
+        """Change the pose for the better, one way at a time. `judge` gives a merit, and if it will do."""
         best = self.look(band, pose)
         merit, enough = judge(best)
-        merit += STICKINESS
         for change in self.sizing.changes(band, usual):
             if enough:
                 break
-            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit:
+            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit + STICKINESS + max(
+                -merit, 0
+            ) / 5:
                 best, (merit, enough) = other, verdict
         return best
 
@@ -100,7 +104,10 @@ class LineEngine:
             count, doubt = look.doubt()
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
-        _, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        pose, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        if not self.tidy:  # among clutter no pose is quite right, so those around it have a say
+            nudged = (pose._replace(down=pose.down * size, lift=pose.lift + lift) for size, lift in NUDGES)
+            chances = np.mean([chances, *(self.look(band, other).chances for other in nudged)], axis=0)
         return Lattice(
             chances, lambda symbols, at, to_page: strip.boxes(STEP * at + 1, self.widths[symbols], to_page)
         )

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
 from glyphlearn.images.strips import HEIGHT, RIM
-from glyphlearn.methods.lines.text import SPACE
+from glyphlearn.text import SPACE
 
 RUNS = 26  # in a tape
 MEAN_RUN = 4  # characters
 RARITY = 0.6  # a run is built around a character with a chance that falls with this power of its count
-JUNK = 0.05  # of the characters
+JUNK = 0.03  # of the characters
 END = 60  # pixels of a line's margins that are used
 SCRIBBLES = 400
 NOISE_WIDTH = 16_384
@@ -131,12 +131,8 @@ class Composer:
         placing = np.column_stack([lefts, rights, lift + rng.uniform(-0.5, 0.5, count), heights, shear])
         ink = np.empty((HEIGHT, stops[-1]), np.float32)
         _paint(self.atlas, starts, stops, placing, rng.normal(0, 0.4, (2, stops[-1] // 6 + 2)), ink)
-        between = (
-            self.digits[symbols[:-1]]
-            & self.digits[symbols[1:]]
-            & (rng.random(count - 1) < self.strength.points)
-        )
-        pairs = np.flatnonzero(between) if self.point else []
+        chosen = rng.random(count - 1) < self.strength.points * (self.point > 0)
+        pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
         after = np.array(
             [n for n in pairs if _draw_point(ink[:, starts[n] : stops[n + 1]], widths[n], rng)], int
         )
