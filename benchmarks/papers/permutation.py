@@ -63,7 +63,7 @@ def reading(run: Run) -> None:
 
 
 def lira(run: Run) -> None:
-    kinds = {"Grey": LIRA.preset("mnist"), "Binary": LIRA.preset("mnist", n_levels=2, brightest=127)}
+    kinds = {"Grey": LIRA.preset("mnist-grey"), "Binary": LIRA.preset("mnist")}
     _on_mnist("LIRA on MNIST", ["Published", "0.55 to 0.61", "", "", ""], kinds, run)
 
 
@@ -92,7 +92,7 @@ def shifted(run: Run) -> None:
     everyone, distances = np.arange(len(test)), range(6)
     tests = [move(test, everyone, shifts(*distance * AXES)[everyone % 4]) for distance in distances]
     rows = {
-        "LIRA": (LIRA.preset("mnist", distortions="none", votes="none"), "1 pixel"),
+        "LIRA": (LIRA.preset("mnist-grey", distortions="none", votes="none"), "1 pixel"),
         "PCNC": (PCNC.preset("mnist", distortions="none", votes="none"), "4 pixels"),
         "PCNC, correlation distance 16": (
             PCNC.preset("mnist", distortions="none", votes="none", correlation_distance=16),

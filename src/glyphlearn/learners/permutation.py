@@ -296,7 +296,7 @@ class PCNC(_ReserveClassifier):
 class LIRA(_ReserveClassifier):
     """The limited receptive area classifier: `PCNC`'s forerunner, whose descriptors stay in one place.
 
-    `LIRA.preset("mnist")` has the published size. Parameters not listed here are as for `PCNC`.
+    The presets "mnist" (binary) and "mnist-grey" have the published size. Other parameters are `PCNC`'s.
 
     Parameters
     ----------
@@ -317,10 +317,11 @@ class LIRA(_ReserveClassifier):
 
     PRESETS: ClassVar = {
         "mnist": {
-            "n_neurons": 256_000, "window": 10, "brightest": 51, "reserve": 0.1, "max_iter": 12, "tol": 0.0,
-            "distortions": "both", "votes": "both",
+            "n_neurons": 256_000, "window": 10, "n_levels": 2, "brightest": 127, "reserve": 0.1,
+            "max_iter": 12, "tol": 0.0, "distortions": "both", "votes": "both",
         },
     }  # fmt: skip
+    PRESETS["mnist-grey"] = PRESETS["mnist"] | {"n_levels": 16, "brightest": 51}
 
     def __init__(
         self,
