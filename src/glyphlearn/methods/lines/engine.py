@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.compute.kernels import kernel
 from glyphlearn.features.columns import STEP, frames
 from glyphlearn.images.bands import Band
 from glyphlearn.images.strips import HEIGHT, INK, RIM, Pose, Strip, straighten
@@ -70,17 +72,14 @@ class LineEngine:
 
     def _unclaimed(self, ink: NDArray, symbols: NDArray, at: NDArray) -> list[int]:
         """The middle frames of ink that no symbol accounts for. The network can overlook the very strange."""
-        mass = (ink[RIM + 7 : -RIM - 7] > INK).sum(axis=0)
-        running, centres = np.r_[0, mass.cumsum()], STEP * at[symbols != SPACE] + 1
-        widths = np.r_[self.widths, 1.5 * np.median(self.widths)][symbols[symbols != SPACE]]
-        lefts, rights = (
-            np.clip(centres + side * (0.6 * widths + 2), 0, len(mass)).astype(int) for side in (-1, 1)
-        )
-        typical = np.median(running[rights] - running[lefts]) if len(centres) else HEIGHT
-        starts, stops = np.r_[0, rights], np.r_[lefts, len(mass)]
-        gaps = np.flatnonzero(running[stops] - running[starts] > max(UNCLAIMED * typical, HEIGHT / 2))
-        gaps = gaps if self.tidy else gaps[(gaps > 0) & (gaps < len(centres))]
-        return (np.searchsorted(running, (running[starts[gaps]] + running[stops[gaps]]) / 2) // STEP).tolist()
+        inked = symbols != SPACE
+        widths = self._widths_with_junk[symbols[inked]]
+        middles = _unclaimed_middles(ink, STEP * at[inked] + 1, widths, self.tidy)
+        return (middles // STEP).tolist()
+
+    @cached_property
+    def _widths_with_junk(self) -> NDArray:
+        return np.append(self.widths, 1.5 * np.median(self.widths))
 
     def best_look(
         self, band: Band, usual: Usual | None, pose: Pose, judge: Callable[[Look], tuple[float, bool]]
@@ -128,9 +127,53 @@ class LineEngine:
         return cls(sizing, widths, Network(weights, count + 2), bool(stored.take("tidy", np.bool_, ())))
 
 
+@kernel
 def _likeliest(chances: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """The symbols of the likeliest path, with the middle frame and the greatest chance of each."""
-    path = chances.argmax(axis=1)
-    starts = np.flatnonzero(np.r_[True, path[1:] != path[:-1]])
-    named, middles = path[starts] != chances.shape[1] - 1, (starts + np.r_[starts[1:], len(path)] - 1) // 2
-    return path[starts][named], middles[named], np.maximum.reduceat(chances.max(axis=1), starts)[named]
+    blank = chances.shape[1] - 1
+    symbols, middles = np.empty(len(chances), np.int64), np.empty(len(chances), np.int64)
+    peaks, count, start, last = np.empty(len(chances), np.float32), 0, 0, blank
+    for t in range(len(chances)):
+        best = 0
+        for symbol in range(1, blank + 1):
+            best = symbol if chances[t, symbol] > chances[t, best] else best
+        if best != blank and best != last:
+            symbols[count], peaks[count], count, start = best, 0, count + 1, t
+        if best != blank:
+            middles[count - 1], peaks[count - 1] = (start + t) // 2, max(peaks[count - 1], chances[t, best])
+        last = best
+    return symbols[:count], middles[:count], peaks[:count]
+
+
+@kernel
+def _unclaimed_middles(ink: NDArray, centres: NDArray, widths: NDArray, ends_too: bool) -> NDArray:
+    """For each gap between the characters that holds much ink, the column that halves that ink."""
+    count, columns = len(centres), ink.shape[1]
+    running = np.zeros(columns + 1, np.int64)
+    for x in range(columns):
+        running[x + 1] = running[x]
+        for y in range(RIM + 7, len(ink) - RIM - 7):
+            running[x + 1] += ink[y, x] > np.float32(INK)
+    starts, stops, masses = (
+        np.zeros(count + 1, np.int64),
+        np.zeros(count + 1, np.int64),
+        np.zeros(count, np.int64),
+    )
+    stops[count] = columns
+    for n in range(count):
+        stops[n] = int(min(max(centres[n] - (0.6 * widths[n] + 2), 0), columns))
+        starts[n + 1] = int(min(max(centres[n] + (0.6 * widths[n] + 2), 0), columns))
+        mass, at = running[starts[n + 1]] - running[stops[n]], n
+        while at and masses[at - 1] > mass:  # kept in order, for the median
+            masses[at], at = masses[at - 1], at - 1
+        masses[at] = mass
+    typical = (masses[(count - 1) // 2] + masses[count // 2]) / 2 if count else HEIGHT
+    middles, found = np.empty(count + 1, np.int64), 0
+    for n in range(0 if ends_too else 1, count + ends_too):
+        before, after = running[starts[n]], running[stops[n]]
+        if after - before > max(UNCLAIMED * typical, HEIGHT / 2):
+            middles[found] = starts[n]
+            while 2 * running[middles[found]] < before + after:
+                middles[found] += 1
+            found += 1
+    return np.minimum(middles[:found], columns - 1)
