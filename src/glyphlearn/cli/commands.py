@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from contextlib import suppress
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -60,6 +61,12 @@ def _pattern(value: str | None) -> str | None:
             pattern_automaton(value, [" "])
         except GlyphlearnError as error:
             raise typer.BadParameter(str(error)) from error
+    return value
+
+
+def _page(value: Path | None) -> Path | None:
+    if value is not None and value.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter(f"the report is a web page, so its name must end in .html, unlike {value}")
     return value
 
 
@@ -242,6 +249,10 @@ def measure(
     charset: Charset = None,
     pattern: Pattern = None,
     lexicon: Lexicon = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", callback=_page, help="Write a page that shows the mistakes."),
+    ] = None,
 ) -> None:
     """Measure a model on labelled images.
 
@@ -258,6 +269,11 @@ def measure(
     for result in evaluation.errors:
         say(f"error: {result.message}")
     print(*reports.testing(evaluation), sep="\n")
+    if report:
+        from glyphlearn.model.report import write_report
+
+        write_report(report, evaluation, model, sources, layout, reports.THRESHOLDS)
+        say(f"Saved {report}. It holds tested and taught images: share it only as you would share them.")
     raise typer.Exit(Exit.FAILED if evaluation.errors else Exit.DONE)
 
 
@@ -269,6 +285,31 @@ def info(
     """Show what a model was taught, and how well it expects to do."""
     loaded = glyphlearn.load(model)
     print(*(reports.examples(loaded) if examples else reports.contents(loaded)), sep="\n")
+
+
+@app.command()
+def studio(
+    folder: Annotated[Path, typer.Argument(help="Your images, or a new folder.")] = Path("glyphlearn-studio"),
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8470,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Label, teach and correct in the browser.
+
+    Labels and the model are kept in FOLDER. Labelling a glyph moves its image into a subfolder.
+    """
+    try:
+        from glyphlearn.studio import Studio
+    except ModuleNotFoundError as error:
+        if error.name not in ("fastapi", "starlette", "uvicorn"):
+            raise
+        raise GlyphlearnError('the studio needs its extra: pip install "glyphlearn[studio]"') from error
+
+    server = Studio(folder, port)
+    say(f"The studio for {folder} is at {server.url} (Ctrl+C stops it)")
+    if browser and sys.stderr.isatty():
+        typer.launch(server.url)
+    with suppress(KeyboardInterrupt):
+        server.run()
 
 
 class _Messages(logging.Handler):

@@ -1,0 +1,205 @@
+"""What working on glyphs and on lines share: changes, and the thread that keeps the guesses up with them."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
+
+from glyphlearn import GlyphlearnError, ImageError, Model, teach
+from glyphlearn.studio.folder import portable
+from glyphlearn.studio.history import History, Move
+from glyphlearn.studio.model_file import KeptModel
+
+ROWS = 20  # sent to the page, beyond those that it is looking at
+
+Row = dict[str, Any]
+
+logger = logging.getLogger("glyphlearn")
+
+
+class _Closed(Exception):
+    """Ends the background work from within."""
+
+
+class Desk(ABC):
+    """`examples` has each taught file's label or text. `version` rises when there is more to see."""
+
+    layout: ClassVar[str]
+
+    def __init__(self, history: History) -> None:
+        self.history, self.folder = history, history.folder
+        self.lock = threading.RLock()
+        self.examples: dict[str, str] = {}
+        self.problems: dict[str, str] = {}
+        self.shown: set[str] = set()  # what the page last asked for, and so is read first
+        self.version = 0
+        self._file = KeptModel(self.folder)
+        self.model = self._file.load(self.layout)
+        self._taught: dict[str, str] | None = None
+        self._scores: dict[int, float] = {}  # the expected error at each number of examples
+        self._work: tuple[str, float] | None = None
+        self._changed, self._closed = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> None:
+        self.refresh()
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._changed.set()
+        self._thread.join()
+
+    def refresh(self, moves: Iterable[Move] = ()) -> None:
+        """Look at the folder again, after these moves or a change by hand."""
+        with self.lock:
+            self._scan(moves)
+            self.version += 1
+            self._work = self._work or ("Starting", 0)
+            self._changed.set()
+
+    def change(self, what: str, moves: list[Move]) -> None:
+        with self.lock:
+            if moves:
+                self.history.change(what, moves)
+                self.refresh(moves)
+
+    def undo(self) -> str | None:
+        with self.lock:
+            what = self.history.last()
+            self.refresh(self.history.undo())
+            return what
+
+    def add(self, staged: dict[str, str]) -> None:
+        """Files in the attic, each with the name that it came by."""
+        with self.lock:
+            names = self.folder.free("", [portable(name) for name in staged.values()])
+            self.change(f"add {some(names)}", list(zip(staged, names, strict=True)))
+
+    def state(self) -> Row:
+        with self.lock:
+            return {
+                "kind": self.layout,
+                "folder": str(self.folder.root),
+                "version": self.version,
+                "work": self._work,
+                "undo": self.history.last(),
+                "taught": len(self.examples),
+                "model": self.model is not None,
+                "scores": list(self._scores.items()),
+                "problems": list(self.problems.values())[:ROWS],
+                **self._counts(),
+            }
+
+    @abstractmethod
+    def rows(self, view: str, keep: list[str]) -> list[Row]:
+        """The most useful first, but for those whose keys are in `keep`, which stay at the head."""
+
+    @abstractmethod
+    def picture(self, name: str) -> bytes:
+        """As PNG."""
+
+    @abstractmethod
+    def _scan(self, moves: Iterable[Move]) -> None:
+        """Bring `examples` and the list of images up to date, without opening any."""
+
+    @abstractmethod
+    def _counts(self) -> Row:
+        """For `state`: how many are `waiting`, and of how many of those the model is `sure`."""
+
+    @abstractmethod
+    def _open_new(self) -> None:
+        """Open the images that have not been seen yet."""
+
+    @abstractmethod
+    def _guesses(self, model: Model) -> list[Callable[[], None]]:
+        """Short jobs that together read all that waits, the most wanted first."""
+
+    def _progress(self, stage: str, done: float) -> None:
+        if self._closed:
+            raise _Closed
+        self._work = stage, done
+
+    def _report(self, key: str, problem: object) -> None:
+        with self.lock:
+            self.problems[key] = self.folder.relative(problem)
+
+    def _run(self) -> None:
+        while self._changed.wait() and not self._closed:
+            self._changed.clear()
+            try:
+                self._catch_up()
+            except _Closed:
+                return
+            except Exception as error:  # The page must hear of it, and the next change gets a new try.
+                if not isinstance(error, GlyphlearnError | OSError):
+                    logger.exception("teaching failed: %r", error)
+                self._report("/teaching", f"Teaching failed: {error}")
+            with self.lock:
+                self.version += 1
+                if not self._changed.is_set():
+                    self._work = None
+
+    def _catch_up(self) -> None:
+        self._open_new()
+        with self.lock:
+            self.problems.pop("/teaching", None)
+            examples = dict(self.examples)
+        if stale := examples != self._taught:
+            self._teach(examples)
+        jobs = self._guesses(self.model) if self.model else []
+        for job in jobs[:1]:
+            job()
+            self.version += 1
+        if stale:
+            self._save()
+            self._taught = examples
+        for done, job in enumerate(jobs[1:], 1):
+            if self._changed.is_set():
+                return
+            self._progress("Reading", done / len(jobs))
+            job()
+            self.version += 1
+
+    def _teach(self, examples: dict[str, str]) -> None:
+        def skip(error: ImageError) -> None:
+            if not self._changed.is_set():  # or else it has only been moved
+                self._report(self.folder.relative(error).partition(": ")[0], error)
+
+        if not set(examples.values()) - {"_unknown"}:
+            self.model, self._scores = None if self._taught else self.model, {}
+            return
+        model = teach(
+            [self.folder.root / name for name in examples],
+            examples.values(),
+            layout=self.layout,
+            method=self.model.method if self.model else "auto",
+            seed=self.model.seed if self.model else 0,
+            on_error=skip,
+            progress=self._progress,
+        )
+        error = model.summary.error
+        with self.lock:
+            self.model = model
+            self._scores = {count: score for count, score in self._scores.items() if count < len(examples)}
+            if error is not None:
+                self._scores[len(examples)] = error
+
+    def _save(self) -> None:
+        if self.model is None:
+            self._file.discard()
+        elif self.examples and (aside := self._file.save(self.model)):
+            self._report(
+                "/model", f"The earlier model held more than this folder does. It is kept as {aside}."
+            )
+
+
+def head(keys: Iterable[str], keep: list[str]) -> list[str]:
+    """The keys to send: those of `keep` that still exist, and the first of the others."""
+    others = dict.fromkeys(keys, True)
+    return [key for key in keep if others.pop(key, False)] + list(others)[:ROWS]
+
+
+def some(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{len(names):,} images"

@@ -1,0 +1,201 @@
+"""Lines: an image of one gets a .gt.txt beside it, and one found on a page is first cut out into lines/."""
+
+import io
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from PIL import Image
+
+from glyphlearn import GlyphlearnError, Model, Result
+from glyphlearn.compute.threads import spans
+from glyphlearn.formats.tables import read_text
+from glyphlearn.formats.transcriptions import TEXT_ENDING, VERSIONS, tidy
+from glyphlearn.images.folders import is_image_name
+from glyphlearn.images.ink import to_grey
+from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.load import load_pages, page_count
+from glyphlearn.images.png import as_png
+from glyphlearn.model.inputs import MAX_PAGE_SIDE
+from glyphlearn.model.transcripts import MAX_CHARACTERS
+from glyphlearn.studio.desk import Desk, Row, head
+from glyphlearn.studio.history import History, Move
+
+CUT = "lines"  # the subfolder for lines from pages
+SIDE = 2_400  # of a line as it is shown
+READ_AT_ONCE = 40
+
+
+@dataclass(eq=False)
+class FoundLine:
+    """`length` is in heights. `name` is the file that it has, or will have once it is transcribed."""
+
+    name: str
+    place: str
+    png: bytes
+    length: float
+    reading: Result | None = None
+    read_by: Model | None = None
+
+    @property
+    def worth(self) -> float:
+        """How many characters there are to learn from: those in doubt or, before any reading, all.
+
+        A line that is mostly doubt is more likely an ornament or dirt than text, and so counts for less.
+        """
+        doubts = [1 - confidence for _, confidence, _ in self.characters()]
+        return sum(doubts) * (1 - sum(doubts) / len(doubts)) if doubts else self.length / 1000
+
+    def characters(self) -> Iterator[tuple[str, float, bool]]:
+        """Each with its confidence, and whether it is refused."""
+        words = [word for line in (self.reading and self.reading.lines) or () for word in line.words]
+        for number, word in enumerate(words):
+            if number:
+                yield " ", 1, False
+            yield from ((char.guess, char.confidence, char.text != char.guess) for char in word.chars)
+
+
+class LineDesk(Desk):
+    layout = "line"
+
+    def __init__(self, history: History) -> None:
+        super().__init__(history)
+        self._found: dict[str, list[FoundLine] | None] = {}  # by image; None until it is opened
+        self._texts: dict[str, str] = {}  # each transcribed image's text file
+
+    def transcribe(self, name: str, text: str) -> None:
+        """With no text, the line is set aside as not worth teaching."""
+        text = " ".join(tidy(text).split())
+        if len(text) > MAX_CHARACTERS:
+            raise GlyphlearnError(f"{name}: the text is over the limit of {MAX_CHARACTERS:,} characters")
+        with self.lock:
+            moves = []
+            if name not in self._texts and not self.folder.path(self._line(name).name).exists():
+                moves = self.history.writing(name, self._line(name).png)
+            if self.examples.get(name) != text:
+                moves += self.history.writing(self._text_file(name), f"{text}\n".encode())
+            self.change(f"transcribe {name}" if text else f"set aside {name}", moves)
+
+    def picture(self, name: str) -> bytes:
+        with self.lock:
+            if name not in self._texts:
+                return self._line(name).png
+        return as_png(next(load_pages(self.folder.path(name), SIDE)).pixels)
+
+    def rows(self, view: str, keep: list[str]) -> list[Row]:
+        with self.lock:
+            if view == "taught":
+                return self._taught_rows(keep)
+            lines = {line.name: line for line in self._waiting()}
+            order = lines if view == "pages" else sorted(lines, key=lambda name: -lines[name].worth)
+            return [
+                {
+                    "key": name,
+                    "place": lines[name].place,
+                    "characters": [(text, refused) for text, _, refused in lines[name].characters()],
+                }
+                for name in head(order, keep)
+            ]
+
+    def _taught_rows(self, keep: list[str]) -> list[Row]:
+        """Those whose text does not fit the image come first. Whole pages are not for a one-line box."""
+        misfits = {text for _, text, _ in self.model.summary.suspects} if self.model else set()
+        texts = {name: text for name, text in self.examples.items() if len(text.splitlines()) == 1}
+        return [
+            {
+                "key": name,
+                "place": name,
+                "characters": [(texts[name], False)],
+                "misfit": texts[name] in misfits,
+            }
+            for name in head(sorted(texts, key=lambda name: texts[name] not in misfits), keep)
+        ]
+
+    def _line(self, name: str) -> FoundLine:
+        for line in self._waiting():
+            if line.name == name:
+                return line
+        raise GlyphlearnError(f"{name}: no such line in the folder")
+
+    def _waiting(self) -> list[FoundLine]:
+        return [
+            line for lines in self._found.values() for line in lines or () if line.name not in self._texts
+        ]
+
+    def _text_file(self, name: str) -> str:
+        """x.gt.txt, unless that would be the text of another image, x.jpg beside x.png."""
+        stem = posixpath.splitext(name)[0]
+        shared = any(other != name and posixpath.splitext(other)[0] == stem for other in self._found)
+        return self._texts.get(name) or (name if shared else stem) + TEXT_ENDING
+
+    def _scan(self, moves: Iterable[Move]) -> None:
+        files = dict.fromkeys(self.folder.files())
+        images = [name for name in files if is_image_name(name)]
+        self.problems = {key: said for key, said in self.problems.items() if key in files or key[0] == "/"}
+        self._texts, self.examples, used = {}, {}, set()
+        for name in images:
+            stem = posixpath.splitext(name)[0]
+            choices = (base + TEXT_ENDING for base in (name, *map(stem.removesuffix, VERSIONS)))
+            if text_file := next((choice for choice in choices if choice in files), None):
+                self._texts[name] = text_file
+                try:
+                    if text_file not in used and (text := tidy(read_text(self.folder.root / text_file))):
+                        self.examples[name] = text
+                except GlyphlearnError as error:
+                    self._report(text_file, error)
+                used.add(text_file)
+        self._found = {name: self._found.get(name) for name in images if name not in self._texts}
+
+    def _counts(self) -> Row:
+        waiting = self._waiting()
+        return {
+            "waiting": len(waiting),
+            "sure": sum(line.reading is not None and line.reading.status == "read" for line in waiting),
+            "labels": [],
+        }
+
+    def _open_new(self) -> None:
+        with self.lock:
+            names = [name for name, lines in self._found.items() if lines is None]
+        for done, name in enumerate(names):
+            self._progress("Finding lines", done / len(names))
+            try:
+                if not (lines := list(self._lines_of(name))):
+                    self._report(name, f"{name}: no line of text was found")
+            except GlyphlearnError as error:
+                lines = []
+                self._report(name, error)
+            with self.lock:
+                if name in self._found:
+                    self._found[name] = lines
+                self.version += 1
+
+    def _lines_of(self, name: str) -> Iterator[FoundLine]:
+        """A cut line is named by where it lies, which holds even if others are found some day."""
+        paged = page_count(self.folder.path(name)) > 1
+        for page, picture in enumerate(load_pages(self.folder.path(name), MAX_PAGE_SIDE), 1):
+            grey = to_grey(picture.pixels)
+            if not paged and not looks_like_page(grey):
+                yield FoundLine(name, name, as_png(picture.pixels), grey.shape[1] / len(grey))
+                return
+            for number, (pixels, to_page) in enumerate(find_lines(grey), 1):
+                x, y = to_page[:, 2].clip(0).round().astype(int)
+                yield FoundLine(
+                    f"{CUT}/{name}-p{page}-y{y:05}-x{x}.png",
+                    f"{name}, {f'page {page}, ' * paged}line {number}",
+                    as_png(pixels),
+                    pixels.shape[1] / len(pixels),
+                )
+
+    def _guesses(self, model: Model) -> list[Callable[[], None]]:
+        with self.lock:
+            unread = [line for line in self._waiting() if line.read_by is not model]
+        unread.sort(key=lambda line: (line.name not in self.shown, line.reading is not None, -line.worth))
+        return [partial(_read, model, unread[span]) for span in spans(len(unread), READ_AT_ONCE)]
+
+
+def _read(model: Model, lines: list[FoundLine]) -> None:
+    results = model.read_many((Image.open(io.BytesIO(line.png)) for line in lines), layout="line")
+    for line, result in zip(lines, results, strict=True):
+        line.reading, line.read_by = result, model
