@@ -4,6 +4,7 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from statistics import fmean
 from typing import Any, ClassVar
 
 from glyphlearn import GlyphlearnError, ImageError, Model, teach
@@ -26,6 +27,7 @@ class Desk(ABC):
     """`examples` has each taught file's label or text. `version` rises when there is more to see."""
 
     layout: ClassVar[str]
+    calm: ClassVar[float] = 0  # seconds without a change that are awaited before teaching begins
 
     def __init__(self, history: History) -> None:
         self.history, self.folder = history, history.folder
@@ -38,6 +40,7 @@ class Desk(ABC):
         self.model = self._file.load(self.layout)
         self._taught: dict[str, str] | None = None
         self._scores: dict[int, float] = {}  # the expected error at each number of examples
+        self._left_out: float | None = None  # the error on taught examples that were left out
         self._work: tuple[str, float] | None = None
         self._changed, self._closed = threading.Event(), False
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -58,6 +61,14 @@ class Desk(ABC):
             self.version += 1
             self._work = self._work or ("Starting", 0)
             self._changed.set()
+
+    def retry(self) -> None:
+        """Refresh, and open again what could not be read."""
+        with self.lock:
+            self.problems = {
+                key: said for key, said in self.problems.items() if key in self.examples or key[0] == "/"
+            }
+            self.refresh()
 
     def change(self, what: str, moves: list[Move]) -> None:
         with self.lock:
@@ -88,6 +99,7 @@ class Desk(ABC):
                 "taught": len(self.examples),
                 "model": self.model is not None,
                 "scores": list(self._scores.items()),
+                "leftOut": self._left_out,
                 "problems": list(self.problems.values())[:ROWS],
                 **self._counts(),
             }
@@ -109,6 +121,10 @@ class Desk(ABC):
         """For `state`: how many are `waiting`, and of how many of those the model is `sure`."""
 
     @abstractmethod
+    def _doubts(self) -> list[float]:
+        """The chance of being wrong, of each glyph or character that waits and has been read."""
+
+    @abstractmethod
     def _open_new(self) -> None:
         """Open the images that have not been seen yet."""
 
@@ -128,6 +144,8 @@ class Desk(ABC):
     def _run(self) -> None:
         while self._changed.wait() and not self._closed:
             self._changed.clear()
+            if self._taught is not None and self._changed.wait(self.calm):
+                continue
             try:
                 self._catch_up()
             except _Closed:
@@ -151,7 +169,7 @@ class Desk(ABC):
         jobs = self._guesses(self.model) if self.model else []
         for job in jobs[:1]:
             job()
-            self.version += 1
+        self._score(len(examples))
         if stale:
             self._save()
             self._taught = examples
@@ -160,7 +178,7 @@ class Desk(ABC):
                 return
             self._progress("Reading", done / len(jobs))
             job()
-            self.version += 1
+            self._score(len(examples))
 
     def _teach(self, examples: dict[str, str]) -> None:
         def skip(error: ImageError) -> None:
@@ -168,7 +186,7 @@ class Desk(ABC):
                 self._report(self.folder.relative(error).partition(": ")[0], error)
 
         if not set(examples.values()) - {"_unknown"}:
-            self.model, self._scores = None if self._taught else self.model, {}
+            self.model, self._left_out = None if self._taught else self.model, None
             return
         model = teach(
             [self.folder.root / name for name in examples],
@@ -179,12 +197,16 @@ class Desk(ABC):
             on_error=skip,
             progress=self._progress,
         )
-        error = model.summary.error
+        self.model, self._left_out = model, model.summary.error
+
+    def _score(self, examples: int) -> None:
+        """Examples that were labelled as look-alikes flatter each other, so what waits is the better guide."""
         with self.lock:
-            self.model = model
-            self._scores = {count: score for count, score in self._scores.items() if count < len(examples)}
-            if error is not None:
-                self._scores[len(examples)] = error
+            error = fmean(doubts) if (doubts := self._doubts()) else self._left_out
+            self._scores = {count: score for count, score in self._scores.items() if count < examples}
+            if error is not None and self.model:
+                self._scores[examples] = error
+            self.version += 1
 
     def _save(self) -> None:
         if self.model is None:

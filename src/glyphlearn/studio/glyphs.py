@@ -189,6 +189,11 @@ class GlyphDesk(Desk):
             "labels": sorted(Counter(self.examples.values()).items()),
         }
 
+    def _doubts(self) -> list[float]:
+        return [
+            1 - glyph.confidence for glyph in self._waiting() if glyph.guess and glyph.confidence is not None
+        ]
+
     def _open_new(self) -> None:
         """Everything is grouped afresh when there is a glyph that waits and has no group."""
         with self.lock:

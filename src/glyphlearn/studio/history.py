@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from glyphlearn.errors import GlyphlearnError
@@ -55,7 +56,8 @@ class History:
 
     def _finish(self) -> None:
         self._move(_read(self._pending)[1])
-        number = self._numbers[-1] + 1 if self._numbers else 1
+        later = count(self._numbers[-1] + 1 if self._numbers else 1)
+        number = next(number for number in later if not self._record(number).exists())
         self._pending.replace(self._record(number))
         self._numbers.append(number)
 

@@ -3,7 +3,7 @@
 import io
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from PIL import Image
@@ -35,7 +35,9 @@ class FoundLine:
     place: str
     png: bytes
     length: float
-    reading: Result | None = None
+    characters: list[tuple[str, bool]] = field(default_factory=list)  # the guess, and which are refused
+    doubts: list[float] = field(default_factory=list)
+    sure: bool = False
     read_by: Model | None = None
 
     @property
@@ -44,24 +46,24 @@ class FoundLine:
 
         A line that is mostly doubt is more likely an ornament or dirt than text, and so counts for less.
         """
-        doubts = [1 - confidence for _, confidence, _ in self.characters()]
-        return sum(doubts) * (1 - sum(doubts) / len(doubts)) if doubts else self.length / 1000
+        doubt = sum(self.doubts)
+        return doubt * (1 - doubt / len(self.doubts)) if self.doubts else self.length / 1000
 
-    def characters(self) -> Iterator[tuple[str, float, bool]]:
-        """Each with its confidence, and whether it is refused."""
-        words = [word for line in (self.reading and self.reading.lines) or () for word in line.words]
-        for number, word in enumerate(words):
-            if number:
-                yield " ", 1, False
-            yield from ((char.guess, char.confidence, char.text != char.guess) for char in word.chars)
+    def take(self, result: Result, model: Model) -> None:
+        words = [word.chars for line in result.lines or () for word in line.words]
+        spelt = ([(" ", False), *((char.guess, char.text != char.guess) for char in word)] for word in words)
+        self.characters = [character for word in spelt for character in word][1:]
+        self.doubts = [1 - char.confidence for word in words for char in word]
+        self.sure, self.read_by = result.status == "read", model
 
 
 class LineDesk(Desk):
     layout = "line"
+    calm = 1  # Teaching lines takes seconds, so it should not start in the middle of a quick run of them.
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
-        self._found: dict[str, list[FoundLine] | None] = {}  # by image; None until it is opened
+        self._found: dict[str, list[FoundLine]] = {}  # by image
         self._texts: dict[str, str] = {}  # each transcribed image's text file
 
     def transcribe(self, name: str, text: str) -> None:
@@ -93,7 +95,7 @@ class LineDesk(Desk):
                 {
                     "key": name,
                     "place": lines[name].place,
-                    "characters": [(text, refused) for text, _, refused in lines[name].characters()],
+                    "characters": lines[name].characters,
                 }
                 for name in head(order, keep)
             ]
@@ -119,9 +121,7 @@ class LineDesk(Desk):
         raise GlyphlearnError(f"{name}: no such line in the folder")
 
     def _waiting(self) -> list[FoundLine]:
-        return [
-            line for lines in self._found.values() for line in lines or () if line.name not in self._texts
-        ]
+        return [line for lines in self._found.values() for line in lines if line.name not in self._texts]
 
     def _text_file(self, name: str) -> str:
         """x.gt.txt, unless that would be the text of another image, x.jpg beside x.png."""
@@ -145,19 +145,22 @@ class LineDesk(Desk):
                 except GlyphlearnError as error:
                     self._report(text_file, error)
                 used.add(text_file)
-        self._found = {name: self._found.get(name) for name in images if name not in self._texts}
+        self._found = {name: self._found.get(name, []) for name in images if name not in self._texts}
 
     def _counts(self) -> Row:
         waiting = self._waiting()
         return {
             "waiting": len(waiting),
-            "sure": sum(line.reading is not None and line.reading.status == "read" for line in waiting),
+            "sure": sum(line.sure for line in waiting),
             "labels": [],
         }
 
+    def _doubts(self) -> list[float]:
+        return [doubt for line in self._waiting() for doubt in line.doubts]
+
     def _open_new(self) -> None:
         with self.lock:
-            names = [name for name, lines in self._found.items() if lines is None]
+            names = [name for name, lines in self._found.items() if not lines and name not in self.problems]
         for done, name in enumerate(names):
             self._progress("Finding lines", done / len(names))
             try:
@@ -191,11 +194,11 @@ class LineDesk(Desk):
     def _guesses(self, model: Model) -> list[Callable[[], None]]:
         with self.lock:
             unread = [line for line in self._waiting() if line.read_by is not model]
-        unread.sort(key=lambda line: (line.name not in self.shown, line.reading is not None, -line.worth))
+        unread.sort(key=lambda line: (line.name not in self.shown, line.read_by is not None, -line.worth))
         return [partial(_read, model, unread[span]) for span in spans(len(unread), READ_AT_ONCE)]
 
 
 def _read(model: Model, lines: list[FoundLine]) -> None:
     results = model.read_many((Image.open(io.BytesIO(line.png)) for line in lines), layout="line")
     for line, result in zip(lines, results, strict=True):
-        line.reading, line.read_by = result, model
+        line.take(result, model)

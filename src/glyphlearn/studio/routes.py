@@ -103,7 +103,7 @@ def picture(work: Work, name: str) -> Response:
 
 @router.post("/api/refresh")
 def refresh(work: Work) -> None:
-    work.desk.refresh()
+    work.desk.retry()
 
 
 @router.post("/api/kind")

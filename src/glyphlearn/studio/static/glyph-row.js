@@ -9,7 +9,7 @@ const picture = (name) => make("img", { src: address("api/picture", { name }), a
 
 export class GlyphRow {
   element = make("li", { className: "glyph-row" });
-  guessedAt = 0;
+  guessedAt = -Infinity;
   #members = make("div", { className: "members" });
   #names = [];
   #marked = new Set();

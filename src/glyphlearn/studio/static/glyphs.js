@@ -3,7 +3,7 @@
 import { $, notify } from "./dom.js";
 import { GlyphRow } from "./glyph-row.js";
 import { Queue } from "./queue.js";
-import { state } from "./state.js";
+import { events, state } from "./state.js";
 
 const UNKNOWN = "_unknown";
 const TIME_TO_SEE = 400; // milliseconds. A guess that is newer is not what Enter was meant for.
@@ -68,6 +68,8 @@ const KEYS = {
 };
 
 input.onkeydown = (event) => {
+  // A key that is held down must not label groups that nobody has seen.
+  if (event.repeat && !input.value && !event.key.startsWith("Arrow")) return event.preventDefault();
   const action = event.altKey ? event.code === "KeyU" && (() => label(UNKNOWN)) : !input.value && KEYS[event.key];
   if (!action || event.isComposing) return;
   event.preventDefault();
@@ -76,6 +78,8 @@ input.onkeydown = (event) => {
 for (const type of ["input", "compositionend"]) {
   input.addEventListener(type, (event) => oneKey.checked && !event.isComposing && input.value.trim() && label(input.value));
 }
+addEventListener("keydown", ({ target, key }) => queue.view && target === document.body && key !== "Tab" && input.focus());
+events.addEventListener("undone", () => queue.view && input.focus());
 oneKey.onchange = () => ((settled = true), prompt());
 $("entry").onsubmit = (event) => (event.preventDefault(), accept());
 $("refuse").onclick = () => label(UNKNOWN);

@@ -29,7 +29,7 @@ class LineRow {
       const action = event.altKey ? event.code === "KeyX" && (() => this.#send("")) : keys[event.key];
       if (!action || event.isComposing) return;
       event.preventDefault();
-      action();
+      if (!event.repeat || event.key.startsWith("Arrow")) action();
     };
   }
 
