@@ -115,7 +115,7 @@ def pages(data: Path, folder: Path) -> None:
                     studio.settled()
                     until(lambda: page.text("#stage") == "Model up to date")
                     error = glyphlearn.load(folder / "model.glyph").test(source / "test").error or 0
-                    yield taught, keys, page.text("#score"), f"{error:.1%}"
+                    yield taught, keys, page.text("#score"), f"{error:.2%}"
 
     header = ["Lines", "Characters typed or fixed, and Enters", "Expected error", "Error on the test pages"]
     print_table("fraktur-1809 without its texts", header, rows())

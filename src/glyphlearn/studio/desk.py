@@ -41,6 +41,7 @@ class Desk(ABC):
         self._taught: dict[str, str] | None = None
         self._scores: dict[int, float] = {}  # the expected error at each number of examples
         self._left_out: float | None = None  # the error on taught examples that were left out
+        self._doubt: float | None = None  # the error that the confidences of the guesses foretell
         self._work: tuple[str, float] | None = None
         self._changed, self._closed = threading.Event(), False
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -99,6 +100,7 @@ class Desk(ABC):
                 "taught": len(self.examples),
                 "model": self.model is not None,
                 "scores": list(self._scores.items()),
+                "doubt": self._doubt,
                 "leftOut": self._left_out,
                 "problems": list(self.problems.values())[:ROWS],
                 **self._counts(),
@@ -200,12 +202,12 @@ class Desk(ABC):
         self.model, self._left_out = model, model.summary.error
 
     def _score(self, examples: int) -> None:
-        """Examples that were labelled as look-alikes flatter each other, so what waits is the better guide."""
+        """The worse of two: look-alikes flatter each other, and confidence misses untaught characters."""
         with self.lock:
-            error = fmean(doubts) if (doubts := self._doubts()) else self._left_out
+            self._doubt = fmean(doubts) if (doubts := self._doubts()) else None
             self._scores = {count: score for count, score in self._scores.items() if count < examples}
-            if error is not None and self.model:
-                self._scores[examples] = error
+            if errors := [error for error in (self._doubt, self._left_out) if error is not None]:
+                self._scores[examples] = max(errors)
             self.version += 1
 
     def _save(self) -> None:

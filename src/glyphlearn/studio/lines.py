@@ -25,6 +25,7 @@ from glyphlearn.studio.history import History, Move
 CUT = "lines"  # the subfolder for lines from pages
 SIDE = 2_400  # of a line as it is shown
 READ_AT_ONCE = 40
+DOUBTFUL = 0.9  # Above the default for refusing, as a second look costs less than a wrong example.
 
 
 @dataclass(eq=False)
@@ -35,7 +36,7 @@ class FoundLine:
     place: str
     png: bytes
     length: float
-    characters: list[tuple[str, bool]] = field(default_factory=list)  # the guess, and which are refused
+    characters: list[tuple[str, bool]] = field(default_factory=list)  # the guess, and which are doubtful
     doubts: list[float] = field(default_factory=list)
     sure: bool = False
     read_by: Model | None = None
@@ -51,7 +52,9 @@ class FoundLine:
 
     def take(self, result: Result, model: Model) -> None:
         words = [word.chars for line in result.lines or () for word in line.words]
-        spelt = ([(" ", False), *((char.guess, char.text != char.guess) for char in word)] for word in words)
+        spelt = (
+            [(" ", False), *((char.guess, char.confidence < DOUBTFUL) for char in word)] for word in words
+        )
         self.characters = [character for word in spelt for character in word][1:]
         self.doubts = [1 - char.confidence for word in words for char in word]
         self.sure, self.read_by = result.status == "read", model

@@ -26,9 +26,11 @@ events.addEventListener("changed", () => {
 function showScores(scores) {
   const lines = state.kind === "line", known = scores.length > 0;
   $("score").textContent = known ? percent(scores.at(-1)[1], 1) : "–";
-  const leftOut = state.leftOut === null ? "" : ` Of taught ones read as new: ${percent(state.leftOut, 1)}.`;
-  const waiting = `Of the ${lines ? "characters in the lines" : "glyphs"} that wait, by their confidence.${leftOut}`;
-  $("score-note").textContent = !known ? "Not known until more is taught." : state.waiting ? waiting : "Of taught examples, read as if they were new.";
+  const estimates = [
+    state.doubt !== null && `${percent(state.doubt, 1)} by the guesses' confidence`,
+    state.leftOut !== null && `${percent(state.leftOut, 1)} on examples left out`,
+  ].filter(Boolean);
+  $("score-note").textContent = known ? `Of ${lines ? "characters" : "glyphs"}: ${estimates.join("; ")}.` : "Not known until more is taught.";
   $("curve").toggleAttribute("hidden", scores.length < 2);
   if (scores.length < 2) return;
   const first = scores[0][0], span = scores.at(-1)[0] - first, worst = Math.max(0.01, ...scores.map(([, error]) => error));
