@@ -96,7 +96,7 @@ class Model:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
         `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
-        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.7 for a character
+        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.8 for a character
         of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.
@@ -301,9 +301,12 @@ def _open(
         examples = Examples.opened(listing, on_error, progress)
         drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, _silent)
     else:
+        from glyphlearn.images.fonts import drawable
         from glyphlearn.model.transcripts import open_lines
 
-        entries = list_font_lines(font, specimen_texts(chars)) if font else []
+        taught = [*listing.labels, *(known.only(~known.drawn).labels if known else ())]
+        taught = [line for text in taught for line in text.splitlines()]
+        entries = list_font_lines(font, specimen_texts(chars, drawable(font, taught))) if font else []
         examples = open_lines(listing, known, on_error, progress)
         drawn = open_lines(Listing.of_entries(entries, "line"), None, None, _silent)
     return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples

@@ -19,7 +19,7 @@ class Layer(NamedTuple):
     outputs: int
 
 
-HIDDEN = Layer(5, 1, 112), Layer(3, 2, 112), Layer(3, 2, 112)  # each frame sees 26 pixels: two characters
+HIDDEN = Layer(5, 1, 112), Layer(3, 2, 112), Layer(3, 4, 112)  # each frame sees 34 pixels: a wide capital
 RATE, DECAY, DROPOUT = 4e-3, 0.05, 0.1
 WARM_UP = 40  # steps
 AVERAGED = 0.125  # the share of all steps over which the kept weights are a running mean
@@ -78,6 +78,8 @@ class Team:
             matrix[:-1] = rng.normal(0, len(matrix) ** -0.5, matrix[:-1].shape)
         matrix[-1, -1] = 3  # most frames are blank
         self.steps, self.done = steps, 0
+        # Freeing one large block makes glibc keep smaller ones, rather than fault them in anew at each step.
+        np.empty(30 * 2**20, np.uint8)
         self._learners = [_Learner(self.network, child) for child in rng.spawn(size)]
 
     def advance(self, tape: Callable[[np.random.Generator], Tape], steps: int) -> None:
