@@ -130,7 +130,7 @@ def crowd(data: Path, folder: Path) -> None:
     def rows() -> Iterator[tuple[object, ...]]:
         taught = 0
         with opened(folder) as (studio, page):
-            for enough in 100, 300, 700:
+            for enough in 100, 500:
                 page.driver.execute_script(TIME_KEYS)
                 while taught < enough:
                     taught += len(label_group(page, truth)[0])

@@ -20,7 +20,7 @@ def pictures(html):
     return {unescape(name): np.array(Image.open(io.BytesIO(base64.b64decode(data)))) for data, name in found}
 
 
-def test_a_wrong_glyph_is_shown_beside_its_nearest_example(saved, model, tmp_path):
+def test_a_wrong_glyph_is_shown_beside_what_it_was_taken_for(saved, model, tmp_path):
     digit_folders(tmp_path / "test", 2, only="01")
     (tmp_path / "test/0/0.png").rename(tmp_path / "test/1/<i>&.png")
     (tmp_path / "test/1/bad.png").write_text("no image")

@@ -8,7 +8,7 @@ from drawn import digit_folders, digits
 from PIL import Image
 from selenium.webdriver import Keys
 from studio_kit import CURRENT, Page, chromium, serving, until
-from studio_samples import PROSE, contents, loose_digits, printed
+from studio_samples import PROSE, contents, loose_digits, png, printed
 
 import glyphlearn
 
@@ -110,6 +110,22 @@ def test_add_files_and_box_a_photo(page, tmp_path):
     left, top = (int(part[1:]) for part in crop.stem.split("-")[1:])
     assert np.allclose((left, top), (50, 30), atol=1)
     assert np.array_equal(Image.open(crop), photo[top : top + 40, left : left + 30])
+
+
+def test_dropped_files_are_added_and_scrolling_shows_them_all(page, tmp_path):
+    drop = """
+        const dataTransfer = new DataTransfer();
+        arguments[0].forEach((bytes) => dataTransfer.items.add(new File([new Uint8Array(bytes)], "a.png")));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    """
+    files = [png(image) for image in digits(3)[0]]
+    with serving(tmp_path) as studio:
+        page.open(studio, "guesses")
+        page.driver.execute_script(drop, [list(file) for file in files])
+        page.images()
+        page.driver.execute_script("document.querySelector('.glyph-row:last-child').scrollIntoView()")
+        until(lambda: len(page.all(".glyph-row")) == len(files))
+    assert sorted(contents(tmp_path).values()) == sorted(files)
 
 
 def test_regions_are_saved_for_read(page, tmp_path):

@@ -54,7 +54,7 @@ def write_report(
         "Wrong among read": percent(now.wrong),
     }
     if isinstance(evaluation, Evaluation):
-        headline["False accepts" + " (estimated)" * (not evaluation.untaught)] = percent(now.false_accept)
+        headline["False accepts" + " (est.)" * (not evaluation.untaught)] = percent(now.false_accept)
     parts = [
         figures(headline),
         *_trade_off(evaluation, sorted({*thresholds, now.min_confidence})),
@@ -125,21 +125,19 @@ def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterat
         else unfiled[label].pop()
         for label, result in evaluation.taught + evaluation.untaught
     }
-    taught, places = file.examples(), {name: place for place, name in enumerate(file.names)}
+    taught = file.examples()
+    by_label = {label: place for place, label in enumerate(taught.labels)}
+    by_name = {pair: place for place, pair in enumerate(zip(taught.names, taught.labels, strict=True))}
 
     def card(label: str, result: Result) -> Html:
         name, image = origins[id(result)]
-        nearest = places.get(result.nearest or "")
-        alike = (
-            ""
-            if nearest is None
-            else _picture(taught.pictures.picture(nearest).pixels, taught.names[nearest])
-        )
+        place = by_name.get((result.nearest or "", result.guess or ""), by_label.get(result.guess or ""))
+        alike = "" if place is None else _picture(taught.pictures.picture(place).pixels, taught.names[place])
         said = f"{result.status}, {result.confidence:.0%} sure"
         return tag(
             "figure",
             tag("div", _picture(image, name, result.page or 1), tag("small", "is "), tag("b", label)),
-            tag("div", alike, tag("small", "guess "), tag("b", result.guess or "-")),
+            tag("div", alike, tag("small", "taken for "), tag("b", result.guess or "-")),
             tag("figcaption", said, tag("div", name), class_="note"),
         )
 
@@ -153,9 +151,6 @@ def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterat
     for title, pairs in lists.items():
         pairs.sort(key=lambda pair: (pair[1].guess == pair[0], -pair[1].confidence))
         yield from _section(title, [card(*pair) for pair in pairs[:SHOWN]], len(pairs), "glyphs")
-    yield tag(
-        "p", "Each tested image is on the left, and the nearest taught example on the right.", class_="note"
-    )
 
 
 def _lines(evaluation: TextEvaluation, listing: Listing) -> Iterator[Html]:

@@ -206,7 +206,8 @@ class Desk(ABC):
         with self.lock:
             self._doubt = fmean(doubts) if (doubts := self._doubts()) else None
             self._scores = {count: score for count, score in self._scores.items() if count < examples}
-            if errors := [error for error in (self._doubt, self._left_out) if error is not None]:
+            errors = [error for error in (self._doubt, self._left_out) if error is not None]
+            if errors and self.model and len(self.model.labels) > 1:  # One label has nothing to go by.
                 self._scores[examples] = max(errors)
             self.version += 1
 

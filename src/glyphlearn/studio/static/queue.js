@@ -11,6 +11,7 @@ export class Queue {
   #taken = []; // the keys of rows that are done, so that undoing can bring them back in front
   #returning = [];
   #asked = 0;
+  #scrolled = 0; // how many rows have been scrolled through, and so stay in place
 
   /**
    * `makeRow()` gives an object with `element`, `show(data)` and perhaps `enter()`.
@@ -20,6 +21,11 @@ export class Queue {
     Object.assign(this, { list, makeRow, whyEmpty });
     events.addEventListener("changed", () => this.#refresh());
     events.addEventListener("undone", () => (this.#returning = this.#taken.splice(-1)));
+    addEventListener("scroll", () => {
+      if (this.#scrolled >= this.rows.length || list.getBoundingClientRect().bottom > 1.2 * innerHeight) return;
+      this.#scrolled = this.rows.length;
+      this.#refresh();
+    }, true);
   }
 
   get row() {
@@ -30,7 +36,7 @@ export class Queue {
   open(view) {
     this.view = view;
     this.rows = [];
-    this.#cursor = 0;
+    this.#cursor = this.#scrolled = 0;
     this.list.replaceChildren();
     this.#refresh();
   }
@@ -51,6 +57,7 @@ export class Queue {
   async submit(path, fields, done) {
     const { row } = this;
     this.#taken.push(row.key);
+    this.#scrolled = 0;
     if (done) {
       this.rows.splice(this.#cursor, 1);
       row.element.remove();
@@ -90,7 +97,7 @@ export class Queue {
 
   /** Up to the row after the cursor, as people look ahead; and any with typing in it. */
   #held() {
-    return this.rows.filter((row, place) => place <= this.#cursor + 1 || row.edited).map((row) => row.key);
+    return this.rows.filter((row, place) => place < Math.max(this.#cursor + 2, this.#scrolled) || row.edited).map((row) => row.key);
   }
 
   /** Moves no element that is in place already, as that would take its focus. */
