@@ -150,7 +150,7 @@ def crowd(data: Path, folder: Path) -> None:
 
 
 def _correct(studio: Client, label: str) -> tuple[float, float]:
-    """Give half of a group a new label. Gives the seconds until the rest follow, and until they are reread."""
+    """Give half of a group a new label. Gives the seconds until the rest follow, and are reread."""
     studio.settled()
     names = max((row["images"] for row in studio.rows("groups")), key=len)
 
