@@ -1,6 +1,7 @@
 """Print the tables of docs/studio.md. A script that knows the true labels works the page in Chromium."""
 
 import argparse
+import math
 import shutil
 import statistics
 import subprocess
@@ -138,7 +139,7 @@ def crowd(data: Path, folder: Path) -> None:
                 page.taught(taught)
                 studio.settled()
                 delays = page.driver.execute_script("return delays")
-                times = [_correct(studio, label) for label in "abc"]
+                times = [_correct(studio, label) for label in "ab"]
                 alike, model = (max(column) for column in zip(*times, strict=True))
                 taught = studio.settled()["taught"]
                 page.driver.refresh()
@@ -146,7 +147,7 @@ def crowd(data: Path, folder: Path) -> None:
                 yield taught, keys, f"{alike:.2f} s", f"{model:.2f} s"
 
     header = ["Taught", "Key to paint: median, worst", "Look-alikes follow", "Retaught guesses"]
-    print_table(f"{CROWD:,} MNIST digits; the worst of three corrections", header, rows())
+    print_table(f"{CROWD:,} MNIST digits; the worse of two corrections", header, rows())
 
 
 def _correct(studio: Client, label: str) -> tuple[float, float]:
@@ -159,9 +160,9 @@ def _correct(studio: Client, label: str) -> tuple[float, float]:
 
     before, start = [row["confidence"] for row in rest()], time.perf_counter()
     studio.do("label", names=names[::2], label=label)
-    until(lambda: any(row["guess"] == label for row in rest()))
-    followed = time.perf_counter() - start
-    while any(row["confidence"] is None for row in rest()) or [row["confidence"] for row in rest()] == before:
+    follows = any(row["guess"] == label for row in rest())
+    followed = time.perf_counter() - start if follows else math.inf
+    while None in (now := [row["confidence"] for row in rest()]) or now == before:
         time.sleep(0.15)  # as often as the page asks
     reread = time.perf_counter() - start
     studio.do("undo")

@@ -153,7 +153,7 @@ class GlyphDesk(Desk):
         nearest = (_vectors(waiting)[close] @ _vectors(taught).T).argmax(axis=1)
         for glyph, example in ((waiting[a], taught[b]) for a, b in zip(close, nearest, strict=True)):
             if example in labelled:
-                glyph.guess, glyph.confidence, glyph.nearest = label, None, example
+                glyph.guess, glyph.confidence, glyph.nearest, glyph.read_by = label, None, example, None
 
     def _scan(self, moves: Iterable[Move]) -> None:
         for source, target in moves:
