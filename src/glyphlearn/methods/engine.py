@@ -48,13 +48,13 @@ class Engine:
         shares, shape_view = _survey(pictures, classes, rng, progress)
         large = len(classes) > MAX_ROWS // MIN_COPIES
         shares = dict(list(shares.items())[: VIEWS_OF_LARGE_SETS if large else None])
-        streamed = (
-            large and len(classes) >= 20 * count and 1 < count <= 500
-        )  # its time grows with the classes
+        # The streamed read-out's time grows with the number of classes.
+        streamed = large and len(classes) >= 20 * count and 1 < count <= 500
         patches, measures = _prepare(pictures, shares, progress)
         readers, trials = (_stream if streamed else _solve)(patches, classes, rng, progress)
+        surface = sum(share for view, share in shares.items() if VIEWS[view].window is None) > 0.6
         alike = same_shapes(VIEWS[shape_view], pictures, classes, rng)
-        self = cls(readers, shares, Profiles.fit(measures, classes, alike, inked=shape_view != "photo"))
+        self = cls(readers, shares, Profiles.fit(measures, classes, alike, shape_view != "photo", surface))
 
         tried, _, _, fair = next(iter(trials.values()))
         left_out = classes[tried], np.bincount(classes)[classes[tried]]
