@@ -227,3 +227,11 @@ def test_bad_idx_files(tmp_path, images, labels, message):
         write(tmp_path, {"a-labels.idx1-ubyte.gz": gzip.compress(labels)})
     with pytest.raises(SourceError, match=message):
         list_source(path)
+
+
+def test_images_that_wait_for_a_label_in_the_studio_are_left_out(tmp_path, caplog):
+    for name in "7/a.png", "waiting.png", ".studio/history":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert [entry.name for entry in list_source(tmp_path)] == ["7/a.png"]
+    assert "not labelled in the studio yet" in caplog.text

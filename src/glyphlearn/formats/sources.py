@@ -20,6 +20,7 @@ from glyphlearn.formats.transcriptions import find_transcriptions
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
 
 UNKNOWN = "_unknown"  # The label of things to refuse.
+STUDIO = ".studio"  # The studio keeps its history here, and its unlabelled images beside the class folders.
 LABEL_FILES = (".label", ".label.txt")  # Notepad adds the ending unasked.
 EXPECTED = (
     "expected a folder with one subfolder of images per label, a folder of images with their .gt.txt, "
@@ -93,7 +94,10 @@ def _list_classes(source: str) -> list[Entry]:
     contents = visible_entries(source)
     files = [entry.name for entry in contents if not is_folder(entry)]
     # A PDF beside the class folders is more likely their description than an example.
-    if loose := [name for name in files if is_image_name(name) and not name.lower().endswith(".pdf")]:
+    loose = [name for name in files if is_image_name(name) and not name.lower().endswith(".pdf")]
+    if loose and Path(source, STUDIO).is_dir():
+        logger.warning("%s: left out %d images that are not labelled in the studio yet", source, len(loose))
+    elif loose:
         raise SourceError(
             f"{source}: {loose[0]} has no label, as it is in no subfolder; "
             "put each image in a subfolder named after its label, put its text in a .gt.txt beside it, "

@@ -11,6 +11,8 @@ from glyphlearn.errors import ModelError
 from glyphlearn.images.ink import Scene
 from glyphlearn.images.pictures import Pictures
 
+LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a lead of 1 in the scores
+
 Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
 
 

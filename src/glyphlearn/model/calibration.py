@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.methods.logistic import fit_weights, sigmoid
-from glyphlearn.methods.protocol import Evidence, Stored, Trial
+from glyphlearn.methods.protocol import LEAD_ODDS, Evidence, Stored, Trial
 
 MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
 RUNNERS_UP = 3
 
 # Log odds of being right, for a lead of 1 and for none, and how far from that a set may be.
-LEAD_ODDS, LEAD_ODDS_SPREAD = np.array([18.0, 0.0]), np.array([3.0, 0.3])
+ODDS, ODDS_SPREAD = np.array([LEAD_ODDS, 0.0]), np.array([3.0, 0.3])
 # In familiarity, which is 2 for a taught example itself: how far the threshold lies over untaught images
 # when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
@@ -89,7 +89,7 @@ class Calibration:
         fair, right = trial.fair & (truth != unknown), unseen.classes[:, 0] == truth
         lead = np.column_stack([unseen.scores[:, 0] - unseen.rival, np.ones(len(truth))])[fair]
         options = np.stack([np.zeros_like(lead), lead], axis=1)
-        slope, bias = fit_weights(options, right[fair].astype(int), LEAD_ODDS, LEAD_ODDS_SPREAD)
+        slope, bias = fit_weights(options, right[fair].astype(int), ODDS, ODDS_SPREAD)
         # An example that is left out faces rivals with one more example each, which flattens the odds.
         slope *= 1 + 1 / (np.median(np.bincount(classes)[truth[fair]]) - 1) if fair.any() else 1
 

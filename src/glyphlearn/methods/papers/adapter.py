@@ -17,13 +17,12 @@ from glyphlearn.images.warp import cut
 from glyphlearn.methods.blend import PLAIN
 from glyphlearn.methods.likeness import ranks
 from glyphlearn.methods.papers.prototypes import FAR, search
-from glyphlearn.methods.protocol import Evidence, Progress, Stored, Trial, nested
+from glyphlearn.methods.protocol import LEAD_ODDS, Evidence, Progress, Stored, Trial, nested
 
 FOLDS = 3
 ENOUGH_TRIED = 300  # once so many are tried, the other folds are not worth their time
 MOST_TRIED, MOST_THUMBNAILS = 3000, 2000
 TRUSTS = np.geomspace(1, 1 / 32, 11)
-LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a lead of 1
 THUMBNAIL = 12  # pixels a side
 
 
