@@ -1,6 +1,7 @@
 """Work spread over the cores, in pieces that do not depend on how many there are."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,9 +19,11 @@ Outcome = TypeVar("Outcome")
 _worker = threading.local()
 
 
-class _OneBlasThread:
-    """While any thread is inside this, BLAS keeps to one: the cores are busy already, and its sums vary with
-    its threads. Its limit belongs to the whole process, so the last to leave restores it.
+class _SerialLibraries:
+    """While any thread is inside this, BLAS and OpenCV start none of their own.
+
+    The cores are busy already, idle library threads spin, and BLAS's sums vary with their number. The
+    limits belong to the whole process, so the last to leave restores them.
     """
 
     def __init__(self) -> None:
@@ -35,6 +38,9 @@ class _OneBlasThread:
             self._inside += 1
             if self._inside == 1:
                 self._limit.enter_context(self._blas.limit(limits=1))
+                if cv2 := sys.modules.get("cv2"):  # slow to import, so only if it is in use
+                    self._limit.callback(cv2.setNumThreads, cv2.getNumThreads())
+                    cv2.setNumThreads(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -43,7 +49,7 @@ class _OneBlasThread:
                 self._limit.close()
 
 
-one_blas_thread = _OneBlasThread()
+serial_libraries = _SerialLibraries()
 
 
 def cores() -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from glyphlearn.compute.threads import in_order, one_blas_thread
+from glyphlearn.compute.threads import in_order, serial_libraries
 from glyphlearn.errors import SourceError
 from glyphlearn.images.bands import Band, find_band
 from glyphlearn.images.ink import to_grey
@@ -72,7 +72,7 @@ class LineReader:
         bands = list(
             in_order(lambda n: find_band(to_grey(examples.pictures.picture(n).pixels)), range(len(examples)))
         )
-        with one_blas_thread:
+        with serial_libraries:
             course = Course(bands, texts, alphabet, ~examples.drawn, np.random.default_rng(seed), progress)
             engine, (tried, misfits) = course.finish()
 

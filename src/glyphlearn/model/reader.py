@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.compute.threads import one_blas_thread
+from glyphlearn.compute.threads import serial_libraries
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.ink import Scene
@@ -47,7 +47,7 @@ class Reader:
         labels, classes, unknown = number_labels(examples.labels)
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
-        with one_blas_thread:
+        with serial_libraries:
             recogniser, trial = METHODS[method].fit(
                 examples.pictures, classes, np.random.default_rng(seed), progress
             )

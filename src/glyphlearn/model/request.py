@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from glyphlearn.compute.threads import one_blas_thread
+from glyphlearn.compute.threads import serial_libraries
 from glyphlearn.errors import GlyphlearnError
 from glyphlearn.formats.regions import Region, read_regions
 from glyphlearn.images.load import Picture
@@ -70,7 +70,7 @@ class Request:
             read = partial(transcriber.transcribe, spelling=spelling, layout=self.layout)
 
         def read_each(pictures: Pictures) -> list[Result]:
-            with one_blas_thread:
+            with serial_libraries:
                 return [read(pictures.picture(number)) for number in range(len(pictures))]
 
         return self._expecting(read_each, MAX_PAGE_SIDE)

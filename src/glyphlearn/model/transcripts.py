@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from glyphlearn.compute.threads import in_order, one_blas_thread
+from glyphlearn.compute.threads import in_order, serial_libraries
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.bands import Band, find_band, take_line
 from glyphlearn.images.ink import to_grey
@@ -148,7 +148,7 @@ def _match(pages: list[_Page], sure: list[_Line], progress: Progress) -> list[_L
             [*(line.text for line in sure), *(text for page in pages for text in page.typed)]
         )
         texts = [np.array(symbols_of(line.text, alphabet)) for line in lines]
-        with one_blas_thread:
+        with serial_libraries:
             engine = Course(
                 [line.band for line in lines],
                 texts,
