@@ -17,7 +17,7 @@ from glyphlearn.formats.sources import list_source
 from glyphlearn.images.fonts import render_lines
 from glyphlearn.model.evaluation import character_error
 
-# Each set, and the language and mode in which Tesseract reads it best.
+# Each set, and Tesseract's language and mode for it.
 SETS = {
     "lines/print-1476": ("frk", 13),
     "lines/print-1488": ("frk", 13),
