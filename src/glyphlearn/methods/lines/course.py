@@ -115,7 +115,8 @@ class Course:
                 error = _error(look, text)
                 return -(error * len(text) + look.doubt()[1] / 2), error < WELL_READ
 
-            look = self.engine.best_look(self.bands[line], None, self.poses[line], judge)
+            changes = self.engine.sizing.changes(self.bands[line], None)
+            look = self.engine.best_look(self.bands[line], self.poses[line], changes, judge)
             first = self.engine.look(self.bands[line], self.poses[line])
             look = look if _error(look, text) < _error(first, text) - MISFIT else first
             return line, look.pose, _error(look, text)

@@ -1,6 +1,6 @@
 """The line engine: from a picture of a line to the chance of each symbol along it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -18,7 +18,7 @@ from glyphlearn.methods.protocol import Stored
 from glyphlearn.text import SPACE
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
-NUDGES = (0.9, 0), (1.1, 0), (1, 1.5), (1, -1.5)
+NUDGES = (0.92, 1), (1.08, -1)  # of a pose: its scale downwards, and its lift
 STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
 
 
@@ -82,17 +82,20 @@ class LineEngine:
         return np.append(self.widths, 1.5 * np.median(self.widths))
 
     def best_look(
-        self, band: Band, usual: Usual | None, pose: Pose, judge: Callable[[Look], tuple[float, bool]]
+        self,
+        band: Band,
+        pose: Pose,
+        changes: Iterable[Callable[[Pose], Pose]],
+        judge: Callable[[Look], tuple[float, bool]],
     ) -> Look:
         """Change the pose for the better, one way at a time. `judge` gives a merit, and if it will do."""
         best = self.look(band, pose)
         merit, enough = judge(best)
-        for change in self.sizing.changes(band, usual):
+        for change in changes:
             if enough:
                 break
-            if (verdict := judge(other := self.look(band, change(best.pose))))[0] > merit + STICKINESS + max(
-                -merit, 0
-            ) / 5:
+            verdict = judge(other := self.look(band, change(best.pose)))
+            if verdict[0] > merit + STICKINESS + max(-merit, 0) / 5:
                 best, (merit, enough) = other, verdict
         return best
 
@@ -103,7 +106,8 @@ class LineEngine:
             count, doubt = look.doubt()
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
-        pose, strip, chances, _, _ = self.best_look(band, usual, self.sizing.pose(band, usual), judge)
+        changes = self.sizing.changes(band, usual, few=not self.tidy)
+        pose, strip, chances, _, _ = self.best_look(band, self.sizing.pose(band, usual), changes, judge)
         if not self.tidy:  # among clutter no pose is quite right, so those around it have a say
             nudged = (pose._replace(down=pose.down * size, lift=pose.lift + lift) for size, lift in NUDGES)
             chances = np.mean([chances, *(self.look(band, other).chances for other in nudged)], axis=0)

@@ -60,8 +60,8 @@ class Sizing(NamedTuple):
             size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5
         )
 
-    def changes(self, band: Band, usual: Usual | None = None) -> Iterator[Callable[[Pose], Pose]]:
-        """What to try, in turn, on a pose that reads badly."""
+    def changes(self, band: Band, usual: Usual | None, few: bool = False) -> Iterator[Callable[[Pose], Pose]]:
+        """What to try, in turn, on a pose that reads badly. Only a `few` if it will be nudged afterwards."""
 
         def scaled(down: float, across: float) -> Callable[[Pose], Pose]:
             return lambda pose: pose._replace(down=pose.down * down, across=pose.across * across)
@@ -72,6 +72,9 @@ class Sizing(NamedTuple):
                 yield scaled(np.exp(change), np.exp(change))
         if abs(band.lightness) < 1.5:
             yield lambda pose: pose._replace(light=not pose.light)
+        if few:
+            yield from (lambda pose: pose._replace(level=True), scaled(1, 0.8), scaled(1, 1.25))
+            return
         yield from (scaled(0.87, 0.87), scaled(1.15, 1.15))
         if band.length < SHORT:
             yield lambda pose: pose._replace(slanted=not pose.slanted)
