@@ -9,10 +9,21 @@ _DIRECTIONS = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ",", "
 _NUMBER = r"%*9(?:,?9)*%*"
 
 
+def one_line(text: str) -> str:
+    """NFC, with white space collapsed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def plain_pages(text: str) -> str:
+    """Each line as `one_line` has it, without the blank ones. A form feed parts pages."""
+    pages = (map(one_line, page.splitlines()) for page in text.split("\f"))
+    return "\f".join("\n".join(filter(None, lines)) for lines in pages)
+
+
 def characters(text: str) -> list[str]:
     """Each base with its combining marks and joiners, with white space collapsed."""
     found: list[str] = []
-    for point in " ".join(unicodedata.normalize("NFC", text).split()):
+    for point in one_line(text):
         if found and found[-1] != " " and unicodedata.category(point) in ("Mn", "Me", "Mc", "Cf"):
             found[-1] += point
         else:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from glyphlearn.formats.page_xml import MarkedLine, Outline, read_page_xml
 from glyphlearn.formats.tables import read_text
 from glyphlearn.images.folders import find_files, is_image_name
+from glyphlearn.text import plain_pages
 
 TEXT_ENDING = ".gt.txt"
 VERSIONS = ("", ".nrm", ".bin")  # Of one image, as OCRopus and Kraken name them. The earlier keeps more.
@@ -61,9 +62,7 @@ def find_transcriptions(folder: str) -> list[Transcription] | None:
 
 def tidy(text: str) -> str:
     """NFC, with single spaces and no blank lines or directional marks. Form feeds stay, between pages."""
-    pages = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split("\f")
-    lines = ((" ".join(line.split()) for line in page.splitlines()) for page in pages)
-    return "\f".join("\n".join(filter(None, page)) for page in lines).rstrip("\f")
+    return plain_pages(_INVISIBLE.sub("", text)).rstrip("\f")
 
 
 def _is_transcription(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn.errors import SourceError
-from glyphlearn.text import characters
+from glyphlearn.text import characters, one_line
 
 EM = 48
 # The least canvas. Most letters fit it, so characters taught at different times get the same one.
@@ -48,7 +47,7 @@ def render_lines(
     font: str | os.PathLike[str], texts: Sequence[str], size: int = EM
 ) -> list[NDArray[np.uint8]]:
     """Draw each text, black on white, at `size` pixels to the em. All share a height and a baseline."""
-    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in texts]
+    texts = [one_line(text) for text in texts]
     with _opened(font, size, _characters(" ".join(texts))) as face:
         drawn = [_draw(face, text) for text in texts]
     margin = int(LINE_MARGIN * size) + 1

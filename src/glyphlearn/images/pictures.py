@@ -1,6 +1,6 @@
 """Many pictures of any sizes in one buffer, so that a kernel takes them in one call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -40,6 +40,11 @@ class Pictures:
         shapes = np.array([(*picture.pixels.shape, 1)[:3] for picture in pictures], np.int64)
         sizes = np.array([picture.size for picture in pictures])
         return cls.packed(pixels, shapes.reshape(-1, 3), sizes.reshape(-1, 2))
+
+    @classmethod
+    def of_grey(cls, images: Iterable[NDArray[np.uint8]]) -> "Pictures":
+        """From (height, width) arrays that were not reduced."""
+        return cls.of([Picture(image, (image.shape[1], image.shape[0])) for image in images])
 
     @classmethod
     def stacked(cls, images: NDArray[np.uint8]) -> "Pictures":

@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from glyphlearn.compute.threads import in_order
 from glyphlearn.errors import ImageError
 from glyphlearn.images.pixels import as_bytes, black_and_white
+from glyphlearn.learners import checks
 from glyphlearn.learners.images import validate_images
+from glyphlearn.methods.protocol import silent
 from glyphlearn.model import inputs
 from glyphlearn.model.examples import Examples
 from glyphlearn.model.listing import Listing
@@ -51,19 +52,15 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if y is None:
-            raise ValueError("GlyphClassifier requires y to be passed, but the target y is None")
-        images, y = validate_images(self, X, self.image_shape, reset=True), column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        self.classes_, classes = np.unique(y, return_inverse=True)
+        images = validate_images(self, X, self.image_shape, reset=True)
+        classes = checks.numbered(self, y, len(images))
         # Kept, so that an image's answer does not depend on which others come with it.
         self.range_ = black_and_white(images) if isinstance(images, np.ndarray) and images.size else None
         listing = Listing.of(self._as_bytes(images), [f"{number:05}" for number in classes])
-        examples = Examples.opened(listing, None, lambda stage, done: None)
+        examples = Examples.opened(listing, None, silent)
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
-        self.reader_ = Reader.fit(examples, "auto", seed, lambda stage, done: None)
+        self.reader_ = Reader.fit(examples, "auto", seed, silent)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

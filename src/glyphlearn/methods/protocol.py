@@ -16,6 +16,10 @@ LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a le
 Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
 
 
+def silent(stage: str, done: float) -> None:
+    """Progress that nobody watches."""
+
+
 class Evidence(NamedTuple):
     """What a method makes of some pictures."""
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.tables import read_text
 from glyphlearn.methods.automata import Automaton, lexicon_automaton, pattern_automaton
-from glyphlearn.text import characters
+from glyphlearn.text import characters, one_line
 
 Lexicon = str | os.PathLike[str] | Iterable[str]
 
@@ -36,9 +36,7 @@ class Constraint(NamedTuple):
         return cls(
             None if charset is None else frozenset(characters(charset)),
             None if pattern is None else unicodedata.normalize("NFC", pattern),
-            None
-            if lexicon is None
-            else tuple(" ".join(unicodedata.normalize("NFC", entry).split()) for entry in lexicon),
+            None if lexicon is None else tuple(map(one_line, lexicon)),
         )
 
     def __bool__(self) -> bool:

@@ -1,6 +1,5 @@
 """How a model did on labelled images."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from glyphlearn.model.summary import Confusion, commonest_confusions
 from glyphlearn.results import REFUSED, Char, Result
+from glyphlearn.text import one_line
 
 
 class TradeOff(NamedTuple):
@@ -100,15 +100,11 @@ class TextEvaluation:
         )
 
 
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
 def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
     """Edits over length in NFC code points, white space collapsed, summed over pairs of truth and guess."""
-    length = sum(len(_plain(text)) for text, _ in pairs)
+    length = sum(len(one_line(text)) for text, _ in pairs)
     return (
-        sum(Levenshtein.distance(_plain(text), _plain(guess)) for text, guess in pairs) / length
+        sum(Levenshtein.distance(one_line(text), one_line(guess)) for text, guess in pairs) / length
         if length
         else None
     )
@@ -118,7 +114,7 @@ def character_confusions(pairs: Sequence[tuple[str, str]]) -> list[Confusion]:
     """A character that was dropped or made up is confused with ""."""
     return commonest_confusions(
         pair
-        for text, guess in ((_plain(text), _plain(guess)) for text, guess in pairs)
+        for text, guess in ((one_line(text), one_line(guess)) for text, guess in pairs)
         for _, a, b, c, d in Levenshtein.opcodes(text, guess).as_list()
         for pair in zip_longest(text[a:b], guess[c:d], fillvalue="")
     )
@@ -129,7 +125,7 @@ def _marked(text: str, result: Result) -> Iterator[tuple[Char, bool]]:
     guess, at = " ".join(word.guess for word in words), 0
     right = [
         tag == "equal"
-        for tag, _, _, c, d in Levenshtein.opcodes(_plain(text), guess).as_list()
+        for tag, _, _, c, d in Levenshtein.opcodes(one_line(text), guess).as_list()
         for _ in range(c, d)
     ]
     for word in words:

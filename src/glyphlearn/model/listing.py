@@ -11,6 +11,7 @@ import numpy as np
 from glyphlearn.errors import GlyphlearnError, SourceError
 from glyphlearn.formats.page_xml import Outline
 from glyphlearn.formats.sources import Entry, list_source
+from glyphlearn.text import plain_pages
 
 FilePath = str | os.PathLike[str]
 
@@ -89,8 +90,7 @@ def as_text(label: object) -> str:
     """With white space collapsed and blank lines dropped. A form feed parts pages."""
     if label is None or label != label or not str(label).strip():
         raise SourceError(f"a transcription must be some text, not {label!r}")
-    pages = (page.splitlines() for page in unicodedata.normalize("NFC", str(label)).split("\f"))
-    return "\f".join("\n".join(" ".join(line.split()) for line in lines if line.strip()) for lines in pages)
+    return plain_pages(str(label))
 
 
 def _short_name(image: object, number: int) -> str:

@@ -12,10 +12,10 @@ import numpy as np
 from glyphlearn.compute.threads import in_order
 from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
 from glyphlearn.formats.sources import UNKNOWN, list_font, list_font_lines
-from glyphlearn.images.load import ImageLike, Picture
+from glyphlearn.images.load import ImageLike
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.lines.specimens import specimen_texts
-from glyphlearn.methods.protocol import Progress
+from glyphlearn.methods.protocol import Progress, silent
 from glyphlearn.methods.registry import METHODS
 from glyphlearn.model import inputs, storage
 from glyphlearn.model.calibration import MIN_CONFIDENCE
@@ -44,10 +44,6 @@ class ReadingOptions(TypedDict, total=False):
     lexicon: Lexicon | None
     expect: str | None
     regions: FilePath | None
-
-
-def _silent(stage: str, done: float) -> None:
-    pass
 
 
 class Model:
@@ -184,7 +180,7 @@ class Model:
         plan = self._plan(options | {"layout": layout})
 
         def read(number: int, name: str, text: str, grey: np.ndarray) -> tuple[str, Result]:
-            (result,) = plan.read(Pictures.of([Picture(grey, grey.shape[::-1])]))
+            (result,) = plan.read(Pictures.of_grey([grey]))
             return text, replace(result, file=name)
 
         outcomes = list(in_order(lambda job: job(), openers(listing, read)))
@@ -206,7 +202,7 @@ class Model:
         method: str | None = None,
         seed: int | None = None,
         on_error: OnError | None = None,
-        progress: Progress = _silent,
+        progress: Progress = silent,
     ) -> Self:
         """Drop the labels and examples named in `forget`, add examples as `teach` takes them, and reteach.
 
@@ -256,7 +252,7 @@ def teach(
     method: str = "auto",
     seed: int = 0,
     on_error: OnError | None = None,
-    progress: Progress = _silent,
+    progress: Progress = silent,
 ) -> Model:
     """Learn from a source (a folder, a table or an IDX file), a list of sources, or images and labels.
 
@@ -282,7 +278,7 @@ def load(path: FilePath) -> Model:
         os.fspath(path),
     )
     examples = file.examples()
-    return Model(examples, file.options, _fit(examples, file.options, _silent))
+    return Model(examples, file.options, _fit(examples, file.options, silent))
 
 
 def _open(
@@ -299,7 +295,7 @@ def _open(
     if listing.layout == "glyph":
         entries = list_font(font, chars) if font else []
         examples = Examples.opened(listing, on_error, progress)
-        drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, _silent)
+        drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, silent)
     else:
         from glyphlearn.images.fonts import drawable
         from glyphlearn.model.transcripts import open_lines
@@ -308,7 +304,7 @@ def _open(
         taught = [line for text in taught for line in text.splitlines()]
         entries = list_font_lines(font, specimen_texts(chars, drawable(font, taught))) if font else []
         examples = open_lines(listing, known, on_error, progress)
-        drawn = open_lines(Listing.of_entries(entries, "line"), None, None, _silent)
+        drawn = open_lines(Listing.of_entries(entries, "line"), None, None, silent)
     return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
 
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.bands import Band, find_band
 from glyphlearn.images.ink import Scene, to_grey
-from glyphlearn.images.load import Picture
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.images.strips import INK, MARGIN, RIM, Pose, Strip, straighten
 from glyphlearn.methods.blend import PLAIN
@@ -153,7 +152,7 @@ class RowSpeller:
         ]
 
     def _read(self, images: list[NDArray]) -> list[Result]:
-        return self.reader.read(Pictures.of([Picture(image, image.shape[::-1]) for image in images]), 0)
+        return self.reader.read(Pictures.of_grey(images), 0)
 
 
 def _pieces(ink: NDArray) -> NDArray:

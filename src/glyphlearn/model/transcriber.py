@@ -157,9 +157,7 @@ def _noise(size: tuple[int, int]) -> Result:
 
 
 def _kind(band: Band) -> int:
-    return int(
-        kinds_of(Scene(Pictures.of([Picture(band.grey, band.grey.shape[::-1])])), LEAST_CONTRAST[0])[0]
-    )
+    return int(kinds_of(Scene(Pictures.of_grey([band.grey])), LEAST_CONTRAST[0])[0])
 
 
 def _to_source(picture: Picture) -> NDArray:

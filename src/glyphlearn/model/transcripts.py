@@ -16,7 +16,7 @@ from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.bands import Band, find_band, take_line
 from glyphlearn.images.ink import to_grey
 from glyphlearn.images.layout import find_lines, looks_like_page
-from glyphlearn.images.load import Picture, load_pages
+from glyphlearn.images.load import load_pages
 from glyphlearn.images.outlines import cut_outline
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.lines.course import Course
@@ -83,7 +83,7 @@ def open_lines(
             ]
         )
         lines += _match(pages, lines + helpers, progress)
-    pictures = Pictures.of([Picture(band.grey, band.grey.shape[::-1]) for _, _, band in lines])
+    pictures = Pictures.of_grey(band.grey for _, _, band in lines)
     return Examples(
         distinct([line.name for line in lines]),
         [line.text for line in lines],

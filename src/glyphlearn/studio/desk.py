@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 from glyphlearn import GlyphlearnError, ImageError, Model, teach
+from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.studio.folder import portable
 from glyphlearn.studio.history import History, Move
 from glyphlearn.studio.model_file import KeptModel
@@ -187,7 +188,7 @@ class Desk(ABC):
             if not self._changed.is_set():  # or else it has only been moved
                 self._report(self.folder.relative(error).partition(": ")[0], error)
 
-        if not set(examples.values()) - {"_unknown"}:
+        if not set(examples.values()) - {UNKNOWN}:
             self.model, self._left_out = None if self._taught else self.model, None
             return
         model = teach(

@@ -9,9 +9,10 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from glyphlearn.errors import GlyphlearnError
+from glyphlearn.formats.sources import STUDIO
 from glyphlearn.images.folders import visible_entries
 
-ATTIC = ".studio/files"  # what is about to be added, and what was removed or replaced
+ATTIC = f"{STUDIO}/files"  # what is about to be added, and what was removed or replaced
 MAX_STEM = 50  # characters, of up to four bytes each, in a name of at most 255
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|__macosx)$", re.IGNORECASE)
 

@@ -6,10 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from glyphlearn.errors import GlyphlearnError
+from glyphlearn.formats.sources import STUDIO
 from glyphlearn.studio.folder import ATTIC, Folder
 
-DONE = ".studio/history"
-PENDING = ".studio/pending.json"  # the change that is being made or undone
+DONE = f"{STUDIO}/history"
+PENDING = f"{STUDIO}/pending.json"  # the change that is being made or undone
 
 Move = tuple[str, str]
 

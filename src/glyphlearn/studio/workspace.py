@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from glyphlearn import GlyphlearnError, ImageError
+from glyphlearn.formats.sources import STUDIO
 from glyphlearn.formats.transcriptions import TEXT_ENDING
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.ink import to_grey
@@ -16,7 +17,7 @@ from glyphlearn.studio.glyphs import GlyphDesk
 from glyphlearn.studio.history import History
 from glyphlearn.studio.lines import LineDesk
 
-KIND = ".studio/kind"
+KIND = f"{STUDIO}/kind"
 DESKS: dict[str, type[GlyphDesk | LineDesk]] = {"glyph": GlyphDesk, "line": LineDesk}
 LINE_SHAPE = 3  # widths to a height, from which an image is taken for a line
 PAGE_SIDE, PAGE_LINES = 500, 5  # the least for an image to be taken for a page

@@ -116,8 +116,8 @@ class Course:
                 return -(error * len(text) + look.doubt()[1] / 2), error < WELL_READ
 
             changes = self.engine.sizing.changes(self.bands[line], None)
-            look = self.engine.best_look(self.bands[line], self.poses[line], changes, judge)
             first = self.engine.look(self.bands[line], self.poses[line])
+            look = self.engine.best_look(self.bands[line], first, changes, judge)
             look = look if _error(look, text) < _error(first, text) - MISFIT else first
             return line, look.pose, _error(look, text)
 

@@ -84,12 +84,11 @@ class LineEngine:
     def best_look(
         self,
         band: Band,
-        pose: Pose,
+        best: Look,
         changes: Iterable[Callable[[Pose], Pose]],
         judge: Callable[[Look], tuple[float, bool]],
     ) -> Look:
-        """Change the pose for the better, one way at a time. `judge` gives a merit, and if it will do."""
-        best = self.look(band, pose)
+        """Change a look's pose for the better, step by step. `judge` gives a merit, and if it will do."""
         merit, enough = judge(best)
         for change in changes:
             if enough:
@@ -107,7 +106,9 @@ class LineEngine:
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
         changes = self.sizing.changes(band, usual, few=not self.tidy)
-        pose, strip, chances, _, _ = self.best_look(band, self.sizing.pose(band, usual), changes, judge)
+        pose, strip, chances, _, _ = self.best_look(
+            band, self.look(band, self.sizing.pose(band, usual)), changes, judge
+        )
         if not self.tidy:  # among clutter no pose is quite right, so those around it have a say
             nudged = (pose._replace(down=pose.down * size, lift=pose.lift + lift) for size, lift in NUDGES)
             chances = np.mean([chances, *(self.look(band, other).chances for other in nudged)], axis=0)

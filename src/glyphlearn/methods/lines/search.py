@@ -85,12 +85,11 @@ def _chances_of(
     seen[places, symbols] = seen[:, SPACE] = 0
     seen[symbols == SPACE] = 0
     ruled_out = np.zeros(len(symbols))
-    for at, symbol in np.argwhere(seen[:, :-1] > FAINTEST) if could_be else ():
-        if could_be and not could_be(at, symbol):
-            ruled_out[at], seen[at, symbol] = (
-                ruled_out[at] + seen[at, symbol],
-                seen[at, symbol] * 2 * FAINTEST,
-            )
+    if could_be:
+        for at, symbol in np.argwhere(seen[:, :-1] > FAINTEST):
+            if not could_be(at, symbol):
+                ruled_out[at] += seen[at, symbol]
+                seen[at, symbol] *= 2 * FAINTEST
     sure = np.minimum(own + ruled_out, own / (own + seen.sum(axis=1) + 1e-12))
     for at in np.flatnonzero(symbols[1:] == symbols[:-1]):  # a double is one unless a blank parts it
         sure[at + 1] *= min(chances[frames[at] : frames[at + 1], [SPACE, -1]].sum(), 1)

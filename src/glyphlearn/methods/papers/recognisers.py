@@ -12,7 +12,6 @@ from glyphlearn.features.brightness import BrightnessTests, LiraCode, Wiring, us
 from glyphlearn.features.permutation import PermutationEncoder
 from glyphlearn.features.radial import radial_codes
 from glyphlearn.images.ink import Scene
-from glyphlearn.images.load import Picture
 from glyphlearn.images.morphology import median
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.images.variations import DISTORTIONS, vary
@@ -338,6 +337,4 @@ class Art(Adapter):
             for start, height, width in scene.layout.tolist()
         ]
         filtered = [median(grey)[0] for grey in greys]
-        return super().patches(
-            Scene(Pictures.of([Picture(grey, grey.shape[::-1]) for grey in filtered])), inked
-        )
+        return super().patches(Scene(Pictures.of_grey(filtered)), inked)
