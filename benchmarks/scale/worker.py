@@ -1,0 +1,18 @@
+"""List the cases or, given a case's number and a size, prepare it. Prints JSON: its command, or its seconds."""
+
+import json
+import logging
+import sys
+
+from benchmarks.common import timed
+from benchmarks.scale.cases import CASES
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        print(json.dumps([case[:3] for case in CASES]))
+    elif callable(work := CASES[int(sys.argv[1])].make(int(sys.argv[2]))):
+        logging.basicConfig(level=logging.INFO)  # to tell of compiling
+        outcome, seconds = timed(work)
+        print(outcome if isinstance(outcome, float) else seconds)
+    else:
+        print(json.dumps(work))
