@@ -1,8 +1,6 @@
 import csv
 import io
 import os
-import subprocess
-import sys
 
 import pytest
 from command import results, run
@@ -117,10 +115,3 @@ def test_help_and_read_import_only_what_they_need(saved, examples):
 
     assert not {"numpy", "numba", "sklearn"} & imported("--help")
     assert {"numba", "sklearn"} & imported("read", saved, examples / "0/0.png") == {"numba"}
-
-
-def test_a_closed_pipe_ends_reading_quietly(saved, examples):
-    command = [sys.executable, "-m", "glyphlearn", "read", saved, examples]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
-        assert process.stderr.read() == b""

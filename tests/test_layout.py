@@ -7,7 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.layout import find_lines
+
+
+def looks_like_page(grey):
+    return bool(find_lines(grey, if_page=True))
+
 
 TEXT = "the quick brown fox jumps over a lazy dog, Hillary's 3.14 (jugs) of light equipment by night."
 SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abdeg", "4": "bcfg", "5": "acdfg", "7": "abc", "8": "abcdefg"}

@@ -12,7 +12,9 @@ from PIL import Image, TiffImagePlugin
 
 from glyphlearn.errors import ImageError
 from glyphlearn.images import load
-from glyphlearn.images.load import as_bytes, image_files, load_pages
+from glyphlearn.images.folders import image_files
+from glyphlearn.images.load import load_pages
+from glyphlearn.images.pixels import as_bytes
 
 GLYPH = np.full((40, 24), 255, np.uint8)  # An F: no turn or flip leaves it the same.
 GLYPH[8:32, 6:10] = GLYPH[8:12, 6:20] = GLYPH[18:22, 6:16] = 0

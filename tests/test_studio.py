@@ -233,6 +233,6 @@ def test_the_command_explains_a_taken_port_and_a_missing_extra(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['uvicorn'] = None")
     path = os.pathsep.join([str(tmp_path), *sys.path])
     assert (
-        "glyphlearn[studio]"
+        'pip install ".[studio]"'
         in run("studio", tmp_path, status=1, env=os.environ | {"PYTHONPATH": path}).stderr
     )

@@ -1,4 +1,4 @@
-"""List the cases or, given a case's number and a size, prepare it. Prints JSON: its command, or its seconds."""
+"""List the cases or, given a case's number and a size, print its command or its seconds. As JSON."""
 
 import json
 import logging

@@ -1,5 +1,8 @@
 """What glyphlearn raises when its input is at fault. Each message names the file and the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GlyphlearnError(ValueError):
     """Input that glyphlearn cannot use."""
@@ -15,3 +18,29 @@ class SourceError(GlyphlearnError):
 
 class ModelError(GlyphlearnError):
     """A model file that cannot be loaded or written."""
+
+
+def cause(error: OSError) -> str:
+    """As in "permission denied"."""
+    return str(error.strerror or error).lower()
+
+
+@contextmanager
+def naming(path: object, kind: type[GlyphlearnError] = GlyphlearnError) -> Iterator[None]:
+    """Turn the system's errors into ours, with this path."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{path}: {cause(error)}") from error
+
+
+@contextmanager
+def needing(extra: str, purpose: str, kind: type[GlyphlearnError] = GlyphlearnError) -> Iterator[None]:
+    """Around the import of what an extra brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise kind(
+            f'{purpose} needs the extra "{extra}", as {error.name} is missing; '
+            f'in glyphlearn\'s source folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,7 +1,7 @@
 """What reading gives."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
 
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 
@@ -90,15 +90,38 @@ class Result:
                     "nearest": self.nearest,
                 }
                 if self.lines is None
-                else {"lines": [asdict(line, dict_factory=_without_no_region) for line in self.lines]}
+                else {"lines": [_line_dict(line) for line in self.lines]}
             ),
             **({"message": self.message} if self.message else {}),
         }
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        """From what `to_dict` gives, with or without a `size`."""
+        result = cls(**fields)
+        result.alternatives = tuple(Alternative(**each) for each in fields.get("alternatives", ()))
+        if "lines" in fields:
+            result.lines = [_part_from(line) for line in fields["lines"]]
+        if size := fields.get("size"):
+            result.size = size[0], size[1]
+        return result
 
-def _without_no_region(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {
-        key: list(value) if key == "box" else value
-        for key, value in items
-        if (key, value) != ("region", None)
-    }
+
+def _line_dict(line: Line) -> dict[str, Any]:
+    """By hand, as `dataclasses.asdict` takes a fifth as long as reading does."""
+
+    def common(part: Line | Word | Char) -> dict[str, Any]:
+        return {"text": part.text, "guess": part.guess, "confidence": part.confidence, "box": list(part.box)}
+
+    words = [common(word) | {"chars": list(map(common, word.chars))} for word in line.words]
+    return (
+        common(line)
+        | {"words": words, "status": line.status}
+        | ({"region": line.region} if line.region else {})
+    )
+
+
+def _part_from(fields: dict[str, Any]) -> Any:
+    kind: Any = Line if "words" in fields else Word if "chars" in fields else Char
+    parts = {key: list(map(_part_from, fields[key])) for key in ("words", "chars") if key in fields}
+    return kind(**fields | parts | {"box": tuple(fields["box"])})

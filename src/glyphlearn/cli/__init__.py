@@ -1,5 +1,5 @@
 """The `glyphlearn` command."""
 
-from glyphlearn.cli.commands import main
+from glyphlearn.cli.process import main
 
 __all__ = ["main"]

@@ -1,11 +1,7 @@
 """The commands and their options. What they import is slow, so each imports it when it runs."""
 
-import io
-import logging
-import os
 import sys
-from contextlib import suppress
-from enum import IntEnum, StrEnum
+from enum import IntEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +9,19 @@ import typer
 
 import glyphlearn
 from glyphlearn.cli import reports
+from glyphlearn.cli.options import (
+    SOURCES_HELP,
+    Charset,
+    Format,
+    LayoutOption,
+    Lexicon,
+    MinConfidence,
+    ModelPath,
+    Pattern,
+    web_page,
+)
 from glyphlearn.cli.terminal import progress_bar, say
-from glyphlearn.errors import GlyphlearnError, ImageError
-from glyphlearn.results import Result
+from glyphlearn.errors import ImageError, needing
 
 app = typer.Typer(
     add_completion=False,
@@ -30,66 +36,6 @@ class Exit(IntEnum):
     DONE = 0
     FAILED = 1
     REFUSED = 3
-
-
-class Format(StrEnum):
-    text = "text"
-    jsonl = "jsonl"
-    tsv = "tsv"
-    hocr = "hocr"
-    alto = "alto"
-    pdf = "pdf"
-
-
-class Layout(StrEnum):
-    glyph = "glyph"
-    line = "line"
-    page = "page"
-
-
-def _share(value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= 1:
-        raise typer.BadParameter(f"give a number from 0 to 1, such as 0.9, not {value:g}")
-    return value
-
-
-def _pattern(value: str | None) -> str | None:
-    if value is not None:
-        from glyphlearn.methods.automata import pattern_automaton
-
-        try:
-            pattern_automaton(value, [" "])
-        except GlyphlearnError as error:
-            raise typer.BadParameter(str(error)) from error
-    return value
-
-
-def _page(value: Path | None) -> Path | None:
-    if value is not None and value.suffix.lower() not in (".html", ".htm"):
-        raise typer.BadParameter(f"the report is a web page, so its name must end in .html, unlike {value}")
-    return value
-
-
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file that teach wrote.")]
-LayoutOption = Annotated[
-    Layout | None, typer.Option(help="What each image holds, where that cannot be told.")
-]
-Charset = Annotated[str | None, typer.Option(metavar="TEXT", help="The only characters that may be read.")]
-Pattern = Annotated[
-    str | None, typer.Option(metavar="REGEX", callback=_pattern, help="What each line must match.")
-]
-Lexicon = Annotated[
-    str | None, typer.Option(metavar="FILE", help="The only words that may be read, one a line.")
-]
-MinConfidence = Annotated[
-    float | None,
-    typer.Option(
-        metavar="P",
-        callback=_share,
-        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the characters of a line model]",
-    ),
-]
-SOURCES_HELP = "Folders of class folders, of images with .gt.txt, or of pages with XML; tables; IDX files."
 
 
 def _show_version(wanted: bool) -> None:
@@ -183,10 +129,19 @@ def read(
     model: ModelPath,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
     form: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.text,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FOLDER", help="Write a file for each input there; run again to resume."
+        ),
+    ] = None,
     layout: LayoutOption = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Cores to use.  [default: all]")
     ] = None,
+    scheduler: Annotated[
+        str, typer.Option(metavar="ADDRESS", show_default=False, help="Read on this Dask cluster.")
+    ] = "processes",
     guess: Annotated[bool, typer.Option("--guess", help="Print the best guess, even if refused.")] = False,
     min_confidence: MinConfidence = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 unless all is read.")] = False,
@@ -202,7 +157,9 @@ def read(
     ] = None,
 ) -> None:
     """Read images, and print a result for each."""
-    from glyphlearn.formats.exports import DOCUMENTS, export
+    from glyphlearn.cli.reading import Reading
+    from glyphlearn.formats.exports import DOCUMENTS
+    from glyphlearn.model.model import ReadingOptions
 
     loaded = glyphlearn.load(model)
     if (
@@ -214,11 +171,9 @@ def read(
         raise typer.BadParameter(
             f"{'--overlay' if overlay else form} is for lines, pages and regions, not single glyphs"
         )
-    if form == "pdf" and sys.stdout.isatty():
+    if form == "pdf" and not output and sys.stdout.isatty():
         raise typer.BadParameter("send a PDF to a file, as in: --format pdf > out.pdf")
-    results = loaded.read_many(
-        paths,
-        jobs=jobs,
+    options = ReadingOptions(
         layout=layout,
         min_confidence=min_confidence,
         charset=charset,
@@ -227,19 +182,8 @@ def read(
         expect=expect,
         regions=regions,
     )
-    statuses = set()
-
-    def watched(result: Result) -> Result:
-        statuses.add(result.status)
-        if result.message:
-            say(f"error: {result.message}")
-        elif overlay:
-            from glyphlearn.formats.overlay import save_overlay
-
-            save_overlay(result, overlay)
-        return result
-
-    export(map(watched, results), sys.stdout, form, guess)
+    reading = Reading(loaded, options, form, guess, overlay, jobs, scheduler)
+    statuses = reading.to_folder(paths, output, model) if output else reading.to_stdout(paths)
     if "error" in statuses:
         raise typer.Exit(Exit.FAILED)
     raise typer.Exit(Exit.REFUSED if (strict or expect is not None) and statuses != {"read"} else Exit.DONE)
@@ -256,7 +200,7 @@ def measure(
     lexicon: Lexicon = None,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.html", callback=_page, help="Write a page that shows the mistakes."),
+        typer.Option(metavar="FILE.html", callback=web_page, help="Write a page that shows the mistakes."),
     ] = None,
 ) -> None:
     """Measure a model on labelled images.
@@ -302,41 +246,10 @@ def studio(
 
     Labels and the model are kept in FOLDER. Labelling a glyph moves its image into a subfolder.
     """
-    try:
+    with needing("studio", "the studio"):
         from glyphlearn.studio import Studio
-    except ModuleNotFoundError as error:
-        if error.name not in ("fastapi", "starlette", "uvicorn"):
-            raise
-        raise GlyphlearnError('the studio needs its extra: pip install "glyphlearn[studio]"') from error
-
     server = Studio(folder, port)
     say(f"The studio for {folder} is at {server.url} (Ctrl+C stops it)")
     if browser and sys.stderr.isatty():
         typer.launch(server.url)
-    with suppress(KeyboardInterrupt):
-        server.run()
-
-
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
-
-
-def main() -> None:
-    # Our own threads fill the cores, and starting BLAS's would only cost time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logger = logging.getLogger("glyphlearn")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_Messages())
-    try:
-        app(prog_name="glyphlearn")
-    except GlyphlearnError as error:
-        say(f"error: {error}")
-    except OSError as error:
-        say(f"error: {error.filename or 'output'}: {str(error.strerror).lower()}")
-    except MemoryError:
-        say("error: out of memory")
-    sys.exit(Exit.FAILED)
+    server.run()

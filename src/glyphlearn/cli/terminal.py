@@ -1,5 +1,6 @@
 """Messages and progress, on standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,18 @@ from contextlib import contextmanager
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def tick(files: int) -> None:
+    """Show a terminal how many are done, where the next message will cover it."""
+    if sys.stderr.isatty():
+        print(f"{files:,} done", end="\r", file=sys.stderr, flush=True)
+
+
+def restore_cursor() -> None:
+    """The progress bar hides it. This may be called in the middle of a message."""
+    if sys.stderr.isatty():
+        os.write(sys.stderr.fileno(), b"\x1b[?25h\n")
 
 
 @contextmanager

@@ -1,42 +1,85 @@
 """The one way that kernels are compiled and cached."""
 
 import contextlib
+import gzip
+import hashlib
 import logging
+import pickle
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
+import numpy as np
+from numba.core import caching, event, runtime, serialize
+from numba.core.compiler_lock import global_compiler_lock
+
+from glyphlearn.compute.threads import fork_safe
+from glyphlearn.files import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+LAYERS = "compute", "images", "features", "methods"  # where kernels, their helpers and their constants are
 
-class _ForgivingCache(FunctionCache):
-    """A damaged cache file or a full disk costs a compilation, not the run."""
+fork_safe(global_compiler_lock)
+# Freeing one large block makes glibc keep smaller ones, rather than fault them in anew for each image.
+np.empty(30 * 2**20, np.uint8)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+
+@cache
+def _edition() -> str:
+    """Changes with anything that compiled code may depend on."""
+    package = Path(__file__).parents[1]
+    sources = sorted(source for layer in LAYERS for source in (package / layer).rglob("*.py"))
+    return numba.__version__ + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's folders, with files of our own: one for each signature, with a checksum.
+
+    Numba's own are run even when damaged, miss a change to a helper in another file, and can be mixed up
+    by two processes that compile at once. Loading one also imports its whole compiler, and SciPy.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
+            content = gzip.decompress(self._file(signature, context.codegen()).read_bytes())
+        except Exception:  # missing or damaged, in any of gzip's ways
             return None
+        edition, _, compiled = content.partition(b" ")
+        if edition != _edition().encode():
+            return None
+        runtime.rtsys.initialize(context)
+        return self._impl.rebuild(context, pickle.loads(compiled))
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(sig, data)
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            content = _edition().encode() + b" " + serialize.dumps(self._impl.reduce(compiled))
+            with contextlib.suppress(OSError), replacing(self._file(signature, compiled.codegen)) as file:
+                file.write(gzip.compress(content, 1))
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        name, kind = self._py_func.__name__, (signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+        key = f"{self._py_func.__module__} {sys.implementation.cache_tag} {kind}"
+        return Path(self.cache_path, f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.kernel")
 
 
 class _Announcer(event.Listener):
-    """Says once why the first run is slow."""
+    """Says once why the run is slow."""
 
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("glyphlearn."):
+        compiled = compiling.data["dispatcher"]
+        if not self.said and compiled.py_func.__module__.startswith("glyphlearn."):
             self.said = True
-            logging.getLogger("glyphlearn").info("Compiling for this processor; later runs skip this.")
+            logging.getLogger("glyphlearn").info(
+                "Compiling for this processor; later runs skip this."
+                if isinstance(compiled._cache, _Cache)
+                else "Compiling for this processor. To do so only once, name a writable NUMBA_CACHE_DIR."
+            )
 
     def on_end(self, compiling: Any) -> None:
         pass
@@ -60,5 +103,5 @@ def kernel(function: Function) -> Function:
         no_cfunc_wrapper=True,
     )
     with contextlib.suppress(RuntimeError):
-        compiled._cache = _ForgivingCache(function)
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)

@@ -3,20 +3,32 @@
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Lock = TypeVar("Lock", bound=Any)
+Spread = Callable[[Callable[[Any], Any], Iterable[Any], int | None], Iterator[Any]]  # as `in_order` is
+
+BUNDLE = 0.1  # seconds of work, beside which sending it to another process costs little
 
 _worker = threading.local()
+
+
+def fork_safe(lock: Lock) -> Lock:
+    """Have a fork wait for the lock. A child would wait for ever for one that another thread held."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
 
 
 class _SerialLibraries:
@@ -27,7 +39,7 @@ class _SerialLibraries:
     """
 
     def __init__(self) -> None:
-        self._lock, self._inside, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._inside, self._limit = fork_safe(threading.Lock()), 0, ExitStack()
 
     @cached_property
     def _blas(self) -> ThreadpoolController:
@@ -69,17 +81,45 @@ def in_order(
     if len(first) < 2 or getattr(_worker, "busy", False):
         yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(jobs, initializer=setattr, initargs=(_worker, "busy", True))
-    pending: deque[Future[Outcome]] = deque()
+    pool = ThreadPoolExecutor(jobs, initializer=work_alone)
     try:
-        for item in chain(first, items):
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * jobs:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from through(lambda item: pool.submit(work, item), chain(first, items), 2 * jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def work_alone() -> None:
+    """Mark this thread as one of several, so that it starts no more."""
+    _worker.busy = True
+
+
+def through(
+    submit: Callable[[Item], Future[Outcome]], items: Iterable[Item], ahead: int
+) -> Iterator[Outcome]:
+    """The outcomes in order, with few waiting. An executor's `map` would take all the items at once."""
+    pending: deque[Future[Outcome]] = deque()
+    for item in items:
+        pending.append(submit(item))
+        while pending and (len(pending) > ahead or pending[0].done()):
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def in_bundles(
+    spread: Spread, work: Callable[[Item], Outcome], items: Iterable[Item], jobs: int | None = None
+) -> Iterator[Outcome]:
+    """Have `spread` take quick items several at a time."""
+    items, size = iter(items), 1
+    bundles = iter(lambda: list(islice(items, size)), [])
+    for outcomes, seconds in spread(partial(_timed, work), bundles, jobs):
+        size = max(1, min(2 * len(outcomes), int(len(outcomes) * BUNDLE / (seconds + 1e-6))))
+        yield from outcomes
+
+
+def _timed(work: Callable[[Item], Outcome], bundle: list[Item]) -> tuple[list[Outcome], float]:
+    start = time.perf_counter()
+    return list(map(work, bundle)), time.perf_counter() - start
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -3,8 +3,6 @@
 import io
 import json
 import os
-import secrets
-import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.errors import ModelError
+from glyphlearn.files import replacing
 
 FORMAT = 1
 MANIFEST = "glyphlearn.json"  # comes first, so that its name marks even a damaged file as a model
@@ -35,15 +34,12 @@ class Archive(Mapping[str, NDArray]):
     """A model file's `manifest` and arrays. Each array is unpacked only when asked for."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            path.stat()
-            if not is_model(path):
-                raise ModelError("not a glyphlearn model")
-            if path.stat().st_size > MAX_BYTES:
-                raise ModelError(f"the model is over the limit of {MAX_BYTES >> 30} GB")
-            content = path.read_bytes()
-        except OSError as error:
-            raise ModelError(str(error.strerror).lower()) from error
+        size = path.stat().st_size
+        if not is_model(path):
+            raise ModelError("not a glyphlearn model")
+        if size > MAX_BYTES:
+            raise ModelError(f"the model is over the limit of {MAX_BYTES >> 30} GB")
+        content = path.read_bytes()
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(content))
             self._names = {name.removesuffix(".npy") for name in self._zip.namelist()} - {MANIFEST}
@@ -82,24 +78,12 @@ def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray]
     """Write beside `path` and then rename, so that it holds either the old model or all of the new one."""
     if sum(array.nbytes for array in arrays.values()) > MAX_BYTES - MAX_MANIFEST_BYTES:
         raise ModelError(f"the model would be over the limit of {MAX_BYTES >> 30} GB; teach fewer examples")
-    path = path.resolve()
-    draft = path.with_name(f".glyphlearn-{secrets.token_hex(4)}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                with archive.open(MANIFEST, "w") as member:
-                    member.write(json.dumps({"format": FORMAT, **manifest}).encode())
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise ModelError(f"cannot be written: {str(error.strerror).lower()}") from error
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
+    with replacing(path.resolve()) as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            with archive.open(MANIFEST, "w") as member:
+                member.write(json.dumps({"format": FORMAT, **manifest}).encode())
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+        file.flush()
+        os.fsync(file.fileno())

@@ -14,12 +14,14 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
 
 
-def export(results: Iterable[Result], out: TextIO, form: str, guess: bool = False) -> None:
+def export(
+    results: Iterable[Result], out: TextIO, form: str, guess: bool = False, jobs: int | None = None
+) -> None:
     """Write each result as it comes: as "text", "jsonl" or "tsv", or into one of the DOCUMENTS."""
     if form == "pdf":
         from glyphlearn.formats.searchable import write_pdf
 
-        return write_pdf(results, out.buffer, guess)
+        return write_pdf(results, out.buffer, guess, jobs)
     if form in DOCUMENTS:
         from glyphlearn.formats.markup import write_alto, write_hocr
 

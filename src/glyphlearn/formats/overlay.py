@@ -1,6 +1,8 @@
 """Draw a result on its image, to show what was read where."""
 
-import itertools
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -9,8 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from glyphlearn.formats.shown import printable
-from glyphlearn.images.load import load_pages
+from glyphlearn.compute.threads import in_order
+from glyphlearn.errors import naming
+from glyphlearn.files import replacing
+from glyphlearn.formats.searchable import JPEG_SIDE
+from glyphlearn.formats.shown import picture_of, printable
 from glyphlearn.results import REFUSED, Box, Line, Result
 
 LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
@@ -19,16 +24,29 @@ LONGEST = 3000  # but not beyond this side.
 FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
 
 
-def save_overlay(result: Result, folder: Path) -> Path:
-    """Draw a result on its file's image, and save that in `folder` under a name that is not taken."""
-    index = (result.page or 1) - 1
-    (picture,) = load_pages(result.file or "", pages=range(index, index + 1))
-    stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}.overlay.png" for number in itertools.count(1))
-    path = next(name for name in names if not name.exists())
-    folder.mkdir(parents=True, exist_ok=True)
-    draw_overlay(picture.pixels, result).save(path)
-    return path
+def with_overlays(results: Iterable[Result], folder: Path, jobs: int | None = None) -> Iterator[Result]:
+    """Pass each result on, once it is drawn on its image and saved in `folder` under a name not yet taken."""
+    taken: Counter[str] = Counter()
+    for result, jpeg in in_order(_with_jpeg, results, jobs):
+        if jpeg:
+            stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
+            with naming(folder):
+                while (
+                    path := folder / f"{stem}{f'-{taken[stem] + 1}' * (taken[stem] > 0)}.overlay.jpg"
+                ).exists():
+                    taken[stem] += 1
+                with replacing(path) as file:
+                    file.write(jpeg)
+        yield result
+
+
+def _with_jpeg(result: Result) -> tuple[Result, bytes]:
+    if result.status == "error":
+        return result, b""
+    sheet = draw_overlay(picture_of(result).pixels, result)
+    sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
+    sheet.save(jpeg := io.BytesIO(), "JPEG", quality=90, subsampling=0)  # a twentieth of PNG's time
+    return result, jpeg.getvalue()
 
 
 def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from glyphlearn.errors import GlyphlearnError, SourceError
-from glyphlearn.formats.tables import read_text
+from glyphlearn.files import read_text
 from glyphlearn.methods.automata import pattern_automaton
 from glyphlearn.results import Box
 
@@ -36,10 +36,7 @@ class Regions(NamedTuple):
 def read_regions(path: str | os.PathLike[str]) -> Regions:
     """Every mistake in the file is a `SourceError` that says where it is."""
     path = Path(path)
-    try:
-        text = read_text(path)
-    except OSError as error:
-        raise SourceError(f"{path}: {str(error.strerror).lower()}") from error
+    text = read_text(path)
     try:
         content = _fields(json.loads(text, object_pairs_hook=_without_repeats), Regions._fields)
         if not isinstance(items := content.get("regions"), list) or not items:

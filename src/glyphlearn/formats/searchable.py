@@ -5,14 +5,13 @@ import itertools
 import unicodedata
 import zlib
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from glyphlearn.formats.shown import reading, shown_lines
-from glyphlearn.images.load import load_pages
+from glyphlearn.compute.threads import in_order
+from glyphlearn.formats.shown import picture_of, reading, shown_lines
 from glyphlearn.images.pdf import DPI, POINTS
 from glyphlearn.results import Line, Result, Word
 
@@ -28,12 +27,13 @@ CMAP = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 endcmap CMapName currentdict /CMap defineresource pop end end"""
 
 
-def write_pdf(results: Iterable[Result], out: BinaryIO, guess: bool) -> None:
+def write_pdf(results: Iterable[Result], out: BinaryIO, guess: bool, jobs: int | None = None) -> None:
     """One document, written page by page, at 300 dpi. Results that are errors get no page."""
     file = _File(out)
     codes: dict[str, int] = {}  # Characters are numbered as they come, so that any of Unicode fits two bytes.
-    pages = [_add_page(file, result, guess, codes) for result in results if result.status != "error"]
-    pages = pages or [_add_page(file, Result("blank"), guess, codes)]  # Viewers refuse a PDF with none.
+    scanned = in_order(_with_scan, (result for result in results if result.status != "error"), jobs)
+    pages = [_add_page(file, result, scan, guess, codes) for result, scan in scanned]
+    pages = pages or [_add_page(file, Result("blank"), None, guess, codes)]  # Viewers refuse a PDF with none.
     _add_font(file, codes)
     file.add(f"/Type /Pages /Count {len(pages)} /Kids [{' '.join(pages)}]", number=PAGES)
     file.add(f"/Type /Catalog /Pages {PAGES} 0 R", number=CATALOG)
@@ -74,13 +74,21 @@ class _File:
         self.position += len(data)
 
 
-def _add_page(file: _File, result: Result, guess: bool, codes: dict[str, int]) -> str:
-    (width, height), images, drawing = result.size or A4, "", ""
-    if result.file:
-        index = (result.page or 1) - 1
-        (picture,) = load_pages(result.file, pages=range(index, index + 1))
-        width, height = picture.size
-        images, drawing = f"/I {_add_image(file, picture.pixels)}", f"q {width} 0 0 {height} 0 0 cm /I Do Q"
+class _Scan(NamedTuple):
+    """An image as a PDF object."""
+
+    size: tuple[int, int]
+    entries: str
+    stream: bytes
+
+
+def _add_page(file: _File, result: Result, scan: _Scan | None, guess: bool, codes: dict[str, int]) -> str:
+    (width, height), images, drawing = scan.size if scan else result.size or A4, "", ""
+    if scan:
+        images, drawing = (
+            f"/I {file.add(scan.entries, scan.stream)}",
+            f"q {width} 0 0 {height} 0 0 cm /I Do Q",
+        )
     scale = POINTS / DPI
     text = "\n".join(_line(line, height, guess, codes) for line in shown_lines(result, guess))
     content = file.add_deflated(f"{scale} 0 0 {scale} 0 0 cm {drawing}\nBT 3 Tr\n{text}\nET".encode())
@@ -90,18 +98,23 @@ def _add_page(file: _File, result: Result, guess: bool, codes: dict[str, int]) -
     )
 
 
-def _add_image(file: _File, pixels: NDArray[np.uint8]) -> str:
-    height, width = pixels.shape[:2]
+def _with_scan(result: Result) -> tuple[Result, _Scan | None]:
+    if not result.file:
+        return result, None
+    pixels, size = picture_of(result)
     colours = "Gray" if pixels.ndim == 2 else "RGB"
+    if pixels.ndim == 2 and all(((rows == 0) | (rows == 255)).all() for rows in (pixels[::64], pixels)):
+        bits, coding, stream = 1, "Flate", zlib.compress(np.packbits(pixels, axis=1).tobytes())
+    elif max(size) > JPEG_SIDE:
+        bits, coding, stream = 8, "Flate", zlib.compress(pixels.tobytes())
+    else:
+        Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+        bits, coding, stream = 8, "DCT", jpeg.getvalue()
     entries = (
-        f"/Subtype /Image /Width {width} /Height {height} /ColorSpace /Device{colours} /BitsPerComponent"
+        f"/Subtype /Image /Width {size[0]} /Height {size[1]} /ColorSpace /Device{colours} "
+        f"/BitsPerComponent {bits} /Filter /{coding}Decode"
     )
-    if pixels.ndim == 2 and ((pixels == 0) | (pixels == 255)).all():
-        return file.add_deflated(np.packbits(pixels, axis=1).tobytes(), f"{entries} 1")
-    if max(width, height) > JPEG_SIDE:
-        return file.add_deflated(pixels.tobytes(), f"{entries} 8")
-    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
-    return file.add(f"{entries} 8 /Filter /DCTDecode", jpeg.getvalue())
+    return result, _Scan(size, entries, stream)
 
 
 def _line(line: Line, page_height: int, guess: bool, codes: dict[str, int]) -> str:

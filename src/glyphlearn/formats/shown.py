@@ -2,6 +2,7 @@
 
 import re
 
+from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.results import REFUSED, Char, Line, Result, Word
 
 # Controls, the stand-ins for a file name's undecodable bytes, and non-characters. XML forbids most of them.
@@ -10,6 +11,13 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(REFUSED, text)
+
+
+def picture_of(result: Result) -> Picture:
+    """From its file, at full size."""
+    index = (result.page or 1) - 1
+    (picture,) = load_pages(result.file or "", pages=range(index, index + 1))
+    return picture
 
 
 def reading(part: Word | Char, guess: bool) -> str:

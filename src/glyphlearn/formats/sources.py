@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.errors import SourceError
+from glyphlearn.errors import SourceError, cause
+from glyphlearn.files import read_text
 from glyphlearn.formats.idx import GZIP_MAGIC, UNSIGNED_BYTES, read_idx
 from glyphlearn.formats.page_xml import Outline
-from glyphlearn.formats.tables import read_table, read_text
+from glyphlearn.formats.tables import read_table
 from glyphlearn.formats.transcriptions import find_transcriptions
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
 
@@ -56,7 +57,7 @@ def list_source(source: str | os.PathLike[str]) -> list[Entry]:
     except FileNotFoundError as error:
         raise SourceError(f"{source}: no such file or folder; {EXPECTED}") from error
     except OSError as error:
-        raise SourceError(f"{error.filename or source}: {str(error.strerror).lower()}") from error
+        raise SourceError(f"{error.filename or source}: {cause(error)}") from error
 
 
 def list_font(font: str | os.PathLike[str], chars: str) -> list[Entry]:

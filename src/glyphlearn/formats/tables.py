@@ -2,16 +2,15 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from glyphlearn.errors import SourceError
+from glyphlearn.files import read_text
 from glyphlearn.images.folders import is_image_name
 
-MAX_BYTES = 100_000_000
 DELIMITERS = "\t;,|"  # A tie goes to the earlier, which is the less likely to be part of a cell.
 SAMPLE_LINES = 200  # Enough to get past any title and tell the delimiter.
 FILE_HEADINGS = {"file", "filename", "filepath", "path", "image", "imagepath", "imagefile", "img"}
@@ -22,20 +21,6 @@ QUOTING = 'write a comma as "," and a quotation mark as """"'
 class Row(NamedTuple):
     line: int
     cells: dict[int, str]  # By column, stripped, without the empty ones.
-
-
-def read_text(path: Path) -> str:
-    """The text of a Unicode file, with or without a byte-order mark."""
-    if path.stat().st_size > MAX_BYTES:
-        raise SourceError(f"{path}: too large for a text file; the limit is {MAX_BYTES:,} bytes")
-    data = path.read_bytes()
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SourceError(
-            f'{path}, line {line}: not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
-        ) from error
 
 
 def read_table(path: Path) -> list[tuple[str, str]]:

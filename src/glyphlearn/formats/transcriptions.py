@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from glyphlearn.files import read_text
 from glyphlearn.formats.page_xml import MarkedLine, Outline, read_page_xml
-from glyphlearn.formats.tables import read_text
 from glyphlearn.images.folders import find_files, is_image_name
 from glyphlearn.text import plain_pages
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from glyphlearn.errors import SourceError
+from glyphlearn.errors import SourceError, naming
 from glyphlearn.text import characters, one_line
 
 EM = 48
@@ -62,10 +62,8 @@ def render_lines(
 @contextmanager
 def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Iterator[ImageFont.FreeTypeFont]:
     """A font that can draw all of `labels`. Whatever fails in using it is a `SourceError`."""
-    try:
+    with naming(font, SourceError):
         data = Path(font).read_bytes()
-    except OSError as error:
-        raise SourceError(f"{font}: {str(error.strerror).lower()}") from error
     try:
         known = _code_points(data)
         face = ImageFont.truetype(io.BytesIO(data), size)

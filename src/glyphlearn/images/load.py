@@ -16,21 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from glyphlearn.errors import ImageError
-from glyphlearn.images.folders import UNREADABLE_ENDINGS, image_files
+from glyphlearn.compute.threads import fork_safe
+from glyphlearn.errors import ImageError, cause
+from glyphlearn.images.folders import UNREADABLE_ENDINGS
 from glyphlearn.images.pdf import pdf_pages
 from glyphlearn.images.pixels import as_bytes, flatten
-
-__all__ = [
-    "MAX_PAGES",
-    "MAX_PIXELS",
-    "ImageLike",
-    "Picture",
-    "as_bytes",
-    "image_files",
-    "load_pages",
-    "page_count",
-]
 
 ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
 
@@ -49,7 +39,7 @@ UPRIGHT = {  # What undoes each EXIF orientation. From 5 on, width and height sw
 }
 NOT_A_PAGE = 0b101  # The bits of a TIFF's NewSubfileType that mark a thumbnail and a mask.
 
-_warnings_lock = threading.RLock()
+_warnings_lock = fork_safe(threading.RLock())
 
 
 class Picture(NamedTuple):
@@ -124,7 +114,7 @@ def _cause(error: Exception, name: str) -> str:
         case IsADirectoryError():
             return "a folder, with no image to read in it"
         case FileNotFoundError() | PermissionError() | NotADirectoryError():
-            return str(error.strerror).lower()
+            return cause(error)
     return f"the image is damaged or cut short ({error})"
 
 
@@ -163,7 +153,7 @@ def _from_pdf(file: BufferedReader, max_side: int | None) -> Iterator[Loader]:
     with pdf_pages(file, MAX_PIXELS) as pages:
         _check_count(len(pages))
         for draw in pages:
-            yield partial(lambda draw: _from_pillow(draw(), max_side), draw)
+            yield partial(lambda draw: _from_array(draw(), max_side), draw)
 
 
 def _from_tiff(page: ImageFile.ImageFile, max_side: int | None) -> Picture:
@@ -197,8 +187,10 @@ def _from_array(array: np.ndarray, max_side: int | None) -> Picture:
         raise ImageError(f"expected (height, width) or (height, width, 1 to 4 channels), not {array.shape}")
     size = array.shape[1], array.shape[0]
     _check_size(size)
-    pixels = as_bytes(array)
-    if pixels.ndim == 2 and _fit(size, max_side) == size:  # Pillow would cost far more than the copy.
+    pixels = _grey_if_it_is(as_bytes(array))
+    if (
+        pixels.shape[2:] in ((), (3,)) and _fit(size, max_side) == size
+    ):  # Pillow would cost more than the copy.
         return Picture(np.array(pixels, order="C"), size)
     return _from_pillow(Image.fromarray(pixels), max_side)
 
@@ -214,13 +206,20 @@ def _from_pillow(image: Image.Image, max_side: int | None, size: tuple[int, int]
     size = (height, width) if orientation >= 5 else (width, height)
     if (reduced := _fit(size, max_side)) != image.size:
         image = image.resize(reduced, Image.Resampling.BOX)
-    pixels = np.asarray(image)
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., c]) for c in (1, 2)):
-        pixels = pixels[..., 0]
-    return Picture(pixels.copy(), size)  # Pillow's buffer is read-only.
+    return Picture(_grey_if_it_is(np.asarray(image)).copy(), size)  # Pillow's buffer is read-only.
+
+
+def _grey_if_it_is(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    if pixels.shape[2:] != (3,):
+        return pixels
+    # A few rows settle it for nearly every picture in colour.
+    grey = all(np.array_equal(rows[..., 0], rows[..., c]) for rows in (pixels[::64], pixels) for c in (1, 2))
+    return pixels[..., 0] if grey else pixels
 
 
 def _orientation(image: Image.Image) -> int:
+    if image.format == "PNG" and not image.info:  # Looking would add a fifth to decoding a small file.
+        return 1
     try:
         with _quietly():
             orientation = image.getexif().get(ExifTags.Base.Orientation)

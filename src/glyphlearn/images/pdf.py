@@ -7,24 +7,24 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
-from PIL import Image
+import numpy as np
+from numpy.typing import NDArray
 
-from glyphlearn.errors import ImageError
+from glyphlearn.compute.threads import fork_safe
+from glyphlearn.errors import ImageError, needing
 
 POINTS = 72  # To an inch.
 DPI = 300  # For a page that is not a scan.
 SCAN_SHARE, SCAN_DPI = 0.5, 50  # An image that covers less of its page, or is coarser, is decoration.
 
-_lock = threading.RLock()  # PDFium is not thread-safe, even between documents.
+_lock = fork_safe(threading.RLock())  # PDFium is not thread-safe, even between documents.
 
 
 @contextmanager
-def pdf_pages(file: BinaryIO, max_pixels: int) -> Iterator[list[Callable[[], Image.Image]]]:
+def pdf_pages(file: BinaryIO, max_pixels: int) -> Iterator[list[Callable[[], NDArray[np.uint8]]]]:
     """For each page, a function that draws it."""
-    try:
+    with needing("pdf", "reading a PDF", ImageError):
         import pypdfium2
-    except ImportError as error:
-        raise ImageError('reading a PDF needs an extra: pip install "glyphlearn[pdf]"') from error
     with _lock:
         try:
             document = pypdfium2.PdfDocument(file)
@@ -41,14 +41,14 @@ def pdf_pages(file: BinaryIO, max_pixels: int) -> Iterator[list[Callable[[], Ima
             document.close()
 
 
-def _draw(document: Any, index: int, max_pixels: int) -> Image.Image:
+def _draw(document: Any, index: int, max_pixels: int) -> NDArray[np.uint8]:
     with _lock, closing(document[index]) as page:
         width, height = page.get_size()
         scale = max(_scan_scales(page, width * height), default=DPI / POINTS)
         scale = min(scale, 0.99 * math.sqrt(max_pixels / (width * height)))
         # Sides are rounded up, so that the least excess would resample a scan to one pixel more.
-        with closing(page.render(scale * (1 - 1e-5))) as bitmap:
-            return bitmap.to_pil().copy()
+        with closing(page.render(scale * (1 - 1e-5), rev_byteorder=True)) as bitmap:
+            return bitmap.to_numpy()  # Its buffer is Python's, and outlives it.
 
 
 def _scan_scales(page: Any, page_area: float) -> Iterator[float]:

@@ -1,6 +1,5 @@
 """The default engine as a scikit-learn classifier."""
 
-from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -67,15 +66,14 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         """The chance of each class, given that the image shows one of them."""
         check_is_fitted(self)
 
-        def judge(job: Callable[[], inputs.Batch]) -> NDArray:
-            origins, pictures = job()
-            for origin in origins:
+        def judge(batch: inputs.Batch) -> NDArray:
+            for origin in batch.origins:
                 if origin.error or origin.page:
                     raise ImageError(origin.error or f"{origin.file}: the file has several pages")
-            return self.reader_.chances(pictures)
+            return self.reader_.chances(batch.pictures)
 
         images = self._as_bytes(validate_images(self, X, self.image_shape, reset=False))
-        return np.concatenate(list(in_order(judge, inputs.batches(images))))
+        return np.vstack(list(in_order(lambda job: np.vstack([*map(judge, job())]), inputs.jobs(images))))
 
     def predict(self, X: Any) -> NDArray:
         chances = self.predict_proba(X)

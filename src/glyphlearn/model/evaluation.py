@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from glyphlearn.model.summary import Confusion, commonest_confusions
@@ -83,7 +86,7 @@ class TextEvaluation:
     def confusions(self) -> list[Confusion]:
         return character_confusions([(text, result.guess or "") for text, result in self.taught])
 
-    @property
+    @cached_property
     def characters(self) -> list[tuple[Char, bool]]:
         """Each character that was read, and whether it is right."""
         return [marked for text, result in self.taught for marked in _marked(text, result)]
@@ -91,13 +94,13 @@ class TextEvaluation:
     def trade_off(self, min_confidence: float | None = None) -> TradeOff:
         """Of characters. There are no false accepts to count."""
         least = self.min_confidence if min_confidence is None else min_confidence
-        marked = [(char.confidence >= least, right) for char, right in self.characters]
-        return TradeOff(
-            least,
-            _share([read for read, _ in marked]),
-            _share([not right for read, right in marked if read]),
-            None,
-        )
+        confidences, right = self._marks
+        read = confidences >= least
+        return TradeOff(least, _share(read), _share(right[read] == 0), None)
+
+    @cached_property
+    def _marks(self) -> NDArray:
+        return np.array([(char.confidence, right) for char, right in self.characters]).reshape(-1, 2).T
 
 
 def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
@@ -135,5 +138,5 @@ def _marked(text: str, result: Result) -> Iterator[tuple[Char, bool]]:
         at += 1
 
 
-def _share(flags: list[bool]) -> float | None:
-    return sum(flags) / len(flags) if flags else None
+def _share(flags: list[bool] | NDArray) -> float | None:
+    return float(np.mean(flags)) if len(flags) else None

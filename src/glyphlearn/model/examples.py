@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from glyphlearn.compute.threads import in_order
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.protocol import Progress, Stored
-from glyphlearn.model.inputs import batches
+from glyphlearn.model.inputs import jobs
 from glyphlearn.model.listing import Listing
 
 MAX_EXAMPLES = 1_000_000
@@ -39,7 +39,7 @@ class Examples:
         """An image that cannot be read is passed to `on_error` or, without that, raises."""
         check_counts(listing.labels, listing.layout)
         names, labels, parts, size = [], [], [], 0
-        for origins, pictures in in_order(lambda job: job(), batches(listing.images)):
+        for origins, pictures in chain.from_iterable(in_order(lambda job: list(job()), jobs(listing.images))):
             for number, _, page, error in origins:
                 if error is None:
                     names.append(f"{listing.names[number]}#{page}" if page else listing.names[number])

@@ -1,19 +1,26 @@
-"""Images as users give them, in batches of pictures that threads decode."""
+"""Images as users give them, in batches of pictures that are decoded where they are read."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
+from glyphlearn.compute.threads import spans
 from glyphlearn.errors import ImageError
-from glyphlearn.images.load import ImageLike, Picture, as_bytes, image_files, load_pages, page_count
+from glyphlearn.images.folders import image_files
+from glyphlearn.images.load import MAX_PAGES, ImageLike, Picture, load_pages, page_count
 from glyphlearn.images.pictures import BATCH_PICTURES, BATCH_PIXELS, MAX_SIDE, Pictures
+from glyphlearn.images.pixels import as_bytes
 
 BATCH_FILE_BYTES = 500_000
+JOBS_FOR_A_FILE = 100
 MAX_PAGE_SIDE = 12_000  # lines and pages are reduced to this: A3 at 700 dpi
 
 
@@ -33,7 +40,19 @@ class Batch(NamedTuple):
     pictures: Pictures
 
 
-_Pages = list[tuple[Origin, Picture | None]]
+@dataclass(frozen=True)
+class Rest:
+    """A file without its first `done` pages."""
+
+    path: str
+    done: int
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+Job = Callable[[], Iterable[Batch]]  # decodes files, so on its own thread or in its own process
+_Page = tuple[Origin, Picture | None]
 
 
 def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
@@ -48,32 +67,33 @@ def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
     return (found for image in many for found in _under(image))
 
 
-def batches(images: Iterable[ImageLike], max_side: int = MAX_SIDE) -> Iterator[Callable[[], Batch]]:
-    """Jobs that each give the next batch. Files are decoded in the job, so on its thread."""
+def jobs(images: Iterable[ImageLike], max_side: int = MAX_SIDE, home: Path | None = None) -> Iterator[Job]:
+    """They can be pickled and, with the `home` of relative paths, done anywhere."""
     if isinstance(images, np.ndarray) and images.ndim > 2:
         images = as_bytes(images)  # one range for all, or a dark image would be taken for one in 0..1
         if images.ndim == 3 and images.size and max(images.shape[1:]) <= max_side:
-            pictures = Pictures.stacked(images)
-            for span in pictures.batches():
-                yield partial(Batch, list(map(Origin, range(span.start, span.stop))), pictures[span])
+            for span in Pictures.stacked(images).batches():
+                yield partial(_stacked, span.start, images[span])
             return
-    waiting: list[Callable[[], _Pages]] = []
-    load = 0.0
+    decoder, load = _Decoder(max_side, home), 0.0
+    waiting: list[Callable[[], list[_Page]]] = []
     for number, image in enumerate(images):
         if isinstance(image, str | os.PathLike) and (count := _count_pages(image)) > 1:
             if waiting:
                 yield partial(_join, waiting)
-            waiting, load, step = [], 0.0, 1 if max_side > MAX_SIDE else BATCH_PICTURES // 16
-            for first in range(0, count, step):
-                yield partial(_join, [partial(_decode, number, image, max_side, range(first, first + step))])
+            waiting, load = [], 0.0
+            yield from decoder.jobs_for_pages(number, image, count)
         elif isinstance(image, str | os.PathLike):
-            waiting.append(partial(_decode, number, image, max_side))
+            waiting.append(partial(decoder.whole, number, image))
             # Lines and pages cost far more to read than glyphs, and may pack into very few bytes.
-            load += max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_PICTURES) * (max_side / MAX_SIDE)
+            load += (
+                1 if max_side > MAX_SIDE else max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_PICTURES)
+            )
         else:  # at once, as the caller may reuse the array or close the image
-            pages = _decode(number, image, max_side)
+            pages = decoder.whole(number, image)
             waiting.append(pages.copy)
-            load += max(pages[0][1].pixels.size / BATCH_PIXELS if pages[0][1] else 0, 1 / BATCH_PICTURES)
+            pixels = pages[0][1].pixels.size if pages[0][1] else 0
+            load += max(pixels / BATCH_PIXELS, 1 / BATCH_PICTURES) * (max_side / MAX_SIDE)
         if load >= 1:
             yield partial(_join, waiting)
             waiting, load = [], 0.0
@@ -81,16 +101,56 @@ def batches(images: Iterable[ImageLike], max_side: int = MAX_SIDE) -> Iterator[C
         yield partial(_join, waiting)
 
 
+class _Decoder(NamedTuple):
+    max_side: int
+    home: Path | None
+
+    def whole(self, number: int, image: ImageLike) -> list[_Page]:
+        pages = list(self._pages(number, image, range(MAX_PAGES)))
+        return (
+            pages if len(pages) > 1 else [(origin._replace(page=None), picture) for origin, picture in pages]
+        )
+
+    def jobs_for_pages(self, number: int, file: str | os.PathLike[str], count: int) -> Iterator[Job]:
+        """A job walks past all the pages before its own, so the jobs of a long file have more each."""
+        together = 1 if self.max_side > MAX_SIDE else BATCH_PICTURES // 16
+        # The last page is always read, so that the file is heard of.
+        pages = range(min(file.done, count - 1) if isinstance(file, Rest) else 0, count)
+        for span in spans(len(pages), max(together, count // JOBS_FOR_A_FILE)):
+            yield partial(self._some, number, file, pages[span], together)
+
+    def _some(self, number: int, file: ImageLike, chosen: range, together: int) -> Iterator[Batch]:
+        while chosen:  # A page that cannot be read ends a walk.
+            walk, left = self._pages(number, file, chosen), len(chosen)
+            while pages := list(islice(walk, together)):
+                chosen = chosen[len(pages) :]
+                yield _batch(pages)
+            if len(chosen) == left:  # the file has been cut short since its pages were counted
+                return
+
+    def _pages(self, number: int, image: ImageLike, chosen: range) -> Iterator[_Page]:
+        file = os.fspath(image) if isinstance(image, str | os.PathLike) else None
+        opened, page = self.home / file if self.home and file else image, chosen.start + 1
+        try:
+            for picture in load_pages(opened, self.max_side, chosen):
+                yield Origin(number, file, page), picture
+                page += 1
+        except ImageError as error:
+            message = str(error) if opened is image else f"{file}{str(error).removeprefix(str(opened))}"
+            yield Origin(number, file, page, message), None
+
+
 def _under(image: ImageLike) -> Iterator[ImageLike]:
     """A folder with no images stands for itself, so that it is reported rather than passed over."""
-    found = image_files(image) if isinstance(image, str | os.PathLike) else iter(())
+    is_path = isinstance(image, str | os.PathLike) and not isinstance(image, Rest)
+    found = image_files(image) if is_path else iter(())  # type: ignore[arg-type]
     yield next(found, image)
     yield from found
 
 
 def _file_size(path: str | os.PathLike[str]) -> int:
     try:
-        return Path(path).stat().st_size
+        return os.stat(path).st_size  # noqa: PTH116 (making a Path takes longer than this)
     except (OSError, ValueError):  # decoding will say what is wrong
         return 0
 
@@ -102,22 +162,13 @@ def _count_pages(path: str | os.PathLike[str]) -> int:
         return 1
 
 
-def _decode(number: int, image: ImageLike, max_side: int, chosen: range | None = None) -> _Pages:
-    file = os.fspath(image) if isinstance(image, str | os.PathLike) else None
-    pages: _Pages = []
-    first = chosen.start + 1 if chosen else 1
-    try:
-        for picture in load_pages(image, max_side, chosen):
-            pages.append((Origin(number, file, first + len(pages)), picture))
-    except ImageError as error:
-        pages.append((Origin(number, file, first + len(pages), str(error)), None))
-    return (
-        pages
-        if chosen or len(pages) > 1
-        else [(origin._replace(page=None), picture) for origin, picture in pages]
-    )
+def _stacked(first: int, images: NDArray[np.uint8]) -> list[Batch]:
+    return [Batch(list(map(Origin, range(first, first + len(images)))), Pictures.stacked(images))]
 
 
-def _join(waiting: list[Callable[[], _Pages]]) -> Batch:
-    pages = [page for decode in waiting for page in decode()]
+def _join(waiting: list[Callable[[], list[_Page]]]) -> list[Batch]:
+    return [_batch([page for decode in waiting for page in decode()])]
+
+
+def _batch(pages: list[_Page]) -> Batch:
     return Batch([origin for origin, _ in pages], Pictures.of([picture for _, picture in pages if picture]))

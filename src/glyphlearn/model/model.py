@@ -2,35 +2,34 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 
-from glyphlearn.compute.threads import in_order
 from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
 from glyphlearn.formats.sources import UNKNOWN, list_font, list_font_lines
 from glyphlearn.images.load import ImageLike
-from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.lines.specimens import specimen_texts
 from glyphlearn.methods.protocol import Progress, silent
 from glyphlearn.methods.registry import METHODS
 from glyphlearn.model import inputs, storage
-from glyphlearn.model.calibration import MIN_CONFIDENCE
 from glyphlearn.model.constraints import Lexicon
 from glyphlearn.model.evaluation import Evaluation, TextEvaluation
 from glyphlearn.model.examples import Examples, OnError
 from glyphlearn.model.listing import FilePath, Listing
+from glyphlearn.model.plan import Plan
 from glyphlearn.model.reader import Reader
-from glyphlearn.model.request import Plan, Request
+from glyphlearn.model.request import Request
 from glyphlearn.model.storage import ModelFile, Options
 from glyphlearn.model.summary import Summary
 from glyphlearn.results import Result
 
 if TYPE_CHECKING:
     from glyphlearn.model.line_reader import LineReader
+    from glyphlearn.model.rows import RowSpeller
     from glyphlearn.model.spelling import Speller
 
 logger = logging.getLogger("glyphlearn")
@@ -54,6 +53,7 @@ class Model:
     ) -> None:
         self._examples, self._options, self._reader = examples, options, reader
         self._forgotten: frozenset[bytes] = frozenset()
+        self._rows: RowSpeller | None = None
 
     def __repr__(self) -> str:
         return (
@@ -97,7 +97,7 @@ class Model:
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.
         """
-        results = self._read([image], self._plan(options), None)
+        results = self._plan(options).results([image])
         _, result = next(results)
         if result.message:
             raise ImageError(result.message)
@@ -110,85 +110,43 @@ class Model:
         images: Iterable[ImageLike] | FilePath,
         *,
         jobs: int | None = None,
+        scheduler: str = "threads",
         **options: Unpack[ReadingOptions],
     ) -> Iterator[Result]:
         """Read images and folders, or a (n, height, width) array, in order, on `jobs` cores (by default all).
 
         Each page of a file gives a result. An image that cannot be read gives one with the status "error".
+        `scheduler` is "threads", "processes" (faster for many files), or the address of a Dask cluster.
         """
-        return (result for _, result in self._read(inputs.expand(images), self._plan(options), jobs))
+        return (result for _, result in self._plan(options).results(inputs.expand(images), jobs, scheduler))
 
     def _plan(self, options: ReadingOptions) -> Plan:
-        reader = self._reader
+        return Request(**options).plan(
+            self._reader if isinstance(self._reader, Reader) else None, self._speller
+        )
 
-        def speller() -> "Speller":
-            from glyphlearn.model.rows import RowSpeller
+    def _speller(self) -> "Speller":
+        from glyphlearn.model.rows import RowSpeller
 
-            return RowSpeller(reader, self._unpacked().pictures) if isinstance(reader, Reader) else reader
-
-        return Request(**options).plan(reader if isinstance(reader, Reader) else None, speller)
-
-    def _read(
-        self, images: Iterable[ImageLike], plan: Plan, jobs: int | None
-    ) -> Iterator[tuple[int, Result]]:
-        """Each result, after the number of its image."""
-
-        def read(job: Callable[[], inputs.Batch]) -> list[tuple[int, Result]]:
-            origins, pictures = job()
-            answers, results = iter(plan.read(pictures)), []
-            for number, file, page, error in origins:
-                result = Result("error", message=error) if error else next(answers)
-                result.file, result.page = file, page
-                if result.message and not error:
-                    result.message = f"{file or 'image'}: {result.message}"
-                results.append((number, result))
-            return results
-
-        for results in in_order(read, inputs.batches(images, plan.max_side), jobs):
-            yield from results
+        if not isinstance(self._reader, Reader):
+            return self._reader
+        if self._rows is None or self._rows.reader is not self._reader:
+            self._rows = RowSpeller(self._reader, self._unpacked().pictures)
+        return self._rows
 
     def test(
         self, source: Any, labels: Iterable[object] | None = None, **options: Unpack[ReadingOptions]
     ) -> Evaluation | TextEvaluation:
         """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused."""
-        listing, least = (
-            Listing.of(source, labels, options.get("layout"), self.layout),
-            options.get("min_confidence"),
-        )
-        if listing.layout != "glyph":
-            return self._test_text(listing, options)
-        known = set(self.labels)
-        read = [
-            (listing.labels[n], result) for n, result in self._read(listing.images, self._plan(options), None)
-        ]
-        return Evaluation(
-            [(label, result) for label, result in read if label in known and not result.message],
-            [(label, result) for label, result in read if label not in known and not result.message],
-            [result for _, result in read if result.message],
-            MIN_CONFIDENCE if least is None else least,
-            self._reader.rehearsal.let_in if isinstance(self._reader, Reader) else lambda _: None,
-        )
+        from glyphlearn.model import testing
 
-    def _test_text(self, listing: Listing, options: ReadingOptions) -> TextEvaluation:
-        from glyphlearn.model.transcripts import openers
-
-        of_glyphs, least = isinstance(self._reader, Reader), options.get("min_confidence")
-        paged = of_glyphs and any("\n" in text for text in listing.labels)
-        layout = options.get("layout") or (
-            "page" if paged else "line" if of_glyphs or listing.outlines else None
-        )
-        plan = self._plan(options | {"layout": layout})
-
-        def read(number: int, name: str, text: str, grey: np.ndarray) -> tuple[str, Result]:
-            (result,) = plan.read(Pictures.of_grey([grey]))
-            return text, replace(result, file=name)
-
-        outcomes = list(in_order(lambda job: job(), openers(listing, read)))
-        return TextEvaluation(
-            [pair for pairs in outcomes if isinstance(pairs, list) for pair in pairs],
-            [Result("error", message=str(error)) for error in outcomes if isinstance(error, ImageError)],
-            getattr(self._reader, "min_confidence", MIN_CONFIDENCE) if least is None else least,
-        )
+        listing = Listing.of(source, labels, options.get("layout"), self.layout)
+        least = self._reader.min_confidence if (given := options.get("min_confidence")) is None else given
+        if listing.layout == "glyph":
+            let_in = self._reader.rehearsal.let_in if isinstance(self._reader, Reader) else lambda _: None
+            return testing.of_glyphs(listing, self._plan(options), set(self.labels), least, let_in)
+        layout = options.get("layout") or testing.layout_of(listing, self.layout)
+        return testing.of_text(listing, self._plan(options | {"layout": layout}), least)
 
     def update(
         self,

@@ -1,7 +1,7 @@
 """Everything that is fitted to the examples, and how it turns pictures into results."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ def number_labels(labels: list[str]) -> tuple[list[str], NDArray, int | None]:
 @dataclass(frozen=True)
 class Reader:
     """`labels` are the classes', and `names` the examples'."""
+
+    min_confidence: ClassVar[float] = MIN_CONFIDENCE
 
     labels: list[str]
     names: list[str]

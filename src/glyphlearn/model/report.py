@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from glyphlearn.errors import ImageError
+from glyphlearn.errors import ImageError, naming
+from glyphlearn.files import replacing
 from glyphlearn.formats.report import (
     Html,
     differences,
@@ -67,8 +68,8 @@ def write_report(
     ]
     if errors := [tag("small", result.message) for result in evaluation.errors]:
         parts += _section("Files that could not be read", errors[:SHOWN], len(errors), "panel lines")
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(page(f"Test of {Path(model).name}", parts), "utf-8")
+    with naming(path), replacing(Path(path)) as out:
+        out.write(page(f"Test of {Path(model).name}", parts).encode())
 
 
 def _section(title: str, shown: list[Html], total: int, style: str) -> Iterator[Html]:

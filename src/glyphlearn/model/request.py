@@ -3,30 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from glyphlearn.compute.threads import serial_libraries
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.formats.regions import Region, read_regions
+from glyphlearn.formats.regions import read_regions
 from glyphlearn.images.load import Picture
 from glyphlearn.images.pictures import MAX_SIDE, Pictures
 from glyphlearn.model.calibration import MIN_CONFIDENCE
 from glyphlearn.model.constraints import Constraint, Lexicon
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.listing import FilePath, as_text, check_layout
+from glyphlearn.model.plan import Plan
 from glyphlearn.model.reader import Reader
 from glyphlearn.results import REFUSED, Result
 from glyphlearn.text import characters
 
 if TYPE_CHECKING:
     from glyphlearn.model.spelling import Speller
-
-
-class Plan(NamedTuple):
-    """How to read some pictures, and the size to reduce them to first."""
-
-    read: Callable[[Pictures], list[Result]]
-    max_side: int
 
 
 @dataclass(frozen=True)
@@ -56,38 +50,37 @@ class Request:
         from glyphlearn.model import transcriber  # single glyphs need not wait for OpenCV
         from glyphlearn.model.spelling import Spelling
 
-        def box_reader(region: Region) -> transcriber.BoxReader:
-            own = Constraint.of(region.charset, region.pattern, region.lexicon) or constraint
-            if glyphs:
-                return transcriber.glyph_box_reader(glyphs, own, least)
-            return transcriber.line_box_reader(Spelling(speller(), own, self.min_confidence))
-
         read: Callable[[Picture], Result]
-        if self.regions:
-            read = transcriber.RegionReader(read_regions(self.regions), box_reader)
-        else:
+        if not self.regions:
             spelling = Spelling(speller(), constraint, self.min_confidence)
             read = partial(transcriber.transcribe, spelling=spelling, layout=self.layout)
-
-        def read_each(pictures: Pictures) -> list[Result]:
-            with serial_libraries:
-                return [read(pictures.picture(number)) for number in range(len(pictures))]
-
-        return self._expecting(read_each, MAX_PAGE_SIDE)
+        else:
+            regions, readers = read_regions(self.regions), []
+            for region in regions.regions:
+                own = Constraint.of(region.charset, region.pattern, region.lexicon) or constraint
+                readers.append(
+                    partial(transcriber.read_glyph, glyphs, own.allows(glyphs.labels) if own else None, least)
+                    if glyphs
+                    else partial(transcriber.read_line, Spelling(speller(), own, self.min_confidence))
+                )
+            read = transcriber.RegionReader(regions, readers)
+        return self._expecting(partial(_one_by_one, read), MAX_PAGE_SIDE)
 
     def _expecting(self, read: Callable[[Pictures], list[Result]], max_side: int) -> Plan:
-        if self.expect is None:
-            return Plan(read, max_side)
-        expected = as_text(self.expect)
+        return Plan(read if self.expect is None else partial(_checked, read, as_text(self.expect)), max_side)
 
-        def checked(pictures: Pictures) -> list[Result]:
-            results = read(pictures)
-            for result in results:
-                if result.text is not None and not _could_be(result.text, expected):
-                    result.status, result.text = "mismatch", None
-            return results
 
-        return Plan(checked, max_side)
+def _one_by_one(read: Callable[[Picture], Result], pictures: Pictures) -> list[Result]:
+    with serial_libraries:
+        return [read(pictures.picture(number)) for number in range(len(pictures))]
+
+
+def _checked(read: Callable[[Pictures], list[Result]], expected: str, pictures: Pictures) -> list[Result]:
+    results = read(pictures)
+    for result in results:
+        if result.text is not None and not _could_be(result.text, expected):
+            result.status, result.text = "mismatch", None
+    return results
 
 
 def _could_be(text: str, expected: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from glyphlearn.errors import ModelError
+from glyphlearn.errors import ModelError, naming
 from glyphlearn.formats import container
 from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.pictures import MAX_SIDE
@@ -48,12 +48,11 @@ def reader_type(options: Options) -> "type[Reader] | type[LineReader]":
 
 @contextmanager
 def _naming(path: FilePath) -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        raise ModelError(f"{os.fspath(path)}: {error}") from error
-    except OSError as error:
-        raise ModelError(f"{os.fspath(path)}: {str(error.strerror).lower()}") from error
+    with naming(os.fspath(path), ModelError):
+        try:
+            yield
+        except ModelError as error:
+            raise ModelError(f"{os.fspath(path)}: {error}") from error
 
 
 class ModelFile:

@@ -1,21 +1,23 @@
 """Reading pictures of lines, of pages, and of named regions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import prod
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.formats.regions import Region, Regions
+from glyphlearn.files import stamp
+from glyphlearn.formats.regions import Regions
 from glyphlearn.images.align import Aligner
 from glyphlearn.images.bands import Band, take_line
 from glyphlearn.images.ink import Scene, to_grey
-from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.layout import FoundLine, find_lines
 from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.images.pictures import MAX_SIDE, Pictures
 from glyphlearn.methods.lines.sizing import Usual
-from glyphlearn.model.constraints import Constraint
 from glyphlearn.model.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.reader import Reader
@@ -33,8 +35,12 @@ _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", 
 def transcribe(picture: Picture, spelling: Spelling, layout: str | None) -> Result:
     """A line or a page; unless `layout` says which, its look does."""
     grey, to_source = to_grey(picture.pixels), _to_source(picture)
-    paged = layout == "page" or (layout is None and looks_like_page(grey))
-    lines = _page_lines(grey, spelling, to_source, picture.size) if paged else []
+    found = (
+        []
+        if layout in ("line", "glyph")
+        else find_lines(grey, spelling.speller.leftwards, if_page=not layout)
+    )
+    lines = _page_lines(found, spelling, to_source, picture.size)
     if len(lines) > FEW_LINES or (lines and layout == "page"):
         return _result(lines, picture.size)
     # A display with small print, or a noisy line, can pass for a page. Whichever reads better stands.
@@ -46,9 +52,9 @@ def transcribe(picture: Picture, spelling: Spelling, layout: str | None) -> Resu
 
 
 def _page_lines(
-    grey: NDArray[np.uint8], spelling: Spelling, to_source: NDArray, size: tuple[int, int]
+    cut: list[FoundLine], spelling: Spelling, to_source: NDArray, size: tuple[int, int]
 ) -> list[Line]:
-    found = [(*take_line(line.pixels), line.to_page) for line in find_lines(grey, spelling.speller.leftwards)]
+    found = [(*take_line(line.pixels), line.to_page) for line in cut]
     usual, lines = Usual.of([band for band, _, _ in found]) if found else None, []
     for band, to_crop, to_page in found:
         line = spelling.line(band, usual, (to_source @ _square(to_page) @ _square(to_crop))[:2], size)
@@ -66,40 +72,43 @@ def _merit(lines: list[Line]) -> float:
     return sum(char.confidence - 0.6 for line in lines for word in line.words for char in word.chars)
 
 
-def line_box_reader(spelling: Spelling) -> BoxReader:
-    def read(pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]) -> Line | None:
-        band, to_crop = take_line(to_grey(pixels))
-        return (
-            spelling.line(band, None, (to_source @ _square(to_crop))[:2], size)
-            if _kind(band) == MARKED
-            else None
-        )
-
-    return read
+def read_line(
+    spelling: Spelling, pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]
+) -> Line | None:
+    band, to_crop = take_line(to_grey(pixels))
+    if _kind(band) != MARKED:
+        return None
+    return spelling.line(band, None, (to_source @ _square(to_crop))[:2], size)
 
 
-def glyph_box_reader(reader: Reader, constraint: Constraint, min_confidence: float) -> BoxReader:
-    allowed = constraint.allows(reader.labels) if constraint else None
+def read_glyph(
+    reader: Reader,
+    allowed: NDArray | None,
+    min_confidence: float,
+    pixels: NDArray[np.uint8],
+    to_source: NDArray,
+    size: tuple[int, int],
+) -> Line | None:
+    (result,) = reader.read(Pictures.of(list(load_pages(pixels, MAX_SIDE))), min_confidence, allowed)
+    if result.guess is None:
+        return None
+    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(pixels, to_source, size))
+    return line_of([word_of([char])], result.status, result.confidence)
 
-    def read(pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]) -> Line | None:
-        (result,) = reader.read(Pictures.of(list(load_pages(pixels, MAX_SIDE))), min_confidence, allowed)
-        if result.guess is None:
-            return None
-        char = Char(result.text or REFUSED, result.guess, result.confidence, _box(pixels, to_source, size))
-        return line_of([word_of([char])], result.status, result.confidence)
 
-    return read
+@lru_cache(4)  # for programs that read one image at a time
+def _aligner(reference: Path, stamp: tuple[int, ...], boxes: tuple[Box, ...]) -> Aligner:
+    return Aligner(to_grey(next(load_pages(reference)).pixels), boxes)
 
 
 class RegionReader:
-    """Reads each named box, after aligning the picture with the reference if there is one."""
+    """Reads each named box with its reader, after aligning the picture with the reference if there is one."""
 
-    def __init__(self, regions: Regions, box_reader: Callable[[Region], BoxReader]) -> None:
-        self.readers = [(region, box_reader(region)) for region in regions.regions]
-        self.aligner = None
+    def __init__(self, regions: Regions, readers: Sequence[BoxReader]) -> None:
+        self.readers, self.aligner = list(zip(regions.regions, readers, strict=True)), None
         if regions.reference:
-            reference = to_grey(next(load_pages(regions.reference)).pixels)
-            self.aligner = Aligner(reference, [region.box for region in regions.regions])
+            reference = Path(regions.reference).absolute()
+            self.aligner = _aligner(reference, stamp(reference), tuple(each.box for each in regions.regions))
 
     def __call__(self, picture: Picture) -> Result:
         to_source = _to_source(picture)

@@ -15,7 +15,7 @@ from glyphlearn.compute.threads import in_order, serial_libraries
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.bands import Band, find_band, take_line
 from glyphlearn.images.ink import to_grey
-from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.layout import find_lines
 from glyphlearn.images.load import load_pages
 from glyphlearn.images.outlines import cut_outline
 from glyphlearn.images.pictures import Pictures
@@ -124,9 +124,10 @@ def openers(
 
 
 def _prepare(listing: Listing, number: int, name: str, text: str, grey: NDArray[np.uint8]) -> _Line | _Page:
-    if number not in listing.outlines and (listing.layout == "page" or "\n" in text or looks_like_page(grey)):
-        found = find_lines(grey, runs_leftwards(characters(text)))
-        if "\n" in text or listing.layout == "page" or len(found) > 3:
+    if number not in listing.outlines:
+        paged = listing.layout == "page" or "\n" in text
+        found = find_lines(grey, runs_leftwards(characters(text)), if_page=not paged)
+        if paged or len(found) > 3:
             return _Page(name, text.splitlines(), [take_line(line.pixels)[0] for line in found])
         grey = max((line.pixels for line in found), key=np.size, default=grey)
     return _Line(name, text, take_line(grey)[0])

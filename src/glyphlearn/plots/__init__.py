@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError("glyphlearn.plots needs Matplotlib: pip install 'glyphlearn[plots]'")
+    raise ImportError("glyphlearn.plots needs Matplotlib: pip install matplotlib")
 
 from glyphlearn.plots.glyphs import descriptors, gas, matching_ratios, points_of_interest, radial_grid
 from glyphlearn.plots.maps import component_plane, hits, label_map, prototypes, u_matrix

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from glyphlearn import GlyphlearnError, ImageError, Model
 from glyphlearn.compute.threads import spans
+from glyphlearn.files import read_text
 from glyphlearn.formats.sources import LABEL_FILES
-from glyphlearn.formats.tables import read_text
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
 from glyphlearn.images.pictures import Pictures

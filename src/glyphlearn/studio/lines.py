@@ -10,11 +10,11 @@ from PIL import Image
 
 from glyphlearn import GlyphlearnError, Model, Result
 from glyphlearn.compute.threads import spans
-from glyphlearn.formats.tables import read_text
+from glyphlearn.files import read_text
 from glyphlearn.formats.transcriptions import TEXT_ENDING, VERSIONS, tidy
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.ink import to_grey
-from glyphlearn.images.layout import find_lines, looks_like_page
+from glyphlearn.images.layout import find_lines
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.images.png import as_png
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
@@ -182,10 +182,10 @@ class LineDesk(Desk):
         paged = page_count(self.folder.path(name)) > 1
         for page, picture in enumerate(load_pages(self.folder.path(name), MAX_PAGE_SIDE), 1):
             grey = to_grey(picture.pixels)
-            if not paged and not looks_like_page(grey):
+            if not (found := find_lines(grey, if_page=not paged)) and not paged:
                 yield FoundLine(name, name, as_png(picture.pixels), grey.shape[1] / len(grey))
                 return
-            for number, (pixels, to_page) in enumerate(find_lines(grey), 1):
+            for number, (pixels, to_page) in enumerate(found, 1):
                 x, y = to_page[:, 2].clip(0).round().astype(int)
                 yield FoundLine(
                     f"{CUT}/{name}-p{page}-y{y:05}-x{x}.png",

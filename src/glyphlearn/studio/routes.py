@@ -13,6 +13,7 @@ from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, R
 from fastapi.staticfiles import StaticFiles
 
 from glyphlearn import GlyphlearnError, ImageError
+from glyphlearn.errors import cause
 from glyphlearn.formats.exports import export
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
@@ -40,7 +41,11 @@ router = APIRouter()
 
 def make_app(workspace: Workspace) -> FastAPI:
     async def explain(request: Request, error: Exception) -> Response:
-        said = f"{error.filename}: {str(error.strerror).lower()}" if isinstance(error, OSError) else error
+        said = (
+            f"{error.filename or workspace.folder.root}: {cause(error)}"
+            if isinstance(error, OSError)
+            else error
+        )
         return _json({"detail": workspace.folder.relative(said)}, 400)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse it.

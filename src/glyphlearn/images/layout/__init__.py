@@ -5,6 +5,6 @@
 those out.
 """
 
-from glyphlearn.images.layout.page import FoundLine, find_lines, looks_like_page
+from glyphlearn.images.layout.page import FoundLine, find_lines
 
-__all__ = ["FoundLine", "find_lines", "looks_like_page"]
+__all__ = ["FoundLine", "find_lines"]

@@ -52,16 +52,20 @@ class Layout(NamedTuple):
     rows: list[Row]
 
 
-def find_lines(grey: Bytes, right_to_left: bool = False) -> list[FoundLine]:
-    """The lines of a page in reading order. `right_to_left` is the order of its columns."""
-    layout = _lay_out(grey, right_to_left)
-    return [_cut(layout, number) for number in range(1, len(layout.rows) + 1)] if layout else []
+def find_lines(grey: Bytes, right_to_left: bool = False, if_page: bool = False) -> list[FoundLine]:
+    """The lines of a page in reading order. `right_to_left` is the order of its columns.
+
+    With `if_page`, there are none in an image that is one line itself.
+    """
+    if (if_page and _is_one_band(grey)) or not (layout := _lay_out(grey, right_to_left)):
+        return []
+    if if_page and not _is_page(grey, layout):
+        return []
+    return [_cut(layout, number) for number in range(1, len(layout.rows) + 1)]
 
 
-def looks_like_page(grey: Bytes) -> bool:
+def _is_page(grey: Bytes, layout: Layout) -> bool:
     """Whether an image holds several lines, or a little text on a large sheet, rather than one line."""
-    if _is_one_band(grey) or not (layout := _lay_out(grey)):
-        return False
     scale = np.hypot(*layout.to_page[0, :2])
     main = max(layout.rows, key=lambda row: np.ptp(row.xs) * row.size + row.size**2)
     if len(grey) > max(SHEET[0] * main.size * scale, SHEET[1]):

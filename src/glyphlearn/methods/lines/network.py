@@ -78,8 +78,6 @@ class Team:
             matrix[:-1] = rng.normal(0, len(matrix) ** -0.5, matrix[:-1].shape)
         matrix[-1, -1] = 3  # most frames are blank
         self.steps, self.done = steps, 0
-        # Freeing one large block makes glibc keep smaller ones, rather than fault them in anew at each step.
-        np.empty(30 * 2**20, np.uint8)
         self._learners = [_Learner(self.network, child) for child in rng.spawn(size)]
 
     def advance(self, tape: Callable[[np.random.Generator], Tape], steps: int) -> None:

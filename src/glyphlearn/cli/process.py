@@ -1,0 +1,72 @@
+"""The command as a process: how it starts, and how it ends when something stops it."""
+
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from glyphlearn.cli.terminal import restore_cursor, say
+from glyphlearn.errors import GlyphlearnError, cause
+from glyphlearn.files import discard_drafts
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def main() -> None:
+    _prepare()
+    from glyphlearn.cli.commands import Exit, app
+
+    try:
+        try:
+            app(prog_name="glyphlearn")
+        finally:
+            sys.stdout.flush()
+            gc.freeze()  # or Python would spend a tenth of a second on tidying up
+    except BrokenPipeError:
+        _end(Exit.FAILED)
+    except GlyphlearnError as error:
+        _end(Exit.FAILED, str(error))
+    except OSError as error:
+        _end(Exit.FAILED, f"{error.filename or 'output'}: {cause(error)}")
+    except MemoryError:
+        _end(Exit.FAILED, "out of memory")
+
+
+def _prepare() -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as a shell has it for a job in the background
+            signal.signal(number, _stop)
+    # Our own threads fill the cores, and starting BLAS's would only cost time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing and reading make many objects, and few cycles
+    for name in "stdout", "stderr":
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("glyphlearn")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Messages())
+
+
+def _stop(number: int, frame: object) -> None:
+    """Without an exception, which the compiler may swallow. Every file is replaced whole, or not at all."""
+    restore_cursor()
+    _end(128 + number)
+
+
+def _end(status: int, message: str | None = None) -> NoReturn:
+    """At once, without waiting for what other threads are in the middle of."""
+    discard_drafts()
+    with suppress(OSError):
+        if message:
+            say(f"error: {message}")
+    os._exit(status)

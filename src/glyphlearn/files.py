@@ -1,0 +1,70 @@
+"""Reading text files, and writing files whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from glyphlearn.errors import SourceError, naming
+
+MAX_TEXT_BYTES = 100_000_000
+
+_drafts: set[Path] = set()
+
+
+def read_text(path: Path) -> str:
+    """The text of a Unicode file, with or without a byte-order mark."""
+    with naming(path, SourceError):
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise SourceError(f"{path}: too large for a text file; the limit is {MAX_TEXT_BYTES:,} bytes")
+        data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SourceError(
+            f'{path}, line {line}: not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
+        ) from error
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """What changes when a file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place and the permissions of `path` once it is whole.
+
+    Until then it is `draft`, by default a hidden file beside it.
+    """
+    draft = draft or path.with_name(f".glyphlearn-{os.urandom(4).hex()}.tmp")
+    _drafts.add(draft)
+    try:
+        with suppress(FileExistsError):  # a file in the folder's place, of which opening says more
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+        draft.replace(path)
+    except BaseException:
+        _remove(draft)
+        raise
+    finally:
+        _drafts.remove(draft)
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    with suppress(OSError):
+        draft.unlink()
