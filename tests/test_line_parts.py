@@ -12,7 +12,7 @@ from PIL import ImageFont
 
 from glyphlearn.features.columns import CHANNELS, frames
 from glyphlearn.images.bands import find_band
-from glyphlearn.images.strips import MARGIN, Pose, straighten
+from glyphlearn.images.strips import MARGIN, Pose, packed, straighten
 from glyphlearn.methods.automata import pattern_automaton
 from glyphlearn.methods.lines import ctc, network
 from glyphlearn.methods.lines.alignment import align
@@ -79,7 +79,7 @@ def test_frames_tell_the_sides_of_a_stroke_apart():
 def test_alignment_finds_each_character():
     texts, font = sentences(25, seed=0), ImageFont.load_default(26)
     alphabet, bands = alphabet_of(texts), [find_band(np.array(typeset(text, 26))) for text in texts]
-    strips = [straighten(band, Pose(1, 1, light=False)).ink for band in bands]
+    strips = [packed(straighten(band, Pose(1, 1, light=False)).ink) for band in bands]
     spans, _ = align(
         strips, [np.array(symbols_of(text, alphabet)) for text in texts], np.full(25, 12.0), len(alphabet)
     )

@@ -183,7 +183,7 @@ def test_training_follows_equations_17_to_19(classes):
 def test_codes_made_afresh_teach_what_cached_ones_do(monkeypatch):
     rows, classes = load_digits(return_X_y=True)
     cached = LIRA(1024).fit(rows[:100], classes[:100])
-    monkeypatch.setattr(reserve, "CACHE_BYTES", 0)
+    monkeypatch.setattr(reserve, "CACHE_BYTES", 20_000)
     afresh = LIRA(1024).fit(rows[:100], classes[:100])
     np.testing.assert_array_equal(afresh.perceptron_.weights, cached.perceptron_.weights)
 

@@ -33,7 +33,10 @@ def list_ones(words: NDArray, places: NDArray, filled: NDArray) -> int:
     return np.int64(found)  # type: ignore[return-value]
 
 
-def active(codes: NDArray[np.uint64]) -> list[NDArray[np.uint32]]:
-    """The set bits of each code."""
-    places, filled = room_for_ones(codes.shape[1])
-    return [places[: list_ones(code, places, filled)].copy() for code in codes]
+def active(codes: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The set bits of all the codes end to end, and where each code's start."""
+    starts = np.r_[0, np.bitwise_count(codes).sum(axis=1, dtype=np.int64).cumsum()]
+    listed, (places, filled) = np.empty(starts[-1], np.int32), room_for_ones(codes.shape[1])
+    for code, start, stop in zip(codes, starts, starts[1:], strict=False):
+        listed[start:stop] = places[: list_ones(code, places, filled)]
+    return listed, starts

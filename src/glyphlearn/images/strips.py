@@ -15,6 +15,8 @@ MARGIN = 12  # empty columns at each end
 THICKEST = 13  # pixels: what is thicker both ways is ground, not a stroke
 SLANTS, MOST_SLANT = 15, 0.5
 INK = 0.4
+FAINTEST, FULLEST = -0.3, 1.3
+LEVELS = 96  # of a packed strip, for a unit of ink
 
 
 class Pose(NamedTuple):
@@ -47,6 +49,15 @@ class Strip(NamedTuple):
         return boxes
 
 
+def packed(ink: NDArray[np.float32]) -> NDArray[np.int8]:
+    """In a quarter of the memory, for teaching, which holds every line."""
+    return np.rint(LEVELS * ink).astype(np.int8)
+
+
+def unpacked(ink: NDArray[np.int8]) -> NDArray[np.float32]:
+    return ink * np.float32(1 / LEVELS)
+
+
 def straighten(band: Band, pose: Pose) -> Strip:
     grey = band.grey
     width = int(np.clip(round(grey.shape[1] / pose.across / 2) * 2, 2, MAX_WIDTH))
@@ -76,7 +87,7 @@ def straighten(band: Band, pose: Pose) -> Strip:
     nearby = cv2.blur(cv2.dilate(peaks, np.ones((1, 13), np.uint8)), (25, 1))
     full = np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max())
     ink = ink / (full.clip(0) + np.float32(0.5))
-    return Strip(ink.clip(-0.3, 1.3), centre, len(grey) / height, grey.shape[1] / width, slant)
+    return Strip(ink.clip(FAINTEST, FULLEST), centre, len(grey) / height, grey.shape[1] / width, slant)
 
 
 @kernel

@@ -22,12 +22,9 @@ from glyphlearn.methods.encoder import Encoder
 
 def sparse_rows(batches: Iterable[NDArray[np.uint64]]) -> csr_matrix:
     """Batches of packed codes as one matrix of ones."""
-    rows, bits = [], 0
-    for codes in batches:
-        rows += active(codes)
-        bits = 64 * codes.shape[1]
-    starts = np.cumsum([0, *map(len, rows)])
-    return csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(rows), starts), (len(rows), bits))
+    codes = np.concatenate(list(batches))
+    places, starts = active(codes)
+    return csr_matrix((np.ones(len(places), np.float32), places, starts), (len(codes), 64 * codes.shape[1]))
 
 
 class ImageTransformer(TransformerMixin, ImageEstimator):

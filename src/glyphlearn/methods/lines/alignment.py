@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
-from glyphlearn.compute.threads import in_order
+from glyphlearn.compute.threads import in_order, spans
 from glyphlearn.features.columns import STEP, frames
-from glyphlearn.images.strips import RIM
+from glyphlearn.images.strips import RIM, unpacked
 from glyphlearn.text import SPACE
 
 ROUNDS = 8
+SAMPLE = 300  # lines, which tell what paper and average ink are like
 PARTS = 3  # of a template, from left to right
 SHRINKAGE = 4  # frames of average ink in each part of a template, which a rare character leans on
 STIFFNESS, SPACE_STIFFNESS = 12.0, 1.0  # the cost of a squared log error in width
@@ -30,37 +31,37 @@ def align(
 
     `pitches` are first guesses at a character's width in pixels, and `count` is the size of the alphabet.
     """
-    lines = [frames(strip[RIM:-RIM], bands=5) for strip in strips]
-    every = np.concatenate(lines)
-    ink, unit = every.sum(axis=1), np.sqrt(every.var(axis=0).sum() / 8) + 1e-6
-    paper = every[ink <= np.quantile(ink, 0.15)].mean(axis=0) / unit
-    average = every[ink >= np.quantile(ink, 0.25)].mean(axis=0) / unit
-    lines = [line / unit for line in lines]
+    lines = list(in_order(lambda strip: frames(unpacked(strip[RIM:-RIM]), bands=5), strips))
+    some = np.concatenate(lines[:: len(lines) // SAMPLE + 1])
+    ink, unit = some.sum(axis=1), np.sqrt(some.var(axis=0).sum() / 8) + 1e-6
+    paper = some[ink <= np.quantile(ink, 0.15)].mean(axis=0) / unit
+    average = some[ink >= np.quantile(ink, 0.25)].mean(axis=0) / unit
+    for line in lines:
+        line /= unit
     templates, log_widths, pitches = np.tile(average, (count, PARTS, 1)), np.zeros(count), pitches / STEP
 
-    def cut(number: int) -> NDArray:
-        line, (used, text) = lines[number], np.unique(texts[number], return_inverse=True)
-        patterns = np.vstack([templates[used].reshape(-1, line.shape[1]), paper, average])
-        costs = np.square(patterns).sum(axis=1, keepdims=True) / 2 - patterns @ line.T
-        costs[-1] = np.minimum(costs[-2], costs[-1] + STRAY_COST)
-        spans = np.empty((len(text), 2), np.int64)
-        widths = log_widths[texts[number]] + np.log(pitches[number])
-        _cut(_running(costs.T).T.copy(), text, texts[number] == SPACE, widths, spans)
-        return spans
+    def cut(numbers: slice) -> tuple[list[NDArray], NDArray]:
+        """The lines' spans, and the frames that each part of a template got: their sum, and their count."""
+        found, sums = [], np.zeros((count, PARTS, len(paper) + 1))
+        for line, symbols, pitch in zip(lines[numbers], texts[numbers], pitches[numbers], strict=True):
+            used, text = np.unique(symbols, return_inverse=True)
+            patterns = np.vstack([templates[used].reshape(-1, line.shape[1]), paper, average])
+            costs = np.square(patterns).sum(axis=1, keepdims=True) / 2 - patterns @ line.T
+            costs[-1] = np.minimum(costs[-2], costs[-1] + STRAY_COST)
+            found.append(np.empty((len(text), 2), np.int64))
+            _cut(costs, text, symbols == SPACE, log_widths[symbols] + np.log(pitch), found[-1])
+            _add_parts(line, symbols, found[-1], sums)
+        return found, sums
 
     symbols, line_of = np.concatenate(texts), np.repeat(np.arange(len(texts)), list(map(len, texts)))
-    inked, running = symbols != SPACE, _running(np.concatenate(lines))
-    offsets = np.cumsum([0, *map(len, lines)])[line_of]
+    inked = symbols != SPACE
     for _ in range(ROUNDS):
         templates[SPACE] = paper
-        spans = list(in_order(cut, range(len(lines))))
-        start, stop = np.concatenate(spans).T + offsets
-        third = (stop - start + 1) // PARTS
-        bounds = np.column_stack([start, start + third, stop - third, stop])
-        sums, seen = np.tile(SHRINKAGE * average, (count, PARTS, 1)), np.full((count, PARTS), SHRINKAGE)
-        np.add.at(sums, symbols, np.diff(running[bounds], axis=1))
-        np.add.at(seen, symbols, np.diff(bounds))
-        templates = (sums / seen[..., None]).astype(np.float32)
+        cuts, sums = [], np.tile(SHRINKAGE * np.r_[average, 1.0], (count, PARTS, 1))
+        for found, more in in_order(cut, spans(len(lines), 12)):
+            cuts, sums = cuts + found, sums + more
+        start, stop = np.concatenate(cuts).T
+        templates = (sums[..., :-1] / sums[..., -1:]).astype(np.float32)
         widths = np.log(np.maximum(stop - start, 1))
         log_pitches = np.bincount(line_of, (widths - log_widths[symbols]) * inked) / np.bincount(
             line_of, inked
@@ -69,43 +70,65 @@ def align(
             np.bincount(symbols, None, count) + 1
         )
         log_widths, pitches = log_widths - log_widths[symbols[inked]].mean(), np.exp(log_pitches)
-    return [STEP * span for span in spans], STEP * pitches
-
-
-def _running(values: NDArray) -> NDArray:
-    return np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0, dtype=np.float64)])
+    return [STEP * span for span in cuts], STEP * pitches
 
 
 @kernel
-def _cut(costs: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, spans: NDArray) -> None:
-    """The cheapest cuts, given running sums of the cost of each template part, then of paper, then of an end.
+def _add_parts(line: NDArray, symbols: NDArray, cuts: NDArray, sums: NDArray) -> None:
+    for n in range(len(symbols)):
+        start, stop = cuts[n, 0], cuts[n, 1]
+        third = (stop - start + 1) // PARTS
+        for t in range(start, stop):
+            part = sums[symbols[n], (t >= start + third) + (t >= stop - third)]
+            for i in range(line.shape[1]):
+                part[i] += line[t, i]
+            part[-1] += 1
+
+
+@kernel
+def _cut(each: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cuts: NDArray) -> None:
+    """The cheapest cuts, given each frame's cost as each template part, then as paper, then as an end.
 
     There must be a frame for each character.
     """
-    count, frames, paper, end = len(text), costs.shape[1] - 1, costs[-2], costs[-1]
-    best, before = end.copy(), end.copy()
-    taken, penalty = np.zeros((count, frames + 1), np.uint8), np.empty(256)
+    count, frames = len(text), each.shape[1]
+    costs = np.zeros((len(each), frames + 1))
+    for t in range(frames):
+        for row in range(len(each)):
+            costs[row, t + 1] = costs[row, t] + each[row, t]
+    paper, end = costs[-2], costs[-1]
+    best, before, widths = end.copy(), end.copy(), np.empty(frames + 1, np.int64)
+    taken, reach = np.zeros((count, frames + 1), np.uint8), LEEWAY + frames // 4
     for n in range(count):
         best, before = before, best
         left, middle, right = costs[PARTS * text[n]], costs[PARTS * text[n] + 1], costs[PARTS * text[n] + 2]
-        widest = min(255, int(np.exp(log_widths[n]) * (6 if spaces[n] else 2.5)) + 2)
-        for width in range(1, widest + 1):
-            penalty[width] = (SPACE_STIFFNESS if spaces[n] else STIFFNESS) * (
-                np.log(width) - log_widths[n]
-            ) ** 2
+        first, last = frames * n // count - reach + 1, min(frames * n // count + reach, frames + 1)
         for t in range(frames + 1):
-            best[t] = 1e30
-            if abs(t - frames * n // count) < LEEWAY + frames // 4:
-                for width in range(1, min(t, widest) + 1):
-                    start, third = t - width, (width + 1) // PARTS
-                    cost = before[start] + penalty[width] + left[start + third] - left[start]
-                    cost += middle[t - third] - middle[start + third] + right[t] - right[t - third]
-                    if cost < best[t]:
-                        best[t], taken[n, t] = cost, width
-            if t and n < count - 1:
-                cost = best[t - 1] + paper[t] - paper[t - 1] + GAP_COST * (0.07 if spaces[n] else 1)
-                if cost < best[t]:
-                    best[t], taken[n, t] = cost, 0
+            best[t], widths[t] = 1e30, 0
+        for width in range(1, min(255, int(np.exp(log_widths[n]) * (6 if spaces[n] else 2.5)) + 2) + 1):
+            penalty = (SPACE_STIFFNESS if spaces[n] else STIFFNESS) * (np.log(width) - log_widths[n]) ** 2
+            third, low = (width + 1) // PARTS, max(first, width)
+            for i in range(last - low):  # unsigned places let this run on whole vectors
+                t, start = np.uint64(low + i), np.uint64(low + i - width)
+                a, b = start + np.uint64(third), t - np.uint64(third)
+                cost = (
+                    before[start]
+                    + penalty
+                    + left[a]
+                    - left[start]
+                    + middle[b]
+                    - middle[a]
+                    + right[t]
+                    - right[b]
+                )
+                better = cost < best[t]
+                best[t], widths[t] = cost if better else best[t], width if better else widths[t]
+        for t in range(1, frames + 1):
+            cost = best[t - 1] + paper[t] - paper[t - 1] + GAP_COST * (0.07 if spaces[n] else 1)
+            if n < count - 1 and cost < best[t]:
+                best[t] = cost
+            else:
+                taken[n, t] = widths[t]
     t = frames
     for other in range(frames):
         if best[other] - end[other] < best[t] - end[t]:
@@ -113,5 +136,5 @@ def _cut(costs: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, sp
     for n in range(count - 1, -1, -1):
         while t and not taken[n, t]:
             t -= 1
-        spans[n, 0], spans[n, 1] = t - taken[n, t], t
+        cuts[n, 0], cuts[n, 1] = t - taken[n, t], t
         t -= taken[n, t]

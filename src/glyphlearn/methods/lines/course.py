@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from glyphlearn.compute.threads import in_order
 from glyphlearn.features.columns import STEP
 from glyphlearn.images.bands import Band
-from glyphlearn.images.strips import Pose, straighten
+from glyphlearn.images.strips import Pose, packed, straighten
 from glyphlearn.methods.lines.alignment import align
 from glyphlearn.methods.lines.engine import LineEngine, Look
 from glyphlearn.methods.lines.network import Team
@@ -134,7 +134,7 @@ class Course:
             band, pose, count = self.bands[line], self.poses[line], len(self.texts[line])
             roomy = min(pose.across, band.grey.shape[1] / (2 * STEP * count))  # two frames for a character
             strip = straighten(band, pose._replace(across=roomy))
-            return strip.ink, (band.right - band.left) / strip.across / count
+            return packed(strip.ink), (band.right - band.left) / strip.across / count
 
         strips, pitches = zip(*in_order(strip_of, range(len(self.bands))), strict=True)
         return list(strips), *align(strips, self.texts, np.maximum(pitches, STEP), len(self.alphabet))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
-from glyphlearn.images.strips import HEIGHT, RIM
+from glyphlearn.images.strips import HEIGHT, LEVELS, RIM, packed
 from glyphlearn.text import SPACE
 
 RUNS = 26  # in a tape
@@ -83,7 +83,7 @@ class Composer:
 
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
         self.first_scribble = offset
-        self.atlas = np.hstack([*strips, *(_scribble(self.pitch + 4, rng) for _ in range(SCRIBBLES))])
+        self.atlas = np.hstack([*strips, *(packed(_scribble(self.pitch + 4, rng)) for _ in range(SCRIBBLES))])
         white = rng.standard_normal((HEIGHT, NOISE_WIDTH), np.float32)
         fine, broad = (cv2.GaussianBlur(white, (0, 0), sigma) for sigma in (0.9, 3))
         self.noise = np.array([fine / fine.std(), broad / broad.std()])
@@ -227,7 +227,7 @@ def _paint(
                 below, beside = np.uint64(v + 1), np.uint64(u + 1)
                 upper = atlas[i, j] + (u - j) * (atlas[i, beside] - atlas[i, j])
                 lower = atlas[below, j] + (u - j) * (atlas[below, beside] - atlas[below, j])
-                out[y, x] = (upper + (v - i) * (lower - upper)) * (0 < v < bottom)
+                out[y, x] = (upper + (v - i) * (lower - upper)) * (0 < v < bottom) / LEVELS
 
 
 @kernel

@@ -45,7 +45,7 @@ class Categories:
         count, done = len(self.weights), 0
         weights, own = self.weights[:0], self.labels[:0]
         while done < len(inputs):
-            span = slice(done, done + min(turns(len(inputs) - done, count * inputs.shape[1])[0].stop, 256))
+            span = slice(done, done + turns(min(len(inputs) - done, 256), count * inputs.shape[1])[0].stop)
             if (room := count + len(inputs[span])) > len(weights):
                 room = min(2 * room, count + len(inputs) - done)
                 weights, own = np.empty((room, inputs.shape[1]), np.float32), np.empty(room, np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.compute.kernels import kernel
-from glyphlearn.compute.threads import in_order, spans
+from glyphlearn.compute.threads import for_spans, in_order, spans
 from glyphlearn.compute.vectors import BITS, aligned, full, load_widened, store
 from glyphlearn.features.active import list_ones, room_for_ones
 from glyphlearn.images.variations import AS_IT_IS, move
@@ -16,7 +16,7 @@ from glyphlearn.images.variations import AS_IT_IS, move
 LANES = BITS // 32
 HEAVIEST = 2**15 - 1
 BATCH = 64  # images coded in one turn on a thread
-CACHE_BYTES = 2**28  # codes that fit in this are made once, and more of them in every cycle
+CACHE_BYTES = 2**28  # as many codes as fit in this are made once, and the rest in every cycle
 REST = 0.01  # each such share of its excitation that a sample has beyond the reserve lets it skip a cycle
 
 
@@ -71,13 +71,22 @@ class ReservePerceptron:
         def in_batches(samples: NDArray) -> list[NDArray]:
             return [samples[span] for span in spans(len(samples), BATCH)]
 
-        cached = total * encode.bits // 8 <= CACHE_BYTES
-        cache = np.concatenate(list(in_order(make, in_batches(np.arange(total))))) if cached else None
+        cache = np.empty((min(total, CACHE_BYTES * 8 // encode.bits + 1), encode.bits // 64), np.uint64)
+        for_spans(
+            lambda span: np.copyto(cache[span], make(np.arange(span.start, span.stop))), len(cache), BATCH
+        )
+
+        def fetch(samples: NDArray) -> NDArray:
+            codes = cache.take(samples, axis=0, mode="clip")
+            if (beyond := samples >= len(cache)).any():
+                codes[beyond] = make(samples[beyond])
+            return codes
+
         waking, errors = np.zeros(total), []
         for cycle in range(schedule.cycles):
             due = rng.permutation(np.flatnonzero(waking <= cycle))
             batches, wrong = in_batches(due), 0
-            coded = in_order(make, batches) if cache is None else (cache[batch] for batch in batches)
+            coded = in_order(fetch, batches) if len(cache) < total else map(fetch, batches)
             for number, (batch, codes) in enumerate(zip(batches, coded, strict=True)):
                 spare = np.empty(len(batch))
                 _learn(codes, truth[batch], weights, count, schedule.reserve, spare)
