@@ -2,10 +2,12 @@
 
 import os
 import resource
+import string
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -29,6 +31,9 @@ SETS = {
     "pages/fraktur-1809": ("frk", 6),
     "pages/typewriter-diary": ("fra", 3),
 }
+# Beside the diary's lines: a Courier, as its type is, and two that are less and less like it.
+HELPING_FONTS = "NimbusMonoPS-Regular.otf", "LiberationMono-Regular.ttf", "DejaVuSansMono.ttf"
+FRENCH = string.ascii_letters + string.digits + string.punctuation + "àâçéèêëîïôùû"
 FONTS = {
     "DSEG7Classic-Regular.ttf": "0123456789.-",
     "OCRB.otf": "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789<",
@@ -41,6 +46,21 @@ def report(run: Run) -> None:
     print_table("Lines and pages (%)", header, (_measure(run, name) for name in SETS if run.wants(name)))
     fonts = (_from_font(run.fonts, name, chars) for name, chars in FONTS.items() if run.wants(name))
     print_table("Taught from a font alone", ["Font", "Characters right (%)", "Teaching (s)"], fonts)
+    helped = (_helped(run, name) for name in HELPING_FONTS if run.wants(name))
+    print_table("lines/typewriter-diary with a font", ["Font", "CER", "Each seed", "Teaching (s)"], helped)
+
+
+def _helped(run: Run, name: str) -> list[str]:
+    folder, font, errors = run.data / "lines/typewriter-diary", min(run.fonts.rglob(name)), []
+    entries = run.tested(list_source(folder / "test"))
+    for seed in range(run.seeds):
+        model, seconds = timed(
+            partial(glyphlearn.teach, folder / "train", font=font, chars=FRENCH, seed=seed)
+        )
+        errors.append(
+            100 * model.test([entry.image for entry in entries], [entry.label for entry in entries]).error
+        )
+    return [name, f"**{errors[0]:.2f}**", ", ".join(f"{error:.2f}" for error in errors), f"{seconds:.1f}"]
 
 
 def _measure(run: Run, name: str) -> list[str]:

@@ -77,7 +77,9 @@ class LineReader:
             engine, (tried, misfits) = course.finish()
 
         unseen = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *misfits])
-        language = Language.of([texts[line] for line in np.flatnonzero(~unseen)], alphabet, not engine.tidy)
+        language = Language.of(
+            [texts[line] for line in np.flatnonzero(~unseen)], alphabet, not engine.tidy, engine.widths
+        )
         allowed = np.r_[any(" " in text for text in examples.labels), np.ones(len(alphabet) - 1, bool)]
         read = {
             line: search(chances, language, allowed) or Reading.empty()
@@ -147,7 +149,9 @@ class LineReader:
             alphabet,
             any(" " in text for text in texts),
             runs_leftwards("".join(texts[:100])),
-            Language.of([symbols_of(text, alphabet) for text in natural], alphabet, not engine.tidy),
+            Language.of(
+                [symbols_of(text, alphabet) for text in natural], alphabet, not engine.tidy, engine.widths
+            ),
             engine,
             stored.take("odds", np.float64, (2,), (-5, 5)),
             fitted,

@@ -25,6 +25,8 @@ STEPS = 900, 3000  # the fewest and the most; between them, by the amount and va
 VETTED_AT, TRIED_AT = 0.25, 0.65  # shares of the steps
 TRIED_SHARE, MAX_TRIED = 6, 200  # one line in so many is not taught until it has been tried
 MISFIT = 0.35  # how much worse than is typical a line must read, as a share of its characters
+# For a character that only a font shows, whose real shape will differ: further steps, and log odds.
+BORROWED_STEPS, BORROWED_ODDS = 15, 1.3
 WELL_READ = 0.12  # a line with more errors than this is tried in other poses, and then counts for less
 
 
@@ -66,6 +68,8 @@ class Course:
         self.composer = Composer(strips, texts, cuts, alphabet, self.strength, rng)
         symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
         steps = 700 + len(symbols) / 6 + variety * (1700 if real.any() else 300)
+        self.borrowed = np.setdiff1d(symbols, np.concatenate([[SPACE], *(texts[line] for line in typical)]))
+        steps += BORROWED_STEPS * len(self.borrowed)
         self.team = Team(len(alphabet) + 2, int(np.clip(steps, *STEPS)), LEARNERS, rng)
         totals, counts = (np.bincount(symbols, each, len(alphabet)) for each in (widths, None))
         tidy = bool(variety < 0.5 or not real.any())
@@ -89,6 +93,7 @@ class Course:
         errors = self._review(held + doubtful, errors)
         misfits = np.flatnonzero((errors > limit) & self.real).tolist()
         self._train(1, self._weights(errors), misfits)
+        self.engine.network.favour(self.borrowed, BORROWED_ODDS)
         return self.engine, Findings(
             {line: chances for line, chances in zip(held, tried, strict=True) if line not in misfits},
             {line: self.engine.lattice(self.bands[line]).chances for line in misfits},

@@ -1,4 +1,4 @@
-"""Which character tends to follow which two, in the transcriptions."""
+"""Which character tends to follow which two, in the transcriptions, and how closely."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.features.columns import STEP
 from glyphlearn.text import SPACE
 
 WEIGHT, MOST_AGAINST = 0.5, 1.2  # beside the picture's 1: enough to settle a doubt, not to overrule
@@ -18,16 +19,22 @@ MAX_KINDS = 400  # the rarest characters of a larger alphabet count as one kind
 class Language(NamedTuple):
     """`scores[rows[a, b], c]` is for a character of kind c after kinds a and b.
 
-    All digits are one kind, so that the numbers that were taught do not sway those that are read.
+    All digits are one kind, so that the numbers that were taught do not sway those that are read. `halves` has
+    half of each character's usual width in frames, or 0 if that is not known or varies widely.
     """
 
     kinds: NDArray[np.int64]
     rows: NDArray[np.int64]
     scores: NDArray[np.float64]
+    halves: NDArray[np.float64]
 
     @classmethod
     def of(
-        cls, texts: Sequence[Sequence[int] | NDArray], alphabet: Sequence[str], displays: bool = False
+        cls,
+        texts: Sequence[Sequence[int] | NDArray],
+        alphabet: Sequence[str],
+        displays: bool = False,
+        widths: NDArray | None = None,
     ) -> Self:
         """With no texts, one that has no preference."""
         symbols = np.array([SPACE, SPACE, *(symbol for text in texts for symbol in (*text, SPACE))])
@@ -54,4 +61,5 @@ class Language(NamedTuple):
         scores = np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS
         if displays and "." in alphabet:
             scores[:, kinds[alphabet.index(".")]] += POINT_BONUS
-        return cls(kinds, rows.reshape(count, count), scores)
+        halves = np.zeros(len(alphabet)) if widths is None or displays else widths / STEP / 2
+        return cls(kinds, rows.reshape(count, count), scores, halves)

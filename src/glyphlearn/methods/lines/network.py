@@ -48,6 +48,9 @@ class Network:
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.forward(inputs, None)[0]
 
+    def favour(self, symbols: NDArray, log_odds: float) -> None:
+        self.layers[-1][1][-1, symbols] += log_odds
+
     def forward(
         self, values: NDArray, rng: np.random.Generator | None
     ) -> tuple[NDArray, list[NDArray], list[NDArray]]:

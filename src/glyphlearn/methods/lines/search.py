@@ -15,6 +15,8 @@ BEAM, CONSTRAINED_BEAM = 12, 64
 FAINTEST = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants
 PLAIN = 0.9  # and one likelier than this plainly is
 MOST_TRIED = 12  # symbols at one frame
+# Two symbols nearer than this share of their usual distance are more likely one character, read twice.
+CROWDED, CROWDING_COST, MOST_CROWDING_COST = 0.65, 20.0, 5.0
 NARROWEST = 1e-7  # of the best prefix's chance: less likely ones are dropped
 
 
@@ -141,6 +143,7 @@ def _search(
     kinds: NDArray,
     rows: NDArray,
     scores: NDArray,
+    halves: NDArray,
     first: tuple,
     second: tuple,
     beam: int,
@@ -189,7 +192,11 @@ def _search(
                 if one < 0 or two < 0:
                     continue
                 gain = frame[symbol] * (was[i, _BLANK] + was[i, _SYMBOL] * (symbol != last))
-                gain *= np.exp(scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[symbol]])
+                score = scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[symbol]]
+                if last != SPACE and symbol != SPACE:
+                    apart = (t - old[i, _FRAME]) / (halves[last] + halves[symbol] + 1e-9)
+                    score -= min(CROWDING_COST * max(CROWDED - apart, 0), MOST_CROWDING_COST)
+                gain *= np.exp(score)
                 key, j = old[i, _KEY] * 1_000_003 + symbol + 1, 0
                 while j < kept and new[j, _KEY] != key:
                     j += 1
