@@ -18,7 +18,7 @@ from glyphlearn.methods.protocol import Stored
 from glyphlearn.text import SPACE
 
 UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
-NUDGES = (0.92, 1), (1.08, -1)  # of a pose: its scale downwards, and its lift
+NUDGES = (0.84, 2), (1.19, -2)  # of a pose: its scale downwards, and its lift
 STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
 
 
