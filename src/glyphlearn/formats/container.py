@@ -83,7 +83,9 @@ def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray]
             with archive.open(MANIFEST, "w") as member:
                 member.write(json.dumps({"format": FORMAT, **manifest}).encode())
             for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                # Fractions hardly pack, so they are stored as they are.
+                entry = zipfile.ZipInfo(f"{name}.npy") if array.dtype.kind == "f" else f"{name}.npy"
+                with archive.open(entry, "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
         file.flush()
         os.fsync(file.fileno())

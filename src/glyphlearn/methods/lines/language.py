@@ -9,11 +9,21 @@ from numpy.typing import NDArray
 from glyphlearn.features.columns import STEP
 from glyphlearn.text import SPACE
 
-WEIGHT, MOST_AGAINST = 0.5, 1.2  # beside the picture's 1: enough to settle a doubt, not to overrule
-BONUS = 0.45  # for each character, as a doubtful one is more often dropped than made up
 SMOOTHING = 6.0  # counts that the shorter context lends to the longer
-POINT_BONUS = 0.7  # on photos of displays a point is faint, and losing one is the worst of errors
 MAX_KINDS = 400  # the rarest characters of a larger alphabet count as one kind
+
+
+class Sway(NamedTuple):
+    """How far the texts count, in log odds: enough to settle a doubt, not to overrule."""
+
+    weight: float  # beside the picture's 1
+    most_against: float
+    bonus: float  # for each character, as a doubtful one is more often dropped than made up
+    point_bonus: float
+
+
+PRINT = Sway(0.5, 1.2, 0.45, 0.0)
+DISPLAYS = Sway(0.7, 2.0, 0.2, 1.1)  # Photos say less. A point is faint, and losing one is the worst of errors.
 
 
 class Language(NamedTuple):
@@ -58,8 +68,9 @@ class Language(NamedTuple):
         rows = np.tile(np.arange(count), count)
         rows[pairs] = count + np.arange(len(pairs))
         typical = scores[b, c].mean() if len(c) else scores.mean()
-        scores = np.maximum(WEIGHT * (scores - typical), -MOST_AGAINST) + BONUS
-        if displays and "." in alphabet:
-            scores[:, kinds[alphabet.index(".")]] += POINT_BONUS
+        sway = DISPLAYS if displays else PRINT
+        scores = np.maximum(sway.weight * (scores - typical), -sway.most_against) + sway.bonus
+        if "." in alphabet:
+            scores[:, kinds[alphabet.index(".")]] += sway.point_bonus
         halves = np.zeros(len(alphabet)) if widths is None or displays else widths / STEP / 2
         return cls(kinds, rows.reshape(count, count), scores, halves)
