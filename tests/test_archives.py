@@ -17,7 +17,9 @@ from studio_kit import until
 from test_documents import line_of, result_of
 
 import glyphlearn
+from glyphlearn.cli.result_folder import ResultFolder
 from glyphlearn.compute import cluster, processes
+from glyphlearn.formats.journal import open_journal
 from glyphlearn.model import inputs
 
 JSONL = "--format", "jsonl"
@@ -131,9 +133,6 @@ def test_a_killed_run_goes_on_where_it_was(saved, archive, alone, tmp_path):
 
 
 def test_the_pages_of_an_unfinished_file_are_not_read_again(model, tmp_path):
-    from glyphlearn.cli.archive import Archive
-    from glyphlearn.formats.journal import open_journal
-
     save_pages(book := tmp_path / "book.tif", digits(1)[0])
     pages, exported = [], []
 
@@ -145,10 +144,10 @@ def test_the_pages_of_an_unfinished_file_are_not_read_again(model, tmp_path):
             return result
 
         with open_journal(tmp_path / "out", {}) as journal:
-            archive = Archive(
+            out = ResultFolder(
                 tmp_path / "out", str(tmp_path), journal, "text", lambda found, _: exported.extend(found)
             )
-            archive.write(map(watched, model.read_many(archive.waiting([str(book)]))))
+            out.write(map(watched, model.read_many(out.waiting([str(book)]))))
 
     with pytest.raises(KeyboardInterrupt):
         read(stop=7)

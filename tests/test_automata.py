@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -106,3 +107,15 @@ def test_a_lexicon_takes_entries_with_punctuation_that_leaves_numbers_alone(entr
 def test_a_lexicon_is_spelt_in_whole_characters():
     automaton = lexicon_automaton(["e\u0301q\u0303", "aq"], ALPHABET)
     assert language(automaton, ALPHABET, 2) == {"éq\u0303"}
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text("ab1()[]{}|*+?\\^$.,-:=!<P#dB", max_size=9))
+def test_anything_typed_is_a_pattern_or_is_refused(pattern):
+    try:
+        accepting = pattern_automaton(pattern, "ab1").accepting[0]
+    except GlyphlearnError as error:
+        assert repr(pattern) in str(error)  # noqa: PT017
+    else:
+        with warnings.catch_warnings(action="ignore"):
+            assert accepting == bool(re.fullmatch(pattern, ""))

@@ -37,7 +37,9 @@ def test_update_forget_and_force(examples, tmp_path):
     run("teach", examples, "-o", model)
     (more / "zero").mkdir()
     (examples / "0/0.png").rename(more / "zero/a.png")
-    assert "would be lost" in run("teach", more, "-o", model, status=1).stderr
+    refusal = run("teach", more, "-o", model, status=1).stderr
+    assert "would be lost" in refusal
+    assert "Learning" not in refusal
     run("teach", more, "-o", model, "--update", "--forget", "9", "--forget", "8/1.png")
     counts = glyphlearn.load(model).summary.counts
     assert counts == dict.fromkeys("234567", 4) | {"0": 3, "1": 5, "8": 3, "zero": 1}

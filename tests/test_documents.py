@@ -91,7 +91,7 @@ def test_an_unreadable_pdf_says_what_to_do(tmp_path, monkeypatch):
         with pytest.raises(ImageError, match=rf"a\.pdf: .*{message}"):
             next(load_pages(path))
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    with pytest.raises(ImageError, match=r"glyphlearn\[pdf\]"):
+    with pytest.raises(ImageError, match=r"install ..\[pdf\]"):
         page_count(path)
 
 

@@ -147,9 +147,20 @@ def test_search_finds_the_likeliest_text_that_the_pattern_allows(seed, pattern):
     assert "".join(" ab"[symbol] for symbol in reading.symbols) == max(totals, key=totals.get)
 
 
+def test_two_symbols_in_the_room_of_one_are_one_unless_both_are_plain():
+    def read(apart, second):
+        chances = np.tile([0, 0, 0, 0, 1.0], (30, 1))
+        chances[10], chances[10 + apart] = [0, 1, 0, 0, 0], [0, 0, second, 0, 1 - second]
+        language = Language.of([], " ab", widths=np.full(3, 14.0))
+        return search(chances, language, np.ones(3, bool)).symbols.tolist()
+
+    assert read(7, 0.8) == read(2, 0.9999) == [1, 2]
+    assert read(2, 0.8) == [1]
+
+
 def test_the_language_prefers_what_was_typed_but_no_digit():
     alphabet = alphabet_of(["qu1a7"])
-    kinds, rows, scores = Language.of([symbols_of("qua 11 qu 11 aqua 7", alphabet)], alphabet)
+    kinds, rows, scores, _ = Language.of([symbols_of("qua 11 qu 11 aqua 7", alphabet)], alphabet)
     after_q = dict(zip(alphabet, scores[rows[kinds[0], kinds[alphabet.index("q")]], kinds], strict=True))
     assert max(after_q, key=after_q.get) == "u"
     assert after_q["1"] == after_q["7"]

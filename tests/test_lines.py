@@ -134,6 +134,22 @@ def test_constraints_settle_a_doubt_but_never_make_up_an_answer(book):
     assert [book.read(between, charset=allowed).guess for allowed in ("123", "128")] == ["123", "128"]
 
 
+def test_specks_are_not_letters(book):
+    image = typeset("old   fox", 60, margin=40)
+    for x, y in (15, 30), (160, 55), (290, 100):
+        ImageDraw.Draw(image).ellipse((x, y, x + 3, y + 3), 0)
+    assert book.read(image).guess.replace(".", "").split() == ["old", "fox"]
+
+
+def test_print_made_of_dots_that_do_not_touch(book):
+    def dotted(text):
+        ink = np.array(typeset(text, 120, 30).reduce(6)) < 150
+        dot = np.pad(np.ones((4, 4)), 1)
+        return (255 - 255 * np.kron(ink, dot)).astype(np.uint8)
+
+    assert book.test(list(map(dotted, NEW)), NEW).error < 0.05
+
+
 def test_a_skewed_page_in_two_columns(book):
     left, right = (typeset("\n".join(half), margin=50) for half in (NEW[:6], NEW[6:]))
     page = Image.new("L", (left.width + right.width + 100, left.height + 200), 255)

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import zipfile
@@ -100,6 +101,37 @@ def test_no_array_can_do_worse_than_a_model_error(saved, data):
         return
     assert 0 <= loaded.read(NEW[0]).confidence <= 1
     assert loaded.summary.counts["0"] == 5
+
+
+def loads_or_is_refused(path):
+    with contextlib.suppress(ModelError):
+        loaded = glyphlearn.load(path)
+        loaded.save(path.with_name("copy"), force=True)
+        return loaded.read(NEW[0])
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(-4000, 600), st.binary(min_size=1, max_size=4))
+def test_damage_to_the_container_is_refused_or_changes_nothing(model, saved, place, damage):
+    """The manifest is at the start, and the index at the end."""
+    content = bytearray(saved.read_bytes())
+    content[place : place + len(damage) or None] = damage
+    (path := saved.with_name("damaged")).write_bytes(content)
+    assert loads_or_is_refused(path) in (None, model.read(NEW[0]))
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(["format", "layout", "options", "names", "labels"]),
+    st.recursive(
+        st.none() | st.integers() | st.floats() | st.sampled_from(["", "line", "auto", "pcnc", "\ud800"]),
+        lambda inner: st.lists(inner) | st.fixed_dictionaries({"method": inner, "seed": inner}),
+        max_leaves=4,
+    ),
+)
+def test_any_manifest_is_refused_or_gives_the_same_answer(model, saved, key, value):
+    path = rewritten(saved, saved.with_name("odd"), {key: value})
+    assert loads_or_is_refused(path) in (None, model.read(NEW[0]))
 
 
 def test_a_file_that_is_not_a_model_is_never_replaced(model, tmp_path):

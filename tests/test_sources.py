@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from glyphlearn.errors import SourceError
-from glyphlearn.formats.sources import UNKNOWN, list_source
+from glyphlearn.formats.sources import list_source
+from glyphlearn.results import UNKNOWN
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -227,6 +228,17 @@ def test_bad_idx_files(tmp_path, images, labels, message):
         write(tmp_path, {"a-labels.idx1-ubyte.gz": gzip.compress(labels)})
     with pytest.raises(SourceError, match=message):
         list_source(path)
+
+
+@seeded
+@given(st.integers(0, len(IMAGES) - 1), st.binary(min_size=1, max_size=4))
+def test_a_damaged_idx_file_gives_its_three_images_or_a_source_error(tmp_path_factory, place, damage):
+    files = {"a-images-idx3-ubyte": IMAGES[:place] + damage + IMAGES[place + len(damage) :]}
+    with suppress(SourceError):
+        assert (
+            len(list_source(write(tmp_path_factory.mktemp("idx"), files | {"a-labels-idx1-ubyte": LABELS})))
+            == 3
+        )
 
 
 def test_images_that_wait_for_a_label_in_the_studio_are_left_out(tmp_path, caplog):

@@ -11,9 +11,9 @@ from PIL import ImageFont
 
 from glyphlearn.errors import SourceError
 from glyphlearn.formats.sources import list_source
-from glyphlearn.formats.transcriptions import tidy
 from glyphlearn.images.fonts import render_lines
 from glyphlearn.images.outlines import cut_outline
+from glyphlearn.text import plain_pages
 
 BOX = ((0.1, 0.2), (0.9, 0.2), (0.9, 0.4), (0.1, 0.4))
 ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#"><Description><sourceImageInformation>
@@ -112,8 +112,8 @@ def test_altered_xml_is_read_or_refused(tmp_path_factory, xml, start, length, te
 @settings(derandomize=True)
 @given(st.text("ae\u0301\u200e\ufeff \t\r\n\f"))
 def test_tidy_text_stays_as_it_is(text):
-    assert tidy(tidy(text)) == tidy(text)
-    assert tidy(text).count("a") == text.count("a") - tidy(text).count("á")
+    assert plain_pages(plain_pages(text)) == plain_pages(text)
+    assert plain_pages(text).count("a") == text.count("a") - plain_pages(text).count("á")
 
 
 def test_what_is_outside_an_outline_becomes_paper():

@@ -5,12 +5,23 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from itertools import groupby, takewhile
 from pathlib import Path
 
 from benchmarks.common import print_table
-from benchmarks.scale.measure import Cost, measure
+from benchmarks.scale.measure import Cost, measure, time_to_stop
 
 WORKER = "-m", "benchmarks.scale.worker"  # A child inherits its parent's peak, so this process stays small.
+SPREAD = "read {} glyph files", "read {} line files", "read a 1-bit TIFF of {} pages"
+STOPPED = (
+    "teach {} classes from a font",
+    "teach {} glyphs by pcnc",
+    "teach {} pages",
+    "read a PDF of {} pages",
+)
+MOMENTS = 0.3, 1.1, 2.3, 4.1, 7.5  # seconds into a run
 
 
 def _ask(*words: object) -> object:
@@ -40,18 +51,44 @@ def _row(number: int, interface: str, what: str, usual: int) -> list[str]:
     ]
 
 
+def _cores_row(number: int, interface: str, what: str, usual: int) -> list[str]:
+    words = "-m", "glyphlearn", *_ask(number, 10 * usual)
+    one, all_ = (measure(*words, one_core=one_core).seconds for one_core in (True, False))
+    return [what.format(f"{10 * usual:,}"), f"{one:.1f}", f"{all_:.1f}", f"{one / all_:.2f}"]
+
+
+def _stopping_rows(cases: dict[str, tuple]) -> Iterator[list[str]]:
+    def worst(number: int, size: int, **environment: str) -> str:
+        words = _ask(number, size)
+        times = (time_to_stop("-m", "glyphlearn", *words, after=after, **environment) for after in MOMENTS)
+        return f"{max(takewhile(bool, times)):.2f}"
+
+    for what in STOPPED:
+        number, _, _, usual = cases[what]
+        yield [what.format(f"{10 * usual:,}"), worst(number, 10 * usual)]
+    with tempfile.TemporaryDirectory() as empty:
+        yield ["teach, while compiling", worst(cases["teach {} lines"][0], 200, NUMBA_CACHE_DIR=empty)]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("folder", type=Path, help="where the drawn inputs are kept; they take 2 GB")
-    parser.add_argument("--only", action="append", help="just the rows or the interface with these words")
+    parser.add_argument("--only", action="append", help="just the rows or tables with these words")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     paths = str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     os.chdir(arguments.folder)
-    tables: dict[str, list] = {}
-    for number, case in enumerate(_ask()):
-        if any(words in f"{case[0]} {case[1]}" for words in arguments.only or [""]):
-            tables.setdefault(case[0], []).append((number, *case))
-    for interface, cases in tables.items():
-        print_table(interface, ["Work", "Seconds", "Peak memory (MB)"], (_row(*case) for case in cases))
+    cases = {case[1]: (number, *case) for number, case in enumerate(_ask())}
+
+    def wanted(title: str) -> bool:
+        return any(words in title for words in arguments.only or [""])
+
+    for interface, group in groupby(cases.values(), lambda case: case[1]):
+        if chosen := [case for case in group if wanted(f"{interface} {case[2]}")]:
+            print_table(interface, ["Work", "Seconds", "Peak memory (MB)"], (_row(*case) for case in chosen))
+    if wanted("cores"):
+        rows = (_cores_row(*cases[what]) for what in SPREAD)
+        print_table("cores", ["Work", "One core (s)", "All (s)", "Times as fast"], rows)
+    if wanted("ctrl-c"):
+        print_table("ctrl-c", ["Work", "Longest wait (s)"], _stopping_rows(cases))

@@ -1,6 +1,8 @@
 """The time and peak memory of a process, with all that it starts."""
 
 import os
+import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,11 +22,19 @@ class Cost(NamedTuple):
     compiled: bool
 
 
-def measure(*words: str) -> Cost:
+def measure(*words: str, one_core: bool = False) -> Cost:
     """Of Python with these arguments. Pages that processes share are counted once."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as messages:
         start = looked = time.perf_counter()
-        process, peak = psutil.Popen([sys.executable, *words], stdout=out, stderr=messages), 0
+        process, peak = (
+            psutil.Popen(
+                [sys.executable, *words],
+                stdout=out,
+                stderr=messages,
+                preexec_fn=_keep_to_one_core if one_core else None,
+            ),
+            0,
+        )
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             time.sleep(GLANCE)
             if time.perf_counter() > looked + LOOK:
@@ -39,3 +49,21 @@ def measure(*words: str) -> Cost:
         said, status = messages.read(), os.waitstatus_to_exitcode(ended[1])
         last = (said if status else out.read()).decode(errors="replace").strip().rpartition("\n")[2]
     return Cost(seconds, max(peak / 1e6, ended[2].ru_maxrss / 1e3), status, last, b"Compiling" in said)
+
+
+def _keep_to_one_core() -> None:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
+def time_to_stop(*words: str, after: float, **environment: str) -> float | None:
+    """From Ctrl-C until the process and its children are gone. None if it had finished by then."""
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True}
+    process = subprocess.Popen([sys.executable, *words], env=os.environ | environment, **options)
+    with suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=after)
+        return None
+    start = time.perf_counter()
+    os.killpg(process.pid, signal.SIGINT)
+    if b"Traceback" in (said := process.communicate()[1]):
+        raise RuntimeError(said.decode())
+    return time.perf_counter() - start

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from pathlib import Path
 
 from benchmarks.common import timed
 from benchmarks.scale.cases import CASES
@@ -15,4 +16,6 @@ if __name__ == "__main__":
         outcome, seconds = timed(work)
         print(outcome if isinstance(outcome, float) else seconds)
     else:
+        for file in (file for word in work[2:] if len(word) < 100 for file in Path(word).glob("**/*.*")):
+            file.read_bytes()  # so that the disk is not timed
         print(json.dumps(work))

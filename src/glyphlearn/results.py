@@ -1,5 +1,6 @@
 """What reading gives."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -8,6 +9,7 @@ Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in the upright source image's pixels
 
 REFUSED = "\N{REPLACEMENT CHARACTER}"
+UNKNOWN = "_unknown"  # the label of things to refuse
 
 
 class Alternative(NamedTuple):
@@ -105,6 +107,11 @@ class Result:
         if size := fields.get("size"):
             result.size = size[0], size[1]
         return result
+
+
+def box_around(parts: Iterable[Line | Word | Char]) -> Box:
+    lefts, tops, rights, bottoms = zip(*(part.box for part in parts), strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _line_dict(line: Line) -> dict[str, Any]:

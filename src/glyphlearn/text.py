@@ -1,4 +1,4 @@
-"""Text as the characters that stand in a line from left to right."""
+"""Text: tidied, and as the characters that stand in a line from left to right."""
 
 import re
 import unicodedata
@@ -6,18 +6,28 @@ from collections.abc import Iterable, Sequence
 
 SPACE = 0  # its place in every alphabet
 _DIRECTIONS = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ",", "CS": ",", "ET": "%"}
+_UNSEEN = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _NUMBER = r"%*9(?:,?9)*%*"
 
 
+def composed(text: str) -> str:
+    """NFC, without the directional and byte-order marks that editors add unseen."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _UNSEEN.sub("", text))
+
+
 def one_line(text: str) -> str:
-    """NFC, with white space collapsed."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """`composed`, with white space collapsed."""
+    return " ".join(composed(text).split())
 
 
 def plain_pages(text: str) -> str:
     """Each line as `one_line` has it, without the blank ones. A form feed parts pages."""
     pages = (map(one_line, page.splitlines()) for page in text.split("\f"))
-    return "\f".join("\n".join(filter(None, lines)) for lines in pages)
+    return "\f".join("\n".join(filter(None, lines)) for lines in pages).rstrip("\f")
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
 
 
 def characters(text: str) -> list[str]:

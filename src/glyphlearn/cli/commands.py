@@ -3,7 +3,7 @@
 import sys
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -109,12 +109,21 @@ def teach(
         say(f"error: {error}")
 
     with progress_bar() as progress:
-        given = {"layout": layout, "font": font, "chars": chars, "on_error": skip, "progress": progress}
+        given: dict[str, Any] = {
+            "layout": layout,
+            "font": font,
+            "chars": chars,
+            "on_error": skip,
+            "progress": progress,
+        }
         if update:
             model = glyphlearn.load(output)
-            model.update(sources, forget=forget or (), method=method, seed=seed, **given)  # type: ignore[arg-type]
+            model.update(sources, forget=forget or (), method=method, seed=seed, **given)
         else:
-            model = glyphlearn.teach(sources, method=method or "auto", seed=seed or 0, **given)  # type: ignore[arg-type]
+            kept = None if force else output
+            model = glyphlearn.teach(
+                sources, method=method or "auto", seed=seed or 0, replacing=kept, **given
+            )
         progress("Saving", 0)
         model.save(output, force=force)
     print(*reports.teaching(model), sep="\n")

@@ -40,7 +40,7 @@ class Reading:
         return statuses
 
     def to_folder(self, paths: list[str], folder: Path, model_file: str) -> set[str]:
-        from glyphlearn.cli.archive import Archive, common_folder, digest
+        from glyphlearn.cli.result_folder import ResultFolder, common_folder, digest
         from glyphlearn.formats.journal import open_journal
 
         root, given = common_folder(paths), {**self.options, "format": self.form, "guess": self.guess}
@@ -50,12 +50,12 @@ class Reading:
             settings[f"--{key.replace('_', '-')}"] = digest(str(value)) if is_file else value
         with open_journal(folder, settings) as journal:
             write = partial(export, form=self.form, guess=self.guess, jobs=self.jobs)
-            archive = Archive(folder, root, journal, self.form, write)
-            archive.write(self._results(archive.waiting(_files(paths, folder, self.overlay))))
-        done = archive.outcomes.total() - archive.outcomes["error"]
-        earlier = f", {archive.earlier:,} of them from an earlier run" if archive.earlier else ""
+            out = ResultFolder(folder, root, journal, self.form, write)
+            out.write(self._results(out.waiting(_files(paths, folder, self.overlay))))
+        done = out.outcomes.total() - out.outcomes["error"]
+        earlier = f", {out.earlier:,} of them from an earlier run" if out.earlier else ""
         say(f"The results of {count(done, 'file')} are in {folder}{earlier}.")
-        return set(archive.outcomes)
+        return set(out.outcomes)
 
     def _results(self, images: Iterable[ImageLike]) -> Iterator[Result]:
         results = map(

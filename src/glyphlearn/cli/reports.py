@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from textwrap import fill
 from typing import TYPE_CHECKING
 
+from glyphlearn.results import UNKNOWN
+from glyphlearn.text import percent
+
 if TYPE_CHECKING:
     from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation
     from glyphlearn.model.summary import Confusion
@@ -47,8 +50,8 @@ def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
 
 
 def _taught_glyphs(summary: Summary) -> Iterator[str]:
-    labels = {label: number for label, number in summary.counts.items() if label != "_unknown"}
-    refusals = summary.counts.get("_unknown", 0)
+    labels = {label: number for label, number in summary.counts.items() if label != UNKNOWN}
+    refusals = summary.counts.get(UNKNOWN, 0)
     taught = f"Taught {count(len(labels), 'label')} from {count(sum(labels.values()), 'example')}"
     yield taught + (f", and {count(refusals, 'image')} to refuse." if refusals else ".")
     yield f"Looks at: {summary.looks_at}"
@@ -84,7 +87,7 @@ def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
     for least in sorted({*THRESHOLDS, evaluation.min_confidence}):
         _, read, wrongly, _ = evaluation.trade_off(least)
         mark = ">" if least == evaluation.min_confidence else " "
-        yield f"{mark} {least:16g} {_percent(read):>17} {_percent(wrongly):>18}"
+        yield f"{mark} {least:16g} {percent(read):>17} {percent(wrongly):>18}"
 
 
 def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
@@ -97,16 +100,16 @@ def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
         yield f"Refused: {sum(evaluation.refusals.values()) / total:.1%}" + (
             f" ({refusals})" if refusals else ""
         )
-        yield f"Wrong among those read: {_percent(now.wrong)}"
+        yield f"Wrong among those read: {percent(now.wrong)}"
     estimated = (
         "" if evaluation.untaught else " (estimated while teaching; test an _unknown folder to measure it)"
     )
-    yield f"False accepts: {_percent(now.false_accept)}{estimated}"
+    yield f"False accepts: {percent(now.false_accept)}{estimated}"
     yield from _confusions(evaluation.confusions)
     yield ""
     yield "  --min-confidence    read   wrong among read   false accepts"
     for least in sorted({*THRESHOLDS, now.min_confidence}):
-        read, wrongly, let_in = map(_percent, evaluation.trade_off(least)[1:])
+        read, wrongly, let_in = map(percent, evaluation.trade_off(least)[1:])
         mark = ">" if least == now.min_confidence else " "
         yield f"{mark} {least:16g} {read:>7} {wrongly:>18} {let_in:>15}"
 
@@ -142,7 +145,3 @@ def _some(lines: list[str]) -> Iterator[str]:
     yield from (f"  {line}" for line in lines[:SHOWN])
     if len(lines) > SHOWN:
         yield f"  and {len(lines) - SHOWN:,} more"
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"

@@ -84,6 +84,7 @@ def in_order(
     pool = ThreadPoolExecutor(jobs, initializer=work_alone)
     try:
         yield from through(lambda item: pool.submit(work, item), chain(first, items), 2 * jobs)
+        pool.shutdown()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

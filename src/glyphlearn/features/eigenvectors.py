@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+
+from glyphlearn.compute.threads import serial_libraries
 
 MOST_SAMPLES = 1000  # evenly picked; plenty for the leading axes
 
@@ -26,7 +27,7 @@ def principal_axes(samples: NDArray, count: int) -> Axes:
     mean = sample.mean(axis=0)
     sample -= mean
     wide = sample.shape[1] > len(sample)
-    with threadpool_limits(1, "blas"):  # its sums vary with its threads
+    with serial_libraries:
         vectors = np.linalg.eigh(sample @ sample.T if wide else sample.T @ sample)[1][:, ::-1][:, :count].T
         directions = np.pad(vectors @ sample if wide else vectors, [(0, count - len(vectors)), (0, 0)])
         lengths = np.linalg.norm(directions, axis=1, keepdims=True)

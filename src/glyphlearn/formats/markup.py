@@ -7,7 +7,7 @@ from typing import TextIO
 from urllib.parse import quote
 
 from glyphlearn.formats.shown import printable, reading, shown_lines
-from glyphlearn.results import Box, Line, Result, Word
+from glyphlearn.results import Box, Line, Result, Word, box_around
 
 HOCR_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE html>
@@ -95,8 +95,7 @@ def _alto_page(result: Result, number: int, guess: bool) -> str:
     groups = itertools.groupby(shown_lines(result, guess), lambda line: line.region)
     for index, (region, group) in enumerate(groups, 1):
         lines = list(group)
-        lefts, tops, rights, bottoms = zip(*(line.box for line in lines), strict=True)
-        place = _place((min(lefts), min(tops), max(rights), max(bottoms)))
+        place = _place(box_around(lines))
         markup = "".join(_alto_line(line, f"p{number}_l{next(line_numbers)}", guess) for line in lines)
         names = {"xlink:href": link, "xlink:title": region}
         blocks += _tag("TextBlock", "\n" + markup, {"ID": f"p{number}_b{index}", **place, **names})

@@ -8,6 +8,7 @@ from importlib.resources import files
 from rapidfuzz.distance import Levenshtein
 
 from glyphlearn.formats.shown import printable
+from glyphlearn.text import percent
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 WIDTH, HEIGHT = 380, 200  # of the chart's plot
@@ -36,10 +37,6 @@ def page(title: str, parts: Iterable[Html]) -> str:
     )
     body = tag("body", tag("h1", title), *parts)
     return f"<!doctype html>\n{tag('html', tag('head', *head), body, lang='en')}\n"
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
 
 
 def picture(png: bytes, name: str) -> Html:

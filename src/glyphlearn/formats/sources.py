@@ -19,8 +19,8 @@ from glyphlearn.formats.page_xml import Outline
 from glyphlearn.formats.tables import read_table
 from glyphlearn.formats.transcriptions import find_transcriptions
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
+from glyphlearn.results import UNKNOWN
 
-UNKNOWN = "_unknown"  # The label of things to refuse.
 STUDIO = ".studio"  # The studio keeps its history here, and its unlabelled images beside the class folders.
 LABEL_FILES = (".label", ".label.txt")  # Notepad adds the ending unasked.
 EXPECTED = (

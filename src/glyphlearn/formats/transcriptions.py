@@ -10,12 +10,11 @@ from typing import NamedTuple
 from glyphlearn.files import read_text
 from glyphlearn.formats.page_xml import MarkedLine, Outline, read_page_xml
 from glyphlearn.images.folders import find_files, is_image_name
-from glyphlearn.text import plain_pages
+from glyphlearn.text import one_line, plain_pages
 
 TEXT_ENDING = ".gt.txt"
 VERSIONS = ("", ".nrm", ".bin")  # Of one image, as OCRopus and Kraken name them. The earlier keeps more.
 XML_FOLDERS = ("page", "alto")
-_INVISIBLE = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
 logger = logging.getLogger(__name__)
 
@@ -60,11 +59,6 @@ def find_transcriptions(folder: str) -> list[Transcription] | None:
     return [transcription for image in images for transcription in found.get(image, [])]
 
 
-def tidy(text: str) -> str:
-    """NFC, with single spaces and no blank lines or directional marks. Form feeds stay, between pages."""
-    return plain_pages(_INVISIBLE.sub("", text)).rstrip("\f")
-
-
 def _is_transcription(name: str) -> bool:
     return name.lower().endswith((TEXT_ENDING, ".xml"))
 
@@ -91,13 +85,13 @@ def _xml_places(path: Path, named: str) -> list[str]:
 
 
 def _of_file(image: Path, path: Path) -> Iterator[Transcription]:
-    if text := tidy(read_text(path)):
+    if text := plain_pages(read_text(path)):
         yield Transcription(image, text)
 
 
 def _of_lines(image: Path, lines: list[MarkedLine]) -> Iterator[Transcription]:
     names: set[str] = set()
     for number, (name, text, outline) in enumerate(lines, 1):
-        if text := " ".join(tidy(text).split()):
+        if text := one_line(text):
             yield Transcription(image, text, f"{name}-{number}" if name in names else name, outline)
             names.add(name)

@@ -14,11 +14,8 @@ from glyphlearn.results import Box
 Floats = NDArray[np.float32]
 Map = NDArray[np.float64]  # (3, 3)
 
-SIDE, IMAGE_SIDE, SEARCH_SIDE = (
-    512,
-    800,
-    112,
-)  # The longer side of the reference, an image, and both in a search.
+# The longer side of the reference, an image, and both in a search.
+SIDE, IMAGE_SIDE, SEARCH_SIDE = 512, 800, 112
 RIM = 3  # Pixels of a box's edge that stay visible, as on a plain form the printed frames are all there is.
 DETAIL = 1.2, 4.0  # The blurs between which detail is kept: no grain, and no light.
 FAINTEST = 0.006  # The least detail in a tile, as a share of its brightness, that is more than grain.
@@ -100,7 +97,7 @@ class Aligner:
             guess, inliers = cv2.findHomography(self._points[here], points[there], cv2.RANSAC, RIM)
         else:
             guess, inliers = cv2.estimateAffinePartial2D(self._points[here], points[there])
-        return (None, 0) if guess is None else (_square(guess), int(inliers.sum()))
+        return (None, 0) if guess is None else (square(guess), int(inliers.sum()))
 
     def _search(self, grey: NDArray[np.uint8]) -> Iterator[Map]:
         """Guesses from sliding the reference's edges over the image's, at many sizes and angles."""
@@ -115,7 +112,7 @@ class Aligner:
         centre = np.array(edges.shape[::-1]) / 2
         found = []
         for scale, angle in itertools.product(SCALES, ANGLES):
-            turn = _square(cv2.getRotationMatrix2D(centre.tolist(), angle, scale))
+            turn = square(cv2.getRotationMatrix2D(centre.tolist(), angle, scale))
             turn[:2, 2] += (width / 2, height / 2) - centre
             turned = cv2.warpAffine(edges, turn[:2], (width, height))
             _, score, _, place = cv2.minMaxLoc(cv2.matchTemplate(padded, turned, cv2.TM_CCORR))
@@ -139,7 +136,7 @@ class Aligner:
                 likeness, back = cv2.findTransformECC(*details, step, motion, stop, mask, 3)
                 if likeness < HOPELESS:
                     return Fit(0, False, to_image)
-                to_image = to_image @ np.linalg.inv(shrunk) @ np.linalg.inv(_square(back)) @ shrunk
+                to_image = to_image @ np.linalg.inv(shrunk) @ np.linalg.inv(square(back)) @ shrunk
         except (cv2.error, np.linalg.LinAlgError):  # How it says that the two have nothing in common.
             return Fit(0, False, to_image)
         seen, mask = self._seen(grey, to_image)
@@ -209,7 +206,8 @@ def _features(grey: NDArray, mask: NDArray | None = None) -> tuple[Floats, NDArr
     return np.array([point.pt for point in points], np.float32), descriptors
 
 
-def _square(matrix: NDArray) -> Map:
+def square(matrix: NDArray) -> Map:
+    """An affine map, or one that is square already, as (3, 3)."""
     return np.vstack([matrix, (0, 0, 1)])[:3].astype(float)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.errors import GlyphlearnError
+from glyphlearn.text import one_line
 
 MAX_STATES = 10_000  # Of a pattern's automaton.
 MAX_STEPS = 2_000_000  # Of building it: about a second.
@@ -74,7 +75,7 @@ def lexicon_automaton(entries: Iterable[str], alphabet: Sequence[str], reverse: 
         "|".join([*(re.escape(t) for t in sorted(index, key=len)[::-1] if t[1:]), "."])
     ).findall
     for entry in entries:
-        texts = split(" ".join(unicodedata.normalize("NFC", entry).split()))[:: -1 if reverse else 1]
+        texts = split(one_line(entry))[:: -1 if reverse else 1]
         if texts and None not in (symbols := list(map(index.get, texts))):
             node = start
             for symbol in symbols:

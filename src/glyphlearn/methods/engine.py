@@ -99,16 +99,16 @@ class Engine:
 
     def to_arrays(self) -> dict[str, NDArray]:
         arrays = nested("profiles", self.profiles.to_arrays())
+        arrays["shares"] = np.array([self.shares.get(view, 0.0) for view in VIEWS])
         for view, reader in self.readers.items():
-            arrays |= nested(view, reader.to_arrays() | {"share": np.array(self.shares[view])})
+            arrays |= nested(view, reader.to_arrays())
         return arrays
 
     @classmethod
     def from_arrays(cls, stored: Stored, classes: NDArray) -> Self:
-        parts = {view: stored.under(view) for view in VIEWS if stored.under(view).has("share")}
-        stored.require(parts, "share")
-        shares = {view: float(part.take("share", np.float64, (), (1e-6, 1))) for view, part in parts.items()}
-        shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
+        every = zip(VIEWS, stored.take("shares", np.float64, (len(VIEWS),), (0, 1)).tolist(), strict=True)
+        shares = {view: share for view, share in sorted(every, key=lambda item: -item[1]) if share > 1e-6}
+        stored.require(parts := {view: stored.under(view) for view in shares}, "shares")
         streamed = classes.max() > 0 and all(part.has("sketches") for part in parts.values())
         load = StreamedReader.from_arrays if streamed else SolvedReader.from_arrays
         readers = {view: load(VIEWS[view], parts[view], classes) for view in shares}

@@ -40,3 +40,11 @@ def fit_weights(features: NDArray, chosen: NDArray, prior: NDArray, spread: NDAr
         if abs(step).max() <= 1e-3:
             break
     return weights
+
+
+def fit_odds(evidence: NDArray, right: NDArray, prior: NDArray, spread: NDArray) -> NDArray:
+    """The slope and bias that make `evidence` the log odds of being `right`."""
+    features = np.column_stack([evidence, np.ones(len(evidence))])
+    return fit_weights(
+        np.stack([np.zeros_like(features), features], axis=1), right.astype(int), prior, spread
+    )

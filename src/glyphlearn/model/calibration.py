@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.methods.logistic import fit_weights, sigmoid
+from glyphlearn.methods.logistic import fit_odds, sigmoid
 from glyphlearn.methods.protocol import LEAD_ODDS, Evidence, Stored, Trial
 
 MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
@@ -87,9 +87,7 @@ class Calibration:
         truth = classes[trial.examples]
         unseen, untaught = rank(trial.unseen, unknown), rank(trial.untaught, unknown)
         fair, right = trial.fair & (truth != unknown), unseen.classes[:, 0] == truth
-        lead = np.column_stack([unseen.scores[:, 0] - unseen.rival, np.ones(len(truth))])[fair]
-        options = np.stack([np.zeros_like(lead), lead], axis=1)
-        slope, bias = fit_weights(options, right[fair].astype(int), ODDS, ODDS_SPREAD)
+        slope, bias = fit_odds((unseen.scores[:, 0] - unseen.rival)[fair], right[fair], ODDS, ODDS_SPREAD)
         # An example that is left out faces rivals with one more example each, which flattens the odds.
         slope *= 1 + 1 / (np.median(np.bincount(classes)[truth[fair]]) - 1) if fair.any() else 1
 

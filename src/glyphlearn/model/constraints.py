@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.files import read_text
+from glyphlearn.formats.lexicon import read_lexicon
 from glyphlearn.methods.automata import Automaton, lexicon_automaton, pattern_automaton
 from glyphlearn.text import characters, one_line
 
@@ -27,7 +27,7 @@ class Constraint(NamedTuple):
     def of(cls, charset: str | None, pattern: str | None, lexicon: Lexicon | None) -> Self:
         """A lexicon is its entries, or the path of a file with one on each line."""
         if isinstance(lexicon, str | os.PathLike):
-            lexicon = read_text(Path(lexicon))
+            lexicon = read_lexicon(Path(lexicon))
         elif lexicon is not None:
             lexicon = "\n".join(entry.replace("\n", " ") for entry in lexicon)
         if pattern is not None:

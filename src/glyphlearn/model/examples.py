@@ -48,8 +48,7 @@ class Examples:
                     report(ImageError(error), on_error)
             parts.append(pictures)
             size += pictures.layout[:, 1:].prod(axis=1).sum()
-            if size > MAX_PIXEL_BYTES:
-                raise SourceError(f"the examples are over the limit of {MAX_PIXEL_BYTES >> 30} GB of pixels")
+            check_pixels(size)
             progress("Opening images", (origins[-1].number + 1) / len(listing.labels))
         return cls(distinct(names), labels, Pictures.joined(parts), np.zeros(len(names), bool))
 
@@ -121,6 +120,11 @@ def check_counts(labels: list[str], layout: str) -> None:
         raise SourceError(f"there are {len(labels):,} examples; the limit is {MAX_EXAMPLES:,}")
     if layout == "glyph" and len(set(labels)) > MAX_LABELS:
         raise SourceError(f"there are {len(set(labels)):,} labels; the limit is {MAX_LABELS:,}")
+
+
+def check_pixels(size: int) -> None:
+    if size > MAX_PIXEL_BYTES:
+        raise SourceError(f"the examples are over the limit of {MAX_PIXEL_BYTES >> 30} GB of pixels")
 
 
 def distinct(names: list[str]) -> list[str]:

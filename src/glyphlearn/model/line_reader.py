@@ -17,7 +17,7 @@ from glyphlearn.methods.lines.engine import Lattice, LineEngine
 from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import Reading, search
 from glyphlearn.methods.lines.sizing import Usual
-from glyphlearn.methods.logistic import fit_weights, sigmoid
+from glyphlearn.methods.logistic import fit_odds, sigmoid
 from glyphlearn.methods.protocol import Progress, Stored, nested
 from glyphlearn.model.evaluation import character_confusions, character_error
 from glyphlearn.model.examples import MAX_LABELS, Examples
@@ -88,15 +88,12 @@ class LineReader:
         sure, right = np.concatenate(
             [np.empty((2, 0)), *(_marked(read[line], texts[line]) for line in tried)], axis=1
         )
-        options = np.stack(
-            [np.zeros((len(sure), 2)), np.column_stack([_log_odds(sure), np.ones(len(sure))])], axis=1
-        )
-        odds = fit_weights(options, right.astype(int), ODDS, ODDS_SPREAD).clip([0.3, -5], 5)
+        odds = fit_odds(_log_odds(sure), right, ODDS, ODDS_SPREAD).clip([0.3, -5], 5)
         readings = [""] * len(texts)
         for line, reading in read.items():
             seen = [alphabet[symbol] for symbol in reading.symbols]
             readings[line] = "".join(seen[place] for place in reordering(seen))
-        refused = sigmoid(options[:, 1] @ odds) < MIN_CHAR_CONFIDENCE
+        refused = _calibrated(sure, odds) < MIN_CHAR_CONFIDENCE
         arrays = nested("engine", engine.to_arrays()) | {
             "odds": odds,
             "drawn": examples.drawn,
@@ -112,7 +109,7 @@ class LineReader:
 
     def calibrated(self, chances: NDArray) -> NDArray:
         """The chance that each character is right, from the network's own."""
-        return sigmoid(self.odds[0] * _log_odds(chances) + self.odds[1])
+        return _calibrated(chances, self.odds)
 
     def summary(self, labels: list[str]) -> Summary:
         readings = self.fitted["readings"].tobytes().decode(errors="replace").split("\n")
@@ -156,6 +153,10 @@ class LineReader:
             stored.take("odds", np.float64, (2,), (-5, 5)),
             fitted,
         )
+
+
+def _calibrated(chances: NDArray, odds: NDArray) -> NDArray:
+    return sigmoid(odds[0] * _log_odds(chances) + odds[1])
 
 
 def _log_odds(chances: NDArray) -> NDArray:

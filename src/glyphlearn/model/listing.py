@@ -11,7 +11,7 @@ import numpy as np
 from glyphlearn.errors import GlyphlearnError, SourceError
 from glyphlearn.formats.page_xml import Outline
 from glyphlearn.formats.sources import Entry, list_source
-from glyphlearn.text import plain_pages
+from glyphlearn.text import composed, plain_pages
 
 FilePath = str | os.PathLike[str]
 
@@ -80,7 +80,7 @@ def check_layout(layout: str | None) -> None:
 
 
 def as_label(label: object) -> str:
-    text = unicodedata.normalize("NFC", str(label)).strip()
+    text = composed(str(label)).strip()
     if label is None or label != label or len(text.splitlines()) != 1:  # NaN is how tables mark a gap
         raise SourceError(f"a label must be one line of text, not {label!r}")
     return text
@@ -88,9 +88,9 @@ def as_label(label: object) -> str:
 
 def as_text(label: object) -> str:
     """With white space collapsed and blank lines dropped. A form feed parts pages."""
-    if label is None or label != label or not str(label).strip():
+    if label is None or label != label or not (text := plain_pages(str(label))):
         raise SourceError(f"a transcription must be some text, not {label!r}")
-    return plain_pages(str(label))
+    return text
 
 
 def _short_name(image: object, number: int) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 import numpy as np
 
 from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
-from glyphlearn.formats.sources import UNKNOWN, list_font, list_font_lines
+from glyphlearn.formats.sources import list_font, list_font_lines
 from glyphlearn.images.load import ImageLike
 from glyphlearn.methods.lines.specimens import specimen_texts
 from glyphlearn.methods.protocol import Progress, silent
@@ -25,7 +25,7 @@ from glyphlearn.model.reader import Reader
 from glyphlearn.model.request import Request
 from glyphlearn.model.storage import ModelFile, Options
 from glyphlearn.model.summary import Summary
-from glyphlearn.results import Result
+from glyphlearn.results import UNKNOWN, Result
 
 if TYPE_CHECKING:
     from glyphlearn.model.line_reader import LineReader
@@ -209,6 +209,7 @@ def teach(
     chars: str = "",
     method: str = "auto",
     seed: int = 0,
+    replacing: FilePath | None = None,
     on_error: OnError | None = None,
     progress: Progress = silent,
 ) -> Model:
@@ -217,11 +218,14 @@ def teach(
     `layout` says what each image is, "glyph", "line" or "page", where the source does not show it.
     `chars` are drawn with `font` as further examples. An image that cannot be read raises an `ImageError`,
     unless `on_error` is given: then it is called with the error, and the rest are taught. `progress` is
-    called with the name of a stage and the share of it that is done.
+    called with the name of a stage and the share of it that is done. If saving over the model file
+    `replacing` would lose examples, that is raised before the time is spent on learning.
     """
     listing = Listing.of(source, labels, layout)
     options = _checked(method, seed, listing.layout)
     examples = _open(listing, font, chars, None, on_error, progress)
+    if replacing is not None:
+        storage.check_nothing_lost(replacing, examples)
     return Model(examples, options, _fit(examples, options, progress))
 
 

@@ -26,7 +26,7 @@ class Plan(NamedTuple):
         """Each result, after the number of its image."""
         remote = scheduler not in ("threads", "processes")
         work = inputs.jobs(images, self.max_side, Path.cwd() if remote else None)
-        for results in _spread(scheduler)(self._do, work, jobs):
+        for results in _spread(scheduler)(self._do, work, jobs if jobs and jobs > 0 else None):
             for _, result in results if remote else ():
                 _check_seen(result, scheduler)
             yield from results

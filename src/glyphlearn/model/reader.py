@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from glyphlearn.compute.threads import serial_libraries
 from glyphlearn.errors import SourceError
-from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.ink import Scene
 from glyphlearn.images.pictures import Pictures
 from glyphlearn.methods.logistic import softmax
@@ -18,7 +17,7 @@ from glyphlearn.model.calibration import MIN_CONFIDENCE, Calibration, rank
 from glyphlearn.model.emptiness import BLANK, MARKED, Emptiness
 from glyphlearn.model.examples import Examples, check_counts
 from glyphlearn.model.summary import Rehearsal, Summary
-from glyphlearn.results import Alternative, Result
+from glyphlearn.results import UNKNOWN, Alternative, Result
 
 VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 

@@ -18,7 +18,6 @@ from glyphlearn.formats.report import (
     differences,
     figures,
     page,
-    percent,
     picture,
     table,
     tag,
@@ -30,6 +29,7 @@ from glyphlearn.model.evaluation import Evaluation, TextEvaluation
 from glyphlearn.model.listing import FilePath, Listing
 from glyphlearn.model.storage import ModelFile
 from glyphlearn.results import Box, Result
+from glyphlearn.text import percent
 
 SHOWN = 200  # in each list, so that the page stays a few megabytes
 CONFUSIONS = 40

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.bands import Band, find_band
 from glyphlearn.images.ink import Scene, to_grey
 from glyphlearn.images.pictures import Pictures
@@ -18,7 +17,7 @@ from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.sizing import REACH, Usual
 from glyphlearn.model.calibration import MIN_CONFIDENCE
 from glyphlearn.model.reader import Reader
-from glyphlearn.results import Result
+from glyphlearn.results import UNKNOWN, Result
 from glyphlearn.text import SPACE, runs_leftwards
 
 # In a strip's pixels, where the text is about 25 high.

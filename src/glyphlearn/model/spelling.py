@@ -13,7 +13,7 @@ from glyphlearn.methods.lines.language import Language
 from glyphlearn.methods.lines.search import Reading, search
 from glyphlearn.methods.lines.sizing import Usual
 from glyphlearn.model.constraints import Constraint
-from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word
+from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word, box_around
 from glyphlearn.text import SPACE, reordering, runs_leftwards
 
 UNSEEN = 0.05
@@ -97,16 +97,11 @@ def _invents(reading: Reading) -> bool:
 
 def word_of(chars: list[Char]) -> Word:
     text, guess = "".join(char.text for char in chars), "".join(char.guess for char in chars)
-    return Word(text, guess, round(prod(char.confidence for char in chars), 4), _around(chars), chars)
+    return Word(text, guess, round(prod(char.confidence for char in chars), 4), box_around(chars), chars)
 
 
 def line_of(words: list[Word], status: Status, confidence: float) -> Line:
     text = None if status == "mismatch" else " ".join(word.text for word in words)
     return Line(
-        text, " ".join(word.guess for word in words), round(confidence, 4), _around(words), words, status
+        text, " ".join(word.guess for word in words), round(confidence, 4), box_around(words), words, status
     )
-
-
-def _around(parts: list[Char] | list[Word]) -> Box:
-    lefts, tops, rights, bottoms = zip(*(part.box for part in parts), strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from glyphlearn.errors import ModelError, naming
 from glyphlearn.formats import container
-from glyphlearn.formats.sources import UNKNOWN
 from glyphlearn.images.pictures import MAX_SIDE
 from glyphlearn.methods.protocol import Stored, nested
 from glyphlearn.methods.registry import METHODS
 from glyphlearn.model.examples import Examples
 from glyphlearn.model.listing import FilePath
 from glyphlearn.model.reader import VERSION, Reader
+from glyphlearn.results import UNKNOWN
 
 if TYPE_CHECKING:
     from glyphlearn.model.line_reader import LineReader

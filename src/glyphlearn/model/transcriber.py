@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.files import stamp
 from glyphlearn.formats.regions import Regions
-from glyphlearn.images.align import Aligner
+from glyphlearn.images.align import Aligner, square
 from glyphlearn.images.bands import Band, take_line
 from glyphlearn.images.ink import Scene, to_grey
 from glyphlearn.images.layout import FoundLine, find_lines
@@ -46,7 +46,7 @@ def transcribe(picture: Picture, spelling: Spelling, layout: str | None) -> Resu
     # A display with small print, or a noisy line, can pass for a page. Whichever reads better stands.
     band, to_crop = take_line(grey)
     if (kind := _kind(band)) == MARKED:
-        line = spelling.line(band, None, (to_source @ _square(to_crop))[:2], picture.size)
+        line = spelling.line(band, None, (to_source @ square(to_crop))[:2], picture.size)
         lines = max(lines, [line] if line else [], key=lambda lines: _merit(lines) if lines else -np.inf)
     return _result(lines, picture.size) if lines or kind != NOISE else _noise(picture.size)
 
@@ -57,7 +57,7 @@ def _page_lines(
     found = [(*take_line(line.pixels), line.to_page) for line in cut]
     usual, lines = Usual.of([band for band, _, _ in found]) if found else None, []
     for band, to_crop, to_page in found:
-        line = spelling.line(band, usual, (to_source @ _square(to_page) @ _square(to_crop))[:2], size)
+        line = spelling.line(band, usual, (to_source @ square(to_page) @ square(to_crop))[:2], size)
         # A blot, a stamp or a pencil mark: short, unreadable, and not of the type's size.
         if (
             line
@@ -78,7 +78,7 @@ def read_line(
     band, to_crop = take_line(to_grey(pixels))
     if _kind(band) != MARKED:
         return None
-    return spelling.line(band, None, (to_source @ _square(to_crop))[:2], size)
+    return spelling.line(band, None, (to_source @ square(to_crop))[:2], size)
 
 
 def read_glyph(
@@ -137,7 +137,7 @@ class RegionReader:
             )
             # Within one box, an affine map is near enough to place the characters.
             corners = np.array([[0, 0], [shape[0], 0], [0, shape[1]]], np.float32)
-            nearly = _square(
+            nearly = square(
                 cv2.getAffineTransform(
                     corners, cv2.perspectiveTransform(corners[None], to_source @ from_box)[0]
                 )
@@ -171,10 +171,6 @@ def _kind(band: Band) -> int:
 
 def _to_source(picture: Picture) -> NDArray:
     return np.diag([*np.divide(picture.size, picture.pixels.shape[1::-1]), 1])
-
-
-def _square(affine: NDArray) -> NDArray:
-    return np.vstack([affine, [0, 0, 1]])
 
 
 def _box(pixels: NDArray, to_source: NDArray, size: tuple[int, int]) -> Box:

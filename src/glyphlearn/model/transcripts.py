@@ -23,7 +23,7 @@ from glyphlearn.methods.lines.course import Course
 from glyphlearn.methods.lines.engine import LineEngine
 from glyphlearn.methods.lines.sizing import Usual
 from glyphlearn.methods.protocol import Progress
-from glyphlearn.model.examples import Examples, OnError, check_counts, distinct, report
+from glyphlearn.model.examples import Examples, OnError, check_counts, check_pixels, distinct, report
 from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.listing import Listing
 from glyphlearn.text import alphabet_of, characters, runs_leftwards, symbols_of
@@ -40,6 +40,10 @@ class _Line(NamedTuple):
     name: str
     text: str
     band: Band
+
+    @property
+    def found(self) -> list[Band]:
+        return [self.band]
 
 
 class _Page(NamedTuple):
@@ -65,12 +69,14 @@ def open_lines(
                 f"{name}: a line of its text is over the limit of {MAX_CHARACTERS:,} characters"
             )
     opened: list[_Line | _Page] = []
-    jobs = openers(listing, partial(_prepare, listing))
+    jobs, size = openers(listing, partial(_prepare, listing)), 0
     for done, outcome in enumerate(in_order(lambda job: job(), jobs), 1):
         if isinstance(outcome, ImageError):
             report(outcome, on_error)
         else:
             opened += outcome
+            size += sum(band.grey.size for part in outcome for band in part.found)
+            check_pixels(size)
         progress("Opening images", done / len(jobs))
     lines = [part for part in opened if isinstance(part, _Line)]
     if pages := [part for part in opened if isinstance(part, _Page)]:

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 from glyphlearn import GlyphlearnError, ImageError, Model, teach
-from glyphlearn.formats.sources import UNKNOWN
+from glyphlearn.results import UNKNOWN
 from glyphlearn.studio.folder import portable
 from glyphlearn.studio.history import History, Move
 from glyphlearn.studio.model_file import KeptModel

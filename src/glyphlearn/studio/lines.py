@@ -11,7 +11,7 @@ from PIL import Image
 from glyphlearn import GlyphlearnError, Model, Result
 from glyphlearn.compute.threads import spans
 from glyphlearn.files import read_text
-from glyphlearn.formats.transcriptions import TEXT_ENDING, VERSIONS, tidy
+from glyphlearn.formats.transcriptions import TEXT_ENDING, VERSIONS
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.ink import to_grey
 from glyphlearn.images.layout import find_lines
@@ -21,6 +21,7 @@ from glyphlearn.model.inputs import MAX_PAGE_SIDE
 from glyphlearn.model.transcripts import MAX_CHARACTERS
 from glyphlearn.studio.desk import Desk, Row, head
 from glyphlearn.studio.history import History, Move
+from glyphlearn.text import one_line, plain_pages
 
 CUT = "lines"  # the subfolder for lines from pages
 SIDE = 2_400  # of a line as it is shown
@@ -71,7 +72,7 @@ class LineDesk(Desk):
 
     def transcribe(self, name: str, text: str) -> None:
         """With no text, the line is set aside as not worth teaching."""
-        text = " ".join(tidy(text).split())
+        text = one_line(text)
         if len(text) > MAX_CHARACTERS:
             raise GlyphlearnError(f"{name}: the text is over the limit of {MAX_CHARACTERS:,} characters")
         with self.lock:
@@ -143,7 +144,9 @@ class LineDesk(Desk):
             if text_file := next((choice for choice in choices if choice in files), None):
                 self._texts[name] = text_file
                 try:
-                    if text_file not in used and (text := tidy(read_text(self.folder.root / text_file))):
+                    if text_file not in used and (
+                        text := plain_pages(read_text(self.folder.root / text_file))
+                    ):
                         self.examples[name] = text
                 except GlyphlearnError as error:
                     self._report(text_file, error)

@@ -3,6 +3,8 @@
 import errno
 import os
 import socket
+from contextlib import nullcontext
+from typing import Any
 
 import uvicorn
 
@@ -12,6 +14,12 @@ from glyphlearn.studio.routes import make_app
 from glyphlearn.studio.workspace import Workspace
 
 HOST = "127.0.0.1"
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        """Leave Ctrl+C to the program. Uvicorn would wait for requests, and no change needs it to."""
+        return nullcontext()
 
 
 class Studio:
@@ -33,7 +41,7 @@ class Studio:
             self._socket.close()
             raise
         app = Guard(make_app(self._workspace), port)
-        self._server = uvicorn.Server(
+        self._server = _Server(
             uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
         )
 

@@ -57,7 +57,8 @@ def align(
     inked = symbols != SPACE
     for _ in range(ROUNDS):
         templates[SPACE] = paper
-        cuts, sums = [], np.tile(SHRINKAGE * np.r_[average, 1.0], (count, PARTS, 1))
+        cuts: list[NDArray] = []
+        sums = np.tile(SHRINKAGE * np.r_[average, 1.0], (count, PARTS, 1))
         for found, more in in_order(cut, spans(len(lines), 12)):
             cuts, sums = cuts + found, sums + more
         start, stop = np.concatenate(cuts).T
@@ -109,8 +110,8 @@ def _cut(each: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cut
             penalty = (SPACE_STIFFNESS if spaces[n] else STIFFNESS) * (np.log(width) - log_widths[n]) ** 2
             third, low = (width + 1) // PARTS, max(first, width)
             for i in range(last - low):  # unsigned places let this run on whole vectors
-                t, start = np.uint64(low + i), np.uint64(low + i - width)
-                a, b = start + np.uint64(third), t - np.uint64(third)
+                stop, start = np.uint64(low + i), np.uint64(low + i - width)
+                a, b = start + np.uint64(third), stop - np.uint64(third)
                 cost = (
                     before[start]
                     + penalty
@@ -118,11 +119,11 @@ def _cut(each: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cut
                     - left[start]
                     + middle[b]
                     - middle[a]
-                    + right[t]
+                    + right[stop]
                     - right[b]
                 )
-                better = cost < best[t]
-                best[t], widths[t] = cost if better else best[t], width if better else widths[t]
+                better = cost < best[stop]
+                best[stop], widths[stop] = cost if better else best[stop], width if better else widths[stop]
         for t in range(1, frames + 1):
             cost = best[t - 1] + paper[t] - paper[t - 1] + GAP_COST * (0.07 if spaces[n] else 1)
             if n < count - 1 and cost < best[t]:

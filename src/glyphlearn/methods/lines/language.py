@@ -23,7 +23,8 @@ class Sway(NamedTuple):
 
 
 PRINT = Sway(0.5, 1.2, 0.45, 0.0)
-DISPLAYS = Sway(0.7, 2.0, 0.2, 1.1)  # Photos say less. A point is faint, and losing one is the worst of errors.
+# Photos say less. A point is faint, and losing one is the worst of errors.
+DISPLAYS = Sway(0.7, 2.0, 0.2, 1.1)
 
 
 class Language(NamedTuple):

@@ -195,6 +195,7 @@ class _Radial:
             layers.append(
                 Layer(prototypes, labels, part.take("radii", np.float32, labels.shape, (0, float(FAR))))
             )
+        stored.require((layers[-1].radii == FAR).all(), "layers")
         return cls(Cascade(layers, int(classes.max()) + 1))
 
 

@@ -32,7 +32,7 @@ def digest(path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-class Archive:
+class ResultFolder:
     """`outcomes` counts the files that were wholly "read", "refused" in part, or had an "error"."""
 
     def __init__(
