@@ -42,6 +42,7 @@ def in_processes(
         pool.submit(int)  # forks now, before the caller can start a thread
         yield outcome
         yield from through(lambda item: pool.submit(_do, item), chain(first[1:], items), 3 * jobs)
+        pool.shutdown()
     except BrokenExecutor as error:
         raise GlyphlearnError(
             "a reading process was killed, perhaps for want of memory; try fewer --jobs"

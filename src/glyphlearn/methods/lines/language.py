@@ -30,8 +30,8 @@ DISPLAYS = Sway(0.7, 2.0, 0.2, 1.1)
 class Language(NamedTuple):
     """`scores[rows[a, b], c]` is for a character of kind c after kinds a and b.
 
-    All digits are one kind, so that the numbers that were taught do not sway those that are read. `halves` has
-    half of each character's usual width in frames, or 0 if that is not known or varies widely.
+    All digits are one kind, so that the numbers that were taught do not sway those that are read.
+    `halves` has half of each character's usual width in frames, or 0 if that is not known or varies widely.
     """
 
     kinds: NDArray[np.int64]
