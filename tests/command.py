@@ -27,6 +27,7 @@ def run(*words, status=0, **options):
 def started(*words, **options):
     """In a group of its own, as a terminal would have it, which is killed whole at the end."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True} | options
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
     with subprocess.Popen([*COMMAND, *map(str, words)], encoding="utf-8", **options) as process:
         try:
             yield process

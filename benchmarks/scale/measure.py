@@ -58,6 +58,7 @@ def _keep_to_one_core() -> None:
 def time_to_stop(*words: str, after: float, **environment: str) -> float | None:
     """From Ctrl-C until the process and its children are gone. None if it had finished by then."""
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
     process = subprocess.Popen([sys.executable, *words], env=os.environ | environment, **options)
     with suppress(subprocess.TimeoutExpired):
         process.communicate(timeout=after)
