@@ -189,6 +189,18 @@ def test_regions_are_read_after_aligning(book, tmp_path):
     assert (failed.status, "alignment" in failed.message) == ("error", True)
 
 
+def test_a_short_entry_is_read_inside_its_printed_frame(book, tmp_path):
+    form = Image.new("L", (1100, 250), 255)
+    form.paste(typeset("dog", 70), (90, 70))
+    ImageDraw.Draw(form).rectangle((50, 50, 1050, 200), outline=0, width=4)
+    (tmp_path / "form.json").write_text(json.dumps({"regions": [{"name": "a", "box": [50, 50, 1050, 200]}]}))
+    for degrees in 0, 1:
+        tilted = form.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=255)
+        assert book.read(tilted, regions=tmp_path / "form.json").text == "dog"
+    form.paste(255, (60, 60, 1040, 190))
+    assert book.read(form, regions=tmp_path / "form.json").status == "blank"
+
+
 def test_formats_through_the_command(teaching, tmp_path):
     first, second = (typeset("\n".join(lines), margin=60) for lines in (NEW[:4], NEW[4:8]))
     first.save(scan := tmp_path / "scan.tif", save_all=True, append_images=[second])

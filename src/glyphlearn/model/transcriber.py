@@ -13,6 +13,7 @@ from glyphlearn.files import stamp
 from glyphlearn.formats.regions import Regions
 from glyphlearn.images.align import Aligner, square
 from glyphlearn.images.bands import Band, take_line
+from glyphlearn.images.frames import without_frame
 from glyphlearn.images.ink import Scene, to_grey
 from glyphlearn.images.layout import FoundLine, find_lines
 from glyphlearn.images.load import Picture, load_pages
@@ -27,6 +28,7 @@ from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
 # Reads the pixels of one box, given the map from them to the picture's, and that picture's size.
 BoxReader = Callable[[NDArray[np.uint8], NDArray, tuple[int, int]], Line | None]
 
+FRAME_DOUBT = 0.5  # how much surer a reading must be with its frame than without
 FEW_LINES = 3
 STRAY = 10  # characters
 _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
@@ -75,10 +77,20 @@ def _merit(lines: list[Line]) -> float:
 def read_line(
     spelling: Spelling, pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]
 ) -> Line | None:
-    band, to_crop = take_line(to_grey(pixels))
-    if _kind(band) != MARKED:
-        return None
-    return spelling.line(band, None, (to_source @ square(to_crop))[:2], size)
+    def read(grey: NDArray[np.uint8]) -> Line | None:
+        band, to_crop = take_line(grey)
+        return (
+            spelling.line(band, None, (to_source @ square(to_crop))[:2], size)
+            if _kind(band) == MARKED
+            else None
+        )
+
+    line, bare = read(grey := to_grey(pixels)), without_frame(grey)
+    if bare is None:
+        return line
+    # A frame's side passes for an l. But what looked like a frame may be a script's headline.
+    other = read(bare)
+    return line if line and line.confidence > (other.confidence if other else 0) + FRAME_DOUBT else other
 
 
 def read_glyph(
