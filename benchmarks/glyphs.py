@@ -8,7 +8,7 @@ import numpy as np
 
 import glyphlearn
 from benchmarks.common import Run, print_table, timed
-from glyphlearn.formats.sources import list_source
+from glyphlearn.datasets.sources import list_source
 from glyphlearn.images.folders import image_files
 
 # The error in per cent that each set must not exceed: the best peer's when the targets were set.

@@ -15,9 +15,9 @@ import numpy as np
 
 import glyphlearn
 from benchmarks.common import Run, print_table, timed
-from glyphlearn.formats.sources import list_source
+from glyphlearn.datasets.sources import list_source
+from glyphlearn.evaluation.metrics import character_error
 from glyphlearn.images.fonts import render_lines
-from glyphlearn.model.evaluation import character_error
 
 # Each set, and Tesseract's language and mode for it.
 SETS = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import glyphlearn
 from benchmarks.common import Run, print_table, timed
-from glyphlearn.formats.idx import read_idx
+from glyphlearn.datasets.idx import read_idx
 
 SEEDS = 0, 1, 2
 CNN_STEPS = 1400

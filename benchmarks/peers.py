@@ -15,10 +15,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.common import timed
 from benchmarks.network import Network
-from glyphlearn.images import framing
-from glyphlearn.images.ink import Scene
+from glyphlearn.glyphs import framing
+from glyphlearn.images.foreground import ForegroundMaps
+from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
 from glyphlearn.images.load import load_pages
-from glyphlearn.images.pictures import MAX_SIDE, Pictures
 from glyphlearn.images.warp import REACH, cut
 
 SIDE = 32
@@ -35,7 +35,7 @@ def best_peer(
     names, classes = np.unique(labels, return_inverse=True)
     pictures = [next(load_pages(file, MAX_SIDE)) for file in train + test]
     taught, guesses, seconds = len(train), [], []
-    for images in _normalised(Scene(Pictures.of(pictures))):
+    for images in _normalised(ForegroundMaps(ImageBatch.of(pictures))):
         gradients = np.array([hog(image, pixels_per_cell=(4, 4), cells_per_block=(2, 2)) for image in images])
         for machine in LinearSVC(), SVC(C=10):
             guesses.append(("HOG", machine.fit(gradients[:taught], classes).predict(gradients[taught:])))
@@ -49,7 +49,7 @@ def best_peer(
     return error, name, min(seconds)
 
 
-def _normalised(scene: Scene) -> list[NDArray[np.uint8]]:
+def _normalised(scene: ForegroundMaps) -> list[NDArray[np.uint8]]:
     rim = round(SIDE * (REACH - 1) / 2)
     whole, ink = (
         cut(plane, scene.layout, frames, SIDE + 2 * rim, fade=plane is scene.ink)[:, rim:-rim, rim:-rim]

@@ -20,7 +20,7 @@ from selenium.webdriver import Keys
 
 import glyphlearn
 from benchmarks.common import print_table
-from glyphlearn.formats.idx import read_idx
+from glyphlearn.datasets.idx import read_idx
 from tests.studio_kit import CURRENT, Client, Page, chromium, until
 
 TARGET = 0.97

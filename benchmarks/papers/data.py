@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from benchmarks.common import Run
-from glyphlearn.formats.idx import read_idx
-from glyphlearn.formats.sources import list_source
+from glyphlearn.datasets.idx import read_idx
+from glyphlearn.datasets.sources import list_source
 
 FONTS = Path(matplotlib.get_data_path()) / "fonts/ttf"  # Matplotlib ships DejaVu
 EXEMPLARS = ascii_uppercase + "34"

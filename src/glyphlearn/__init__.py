@@ -38,5 +38,5 @@ def __getattr__(name: str) -> Any:
     if name == "learners":
         return import_module("glyphlearn.learners")
     if name in __all__:
-        return getattr(import_module("glyphlearn.model"), name)
+        return getattr(import_module("glyphlearn.model"), name)  # which imports the other names too
     raise AttributeError(f"module 'glyphlearn' has no attribute {name!r}")

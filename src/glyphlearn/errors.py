@@ -2,10 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 
 class GlyphlearnError(ValueError):
-    """Input that glyphlearn cannot use."""
+    """Input that glyphlearn cannot use: the `cause`, and the `path` of the file at fault, if there is one."""
+
+    def __init__(self, cause: str, path: object = None) -> None:
+        self.cause, self.path = cause, None if path is None else str(path)
+        super().__init__(cause, self.path)
+
+    def __str__(self) -> str:
+        return self.cause if self.path is None else f"{self.path}: {self.cause}"
+
+    def at(self, path: object) -> Self:
+        """Return the same error for another path, keeping the exception that led to it."""
+        moved = type(self)(self.cause, path)
+        moved.__cause__ = self.__cause__
+        return moved
 
 
 class ImageError(GlyphlearnError):
@@ -31,7 +45,7 @@ def naming(path: object, kind: type[GlyphlearnError] = GlyphlearnError) -> Itera
     try:
         yield
     except OSError as error:
-        raise kind(f"{path}: {cause(error)}") from error
+        raise kind(cause(error), path) from error
 
 
 @contextmanager

@@ -19,7 +19,7 @@ def read_text(path: Path) -> str:
     """The text of a Unicode file, with or without a byte-order mark."""
     with naming(path, SourceError):
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise SourceError(f"{path}: too large for a text file; the limit is {MAX_TEXT_BYTES:,} bytes")
+            raise SourceError(f"too large for a text file; the limit is {MAX_TEXT_BYTES:,} bytes", path)
         data = path.read_bytes()
     try:
         return data.decode(json.detect_encoding(data))

@@ -96,8 +96,8 @@ def teach(
         raise typer.BadParameter("--font and --chars go together")
     if not (sources or font or update):
         raise typer.BadParameter("give a SOURCE of examples, or --font with --chars")
-    from glyphlearn.methods.registry import METHODS
-    from glyphlearn.model.storage import check_target
+    from glyphlearn.registry import METHODS
+    from glyphlearn.storage.model_file import check_target
 
     if method not in (None, *METHODS):
         raise typer.BadParameter(f"choose from {', '.join(METHODS)}", param_hint="--method")
@@ -167,8 +167,8 @@ def read(
 ) -> None:
     """Read images, and print a result for each."""
     from glyphlearn.cli.reading import Reading
-    from glyphlearn.formats.exports import DOCUMENTS
-    from glyphlearn.model.model import ReadingOptions
+    from glyphlearn.export.writers import DOCUMENTS
+    from glyphlearn.model import ReadingOptions
 
     loaded = glyphlearn.load(model)
     if (
@@ -228,7 +228,7 @@ def measure(
         say(f"error: {result.message}")
     print(*reports.testing(evaluation), sep="\n")
     if report:
-        from glyphlearn.model.report import write_report
+        from glyphlearn.export.report import write_report
 
         write_report(report, evaluation, model, sources, layout, reports.THRESHOLDS)
         say(f"Saved {report}. It holds tested and taught images: share it only as you would share them.")

@@ -32,7 +32,7 @@ def _share(value: float | None) -> float | None:
 
 def _pattern(value: str | None) -> str | None:
     if value is not None:
-        from glyphlearn.methods.automata import pattern_automaton
+        from glyphlearn.constraints.automata import pattern_automaton
 
         try:
             pattern_automaton(value, [" "])

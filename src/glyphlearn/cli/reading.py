@@ -9,10 +9,10 @@ from pathlib import Path
 
 from glyphlearn.cli.reports import count
 from glyphlearn.cli.terminal import say
-from glyphlearn.formats.exports import export
+from glyphlearn.export.writers import export
+from glyphlearn.images.inputs import expand
 from glyphlearn.images.load import ImageLike
-from glyphlearn.model.inputs import expand
-from glyphlearn.model.model import Model, ReadingOptions
+from glyphlearn.model import Model, ReadingOptions
 from glyphlearn.results import Result
 
 
@@ -41,7 +41,7 @@ class Reading:
 
     def to_folder(self, paths: list[str], folder: Path, model_file: str) -> set[str]:
         from glyphlearn.cli.result_folder import ResultFolder, common_folder, digest
-        from glyphlearn.formats.journal import open_journal
+        from glyphlearn.export.journal import open_journal
 
         root, given = common_folder(paths), {**self.options, "format": self.form, "guess": self.guess}
         settings: dict[str, object] = {"folder of images": root, "model": digest(model_file)}
@@ -63,7 +63,7 @@ class Reading:
         )
         if self.overlay is None:
             return results
-        from glyphlearn.formats.overlay import with_overlays
+        from glyphlearn.export.overlay import with_overlays
 
         return with_overlays(results, self.overlay, self.jobs)
 

@@ -10,8 +10,8 @@ from glyphlearn.results import UNKNOWN
 from glyphlearn.text import percent
 
 if TYPE_CHECKING:
+    from glyphlearn.evaluation.summary import Confusion
     from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation
-    from glyphlearn.model.summary import Confusion
 
 POOR = 0.15  # a character error rate
 SHOWN = 10  # of a list that may be long

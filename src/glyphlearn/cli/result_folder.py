@@ -12,9 +12,9 @@ from typing import TextIO
 
 from glyphlearn.cli.terminal import tick
 from glyphlearn.errors import naming
+from glyphlearn.export.journal import Journal
 from glyphlearn.files import replacing, stamp
-from glyphlearn.formats.journal import Journal
-from glyphlearn.model.inputs import Rest
+from glyphlearn.images.inputs import Rest
 from glyphlearn.results import Result
 
 ENDINGS = {"text": ".txt", "alto": ".xml"}  # the other formats are their own

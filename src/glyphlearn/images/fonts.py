@@ -29,7 +29,7 @@ def render_glyphs(font: str | os.PathLike[str], chars: str) -> list[tuple[str, N
     """
     labels = _characters(chars)
     if not labels:
-        raise SourceError(f"{font}: no characters were given to draw")
+        raise SourceError("no characters were given to draw", font)
     with _opened(font, EM, labels) as face:
         drawn = {label: _draw(face, label) for label in labels}
 
@@ -71,9 +71,9 @@ def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Itera
         if not missing:
             yield face
     except Exception as error:  # fontTools raises whatever a damaged table leads it to.
-        raise SourceError(f"{font}: not a usable TrueType or OpenType font ({error})") from error
+        raise SourceError(f"not a usable TrueType or OpenType font ({error})", font) from error
     if missing:
-        raise SourceError(f"{font}: the font has no glyph for {_name_characters(missing)}")
+        raise SourceError(f"the font has no glyph for {_name_characters(missing)}", font)
 
 
 def drawable(font: str | os.PathLike[str], texts: Sequence[str]) -> list[str]:

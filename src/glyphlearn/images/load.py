@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from glyphlearn.compute.threads import fork_safe
+from glyphlearn._compute.threads import fork_safe
 from glyphlearn.errors import ImageError, cause
 from glyphlearn.images.folders import UNREADABLE_ENDINGS
 from glyphlearn.images.pdf import pdf_pages

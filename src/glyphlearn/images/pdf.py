@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.compute.threads import fork_safe
+from glyphlearn._compute.threads import fork_safe
 from glyphlearn.errors import ImageError, needing
 
 POINTS = 72  # To an inch.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.compute.kernels import kernel
+from glyphlearn._compute.kernels import kernel
 
 REACH = 1.25
 BENDS = 9  # smooth waves that bend a picture, beside the three terms of an affine map

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import TransformerMixin
 
-from glyphlearn.compute.threads import in_order
-from glyphlearn.features.active import active
-from glyphlearn.features.radial import radial_codes
-from glyphlearn.features.views import VIEWS
-from glyphlearn.images.ink import Scene
+from glyphlearn._compute.threads import parallel_map
+from glyphlearn.glyphs.encoder import Encoder
+from glyphlearn.glyphs.views import VIEWS
+from glyphlearn.images.foreground import ForegroundMaps
+from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.morphology import clean
-from glyphlearn.images.pictures import Pictures
 from glyphlearn.learners import checks
 from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.methods.encoder import Encoder
+from glyphlearn.papers.pcnc.active import active
+from glyphlearn.papers.radial.code import radial_codes
 
 
 def sparse_rows(batches: Iterable[NDArray[np.uint64]]) -> csr_matrix:
@@ -65,7 +65,7 @@ class DescriptorCode(ImageTransformer):
         view, rng = VIEWS[checks.choice(self.view, "view", VIEWS)], checks.generator(self.random_state)
         pictures = self._pictures(X, reset=True)
         self.encoder_ = Encoder.drawn(
-            view, view.patches(Scene(pictures[rng.permutation(len(pictures))[:256]])), rng
+            view, view.patches(ForegroundMaps(pictures[rng.permutation(len(pictures))[:256]])), rng
         )
         return self
 
@@ -74,15 +74,17 @@ class DescriptorCode(ImageTransformer):
         pictures = self._pictures(X, reset=False)
         encoder = self.encoder_
         return sparse_rows(
-            in_order(lambda span: encoder(encoder.view.patches(Scene(pictures[span]))), pictures.batches())
+            parallel_map(
+                lambda span: encoder(encoder.view.patches(ForegroundMaps(pictures[span]))), pictures.batches()
+            )
         )
 
-    def _pictures(self, X: Any, *, reset: bool) -> Pictures:
+    def _pictures(self, X: Any, *, reset: bool) -> ImageBatch:
         images = self._images(X, reset=reset, any_size=True)
         images = images.reshape(*images.shape[:3], -1)
         images = images[..., : 3 if images.shape[3] >= 3 else 1]
         shapes, sizes = (np.tile(row, (len(images), 1)) for row in (images.shape[1:], images.shape[2:0:-1]))
-        return Pictures.packed(images.ravel(), shapes, sizes)
+        return ImageBatch.packed(images.ravel(), shapes, sizes)
 
 
 class RadialGrid(ImageTransformer):

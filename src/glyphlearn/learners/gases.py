@@ -8,9 +8,9 @@ from sklearn.base import ClassifierMixin
 from glyphlearn.learners import checks
 from glyphlearn.learners.images import ImageEstimator
 from glyphlearn.learners.prototypes import Quantiser
-from glyphlearn.methods.papers.drawings import Drawings, Plan, ink_points
-from glyphlearn.methods.papers.gas import Gas, Growth
-from glyphlearn.methods.papers.prototypes import nearest, presentations
+from glyphlearn.papers.gng.drawings import Drawings, Plan, ink_points
+from glyphlearn.papers.gng.gas import Gas, Growth
+from glyphlearn.papers.prototypes import nearest, presentations
 
 MOST_NODES = 20_000  # the ages of the edges are a square table
 

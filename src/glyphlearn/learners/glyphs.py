@@ -9,16 +9,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glyphlearn.compute.threads import in_order
+from glyphlearn._compute.threads import parallel_map
+from glyphlearn.datasets.examples import Examples
+from glyphlearn.datasets.listing import Listing
 from glyphlearn.errors import ImageError
+from glyphlearn.glyphs.recogniser import GlyphRecogniser
+from glyphlearn.images import inputs
 from glyphlearn.images.pixels import as_bytes, black_and_white
 from glyphlearn.learners import checks
 from glyphlearn.learners.images import validate_images
-from glyphlearn.methods.protocol import silent
-from glyphlearn.model import inputs
-from glyphlearn.model.examples import Examples
-from glyphlearn.model.listing import Listing
-from glyphlearn.model.reader import Reader
+from glyphlearn.progress import silent
 
 
 class GlyphClassifier(ClassifierMixin, BaseEstimator):
@@ -59,7 +59,7 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples.opened(listing, None, silent)
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
-        self.reader_ = Reader.fit(examples, "auto", seed, silent)
+        self.reader_ = GlyphRecogniser.fit(examples, "auto", seed, silent)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -70,14 +70,14 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
             for origin in batch.origins:
                 if origin.error or origin.page:
                     raise ImageError(origin.error or f"{origin.file}: the file has several pages")
-            return self.reader_.chances(batch.pictures)
+            return self.reader_.probabilities(batch.pictures)
 
         images = self._as_bytes(validate_images(self, X, self.image_shape, reset=False))
-        return np.vstack(list(in_order(lambda job: np.vstack([*map(judge, job())]), inputs.jobs(images))))
+        return np.vstack(list(parallel_map(lambda job: np.vstack([*map(judge, job())]), inputs.jobs(images))))
 
     def predict(self, X: Any) -> NDArray:
-        chances = self.predict_proba(X)
-        return self.classes_[chances.argmax(axis=1)]
+        probabilities = self.predict_proba(X)
+        return self.classes_[probabilities.argmax(axis=1)]
 
     def _as_bytes(self, images: Any) -> Any:
         return as_bytes(images, self.range_) if isinstance(images, np.ndarray) else images

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from glyphlearn.learners import checks
 from glyphlearn.learners.prototypes import Quantiser
-from glyphlearn.methods.papers import som
-from glyphlearn.methods.papers.prototypes import nearest
+from glyphlearn.papers.prototypes import nearest
+from glyphlearn.papers.som import kohonen as som
 
 USUAL_EPOCHS = 20
 

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from glyphlearn.images.morphology import median
 from glyphlearn.learners import checks
 from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.methods.papers.matcher import Matcher, pack
+from glyphlearn.papers.art.matcher import Matcher, pack
 
 
 class Matches(NamedTuple):

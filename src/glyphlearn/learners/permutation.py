@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from glyphlearn.compute.threads import in_order, spans
-from glyphlearn.features.brightness import LiraCode, Wiring, points_of_interest, usual_points
-from glyphlearn.features.permutation import PermutationEncoder
+from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn.images.variations import DISTORTIONS, VOTES
 from glyphlearn.learners import checks
 from glyphlearn.learners.codes import ImageTransformer, sparse_rows
 from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.methods.papers.reserve import BATCH, Encoder, ReservePerceptron, Schedule
+from glyphlearn.papers.pcnc.brightness import LiraCode, Wiring, points_of_interest, usual_points
+from glyphlearn.papers.pcnc.permutation import PermutationEncoder
+from glyphlearn.papers.pcnc.reserve import BATCH, Encoder, ReservePerceptron, Schedule
 
 USUAL_BITS = 128_000
 USUAL_TESTS = 320_000  # descriptors times points of interest that fill about a twentieth of those bits
@@ -109,7 +109,7 @@ class PermutationCode(ImageTransformer):
     def transform(self, X: Any) -> Any:
         """A sparse matrix of ones, (n, n_bits)."""
         images = self._images(X, reset=False)
-        return sparse_rows(in_order(lambda span: self.encoder_(images[span]), spans(len(images), BATCH)))
+        return sparse_rows(parallel_map(lambda span: self.encoder_(images[span]), spans(len(images), BATCH)))
 
 
 class _ReserveClassifier(ClassifierMixin, ImageEstimator):

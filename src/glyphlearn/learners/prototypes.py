@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from glyphlearn.learners import checks
-from glyphlearn.methods.papers.prototypes import nearest, search
+from glyphlearn.papers.prototypes import nearest, search
 
 
 class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from glyphlearn.learners import checks
-from glyphlearn.methods.papers.lvq import Cascade, Training
+from glyphlearn.papers.radial.lvq import Cascade, Training
 
 
 class _CascadeClassifier(ClassifierMixin, BaseEstimator):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 from sklearn.utils.multiclass import unique_labels
 
 from glyphlearn.learners import checks
-from glyphlearn.methods.papers.art import Categories, Resonance, complement_coded
+from glyphlearn.papers.art.network import Categories, Resonance, complement_coded
 
 
 class _Network(BaseEstimator):

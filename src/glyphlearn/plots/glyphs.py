@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, Rectangle
 from sklearn.utils.validation import check_is_fitted
 
-from glyphlearn.features import brightness
 from glyphlearn.learners import PCNC, ARTMatcher, GNGClassifier, PermutationCode, RadialGrid
+from glyphlearn.papers.pcnc import brightness
 
 MARK, SECOND, FAINT = "#d1495b", "#00798c", "#c8c8c8"
 

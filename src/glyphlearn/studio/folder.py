@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.formats.sources import STUDIO
 from glyphlearn.images.folders import visible_entries
 
 ATTIC = f"{STUDIO}/files"  # what is about to be added, and what was removed or replaced
@@ -21,14 +21,14 @@ class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.root = Path(path).resolve()
         if self.root.exists() and not self.root.is_dir():
-            raise GlyphlearnError(f"{path}: this is a file; give a folder of images")
+            raise GlyphlearnError("this is a file; give a folder of images", path)
         self.path(ATTIC).mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str) -> Path:
         """Raises if the name leads out of the folder, or through a link."""
         path = self.root / name
         if "\0" in name or not path.is_relative_to(self.root) or Path(os.path.realpath(path)) != path:
-            raise GlyphlearnError(f"{name}: not a file in the studio's folder")
+            raise GlyphlearnError("not a file in the studio's folder", name)
         return path
 
     def files(self, under: str = "") -> Iterator[str]:

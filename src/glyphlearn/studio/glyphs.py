@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn import GlyphlearnError, ImageError, Model
-from glyphlearn.compute.threads import spans
+from glyphlearn._compute.threads import spans
+from glyphlearn.datasets.listing import as_label
+from glyphlearn.datasets.sources import LABEL_FILES
 from glyphlearn.files import read_text
-from glyphlearn.formats.sources import LABEL_FILES
+from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
+from glyphlearn.glyphs.grouping import MAX_GROUP, embed, group
 from glyphlearn.images.folders import is_image_name
+from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.load import load_pages
-from glyphlearn.images.pictures import Pictures
 from glyphlearn.images.png import as_png
-from glyphlearn.methods.grouping import MAX_GROUP, embed, group
-from glyphlearn.model.calibration import MIN_CONFIDENCE
-from glyphlearn.model.listing import as_label
 from glyphlearn.studio.desk import Desk, Row, head, some
 from glyphlearn.studio.folder import portable_stem
 from glyphlearn.studio.history import History, Move
@@ -114,7 +114,7 @@ class GlyphDesk(Desk):
 
     def _glyph(self, name: str) -> Glyph:
         if name not in self._glyphs:
-            raise GlyphlearnError(f"{name}: no such image in the folder; it may have been labelled already")
+            raise GlyphlearnError("no such image in the folder; it may have been labelled already", name)
         return self._glyphs[name]
 
     def _waits(self, glyph: Glyph) -> bool:
@@ -210,7 +210,7 @@ class GlyphDesk(Desk):
                     if self._glyphs.get(name) is glyph:
                         self._report(name, error)
         self._progress("Grouping", 1)
-        vectors = embed(Pictures.of(list(pictures.values()))) if pictures else np.empty((0, 0))
+        vectors = embed(ImageBatch.of(list(pictures.values()))) if pictures else np.empty((0, 0))
         loose = {glyph: row for row, glyph in enumerate(pictures) if "/" not in glyph.name}
         waiting, groups = list(loose), group(vectors[list(loose.values())])
         with self.lock:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.formats.sources import STUDIO
 from glyphlearn.studio.folder import ATTIC, Folder
 
 DONE = f"{STUDIO}/history"

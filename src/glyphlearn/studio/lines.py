@@ -9,16 +9,16 @@ from functools import partial
 from PIL import Image
 
 from glyphlearn import GlyphlearnError, Model, Result
-from glyphlearn.compute.threads import spans
+from glyphlearn._compute.threads import spans
+from glyphlearn.datasets.transcriptions import TEXT_ENDING, VERSIONS
 from glyphlearn.files import read_text
-from glyphlearn.formats.transcriptions import TEXT_ENDING, VERSIONS
 from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.ink import to_grey
-from glyphlearn.images.layout import find_lines
+from glyphlearn.images.foreground import to_grey
+from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.images.png import as_png
-from glyphlearn.model.inputs import MAX_PAGE_SIDE
-from glyphlearn.model.transcripts import MAX_CHARACTERS
+from glyphlearn.lines.page_matching import MAX_CHARACTERS
+from glyphlearn.segmentation.page import find_lines
 from glyphlearn.studio.desk import Desk, Row, head
 from glyphlearn.studio.history import History, Move
 from glyphlearn.text import one_line, plain_pages
@@ -74,7 +74,7 @@ class LineDesk(Desk):
         """With no text, the line is set aside as not worth teaching."""
         text = one_line(text)
         if len(text) > MAX_CHARACTERS:
-            raise GlyphlearnError(f"{name}: the text is over the limit of {MAX_CHARACTERS:,} characters")
+            raise GlyphlearnError(f"the text is over the limit of {MAX_CHARACTERS:,} characters", name)
         with self.lock:
             moves = []
             if name not in self._texts and not self.folder.path(self._line(name).name).exists():
@@ -122,7 +122,7 @@ class LineDesk(Desk):
         for line in self._waiting():
             if line.name == name:
                 return line
-        raise GlyphlearnError(f"{name}: no such line in the folder")
+        raise GlyphlearnError("no such line in the folder", name)
 
     def _waiting(self) -> list[FoundLine]:
         return [line for lines in self._found.values() for line in lines if line.name not in self._texts]

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from glyphlearn import GlyphlearnError
-from glyphlearn.formats.regions import read_regions
 from glyphlearn.images.load import load_pages
 from glyphlearn.images.png import as_png
 from glyphlearn.results import Box
+from glyphlearn.segmentation.regions import read_regions
 from glyphlearn.studio.desk import Desk
 from glyphlearn.studio.folder import Folder
 
@@ -29,7 +29,7 @@ def photo_png(folder: Folder, name: str, box: Box | None = None) -> bytes:
     if box:
         left, top, right, bottom = box
         if not (0 <= left < right <= pixels.shape[1] and 0 <= top < bottom <= len(pixels)):
-            raise GlyphlearnError(f"{name}: the box {list(box)} is empty or lies outside the photo")
+            raise GlyphlearnError(f"the box {list(box)} is empty or lies outside the photo", name)
         pixels = pixels[top:bottom, left:right]
     return as_png(pixels)
 

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from glyphlearn import GlyphlearnError, ImageError
 from glyphlearn.errors import cause
-from glyphlearn.formats.exports import export
+from glyphlearn.export.writers import export
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
 from glyphlearn.results import Box
@@ -204,7 +204,7 @@ def _staged(work: Workspace, image: bytes, name: str) -> Iterator[Path]:
 def _accepted(work: Workspace, image: bytes, name: str) -> str:
     """The upload's name in the attic, if it is an image that can be read."""
     if not is_image_name(portable(name)):
-        raise ImageError(f"{name}: not named as an image; use PNG, JPEG, TIFF, BMP, PNM, WebP, GIF or PDF")
+        raise ImageError("not named as an image; use PNG, JPEG, TIFF, BMP, PNM, WebP, GIF or PDF", name)
     staged = work.folder.stage(image, name)
     path = work.folder.path(staged)
     try:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from itertools import islice
 
 from glyphlearn import GlyphlearnError, ImageError
-from glyphlearn.formats.sources import STUDIO
-from glyphlearn.formats.transcriptions import TEXT_ENDING
+from glyphlearn.datasets.sources import STUDIO
+from glyphlearn.datasets.transcriptions import TEXT_ENDING
 from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.ink import to_grey
-from glyphlearn.images.layout import find_lines
+from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.load import load_pages
+from glyphlearn.segmentation.page import find_lines
 from glyphlearn.studio.desk import Desk
 from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.glyphs import GlyphDesk

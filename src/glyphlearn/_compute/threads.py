@@ -1,0 +1,133 @@
+"""Work spread over the cores, in pieces that do not depend on how many there are."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Lock = TypeVar("Lock", bound=Any)
+Spread = Callable[[Callable[[Any], Any], Iterable[Any], int | None], Iterator[Any]]  # as `parallel_map` is
+
+BUNDLE = 0.1  # seconds of work, beside which sending it to another process costs little
+
+_worker = threading.local()
+
+
+def fork_safe(lock: Lock) -> Lock:
+    """Have a fork wait for the lock. A child would wait for ever for one that another thread held."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
+class _SerialLibraries:
+    """While any thread is inside this, BLAS and OpenCV start none of their own.
+
+    The cores are busy already, idle library threads spin, and BLAS's sums vary with their number. The
+    limits belong to the whole process, so the last to leave restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limit = fork_safe(threading.Lock()), 0, ExitStack()
+
+    @cached_property
+    def _blas(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._inside += 1
+            if self._inside == 1:
+                self._limit.enter_context(self._blas.limit(limits=1))
+                if cv2 := sys.modules.get("cv2"):  # slow to import, so only if it is in use
+                    self._limit.callback(cv2.setNumThreads, cv2.getNumThreads())
+                    cv2.setNumThreads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if self._inside == 0:
+                self._limit.close()
+
+
+serial_libraries = _SerialLibraries()
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(
+    work: Callable[[Item], Outcome], items: Iterable[Item], jobs: int | None = None
+) -> Iterator[Outcome]:
+    """Like `map`, on `jobs` threads, taking only a few items ahead of what has been yielded.
+
+    The threads live for one call, so a fork finds no pool half alive. Calls from inside `work` are serial.
+    """
+    jobs, items = jobs or cores(), iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2 or getattr(_worker, "busy", False):
+        yield from map(work, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(jobs, initializer=work_alone)
+    try:
+        yield from through(lambda item: pool.submit(work, item), chain(first, items), 2 * jobs)
+        pool.shutdown()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def work_alone() -> None:
+    """Mark this thread as one of several, so that it starts no more."""
+    _worker.busy = True
+
+
+def through(
+    submit: Callable[[Item], Future[Outcome]], items: Iterable[Item], ahead: int
+) -> Iterator[Outcome]:
+    """The outcomes in order, with few waiting. An executor's `map` would take all the items at once."""
+    pending: deque[Future[Outcome]] = deque()
+    for item in items:
+        pending.append(submit(item))
+        while pending and (len(pending) > ahead or pending[0].done()):
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def in_bundles(
+    spread: Spread, work: Callable[[Item], Outcome], items: Iterable[Item], jobs: int | None = None
+) -> Iterator[Outcome]:
+    """Have `spread` take quick items several at a time."""
+    items, size = iter(items), 1
+    bundles = iter(lambda: list(islice(items, size)), [])
+    for outcomes, seconds in spread(partial(_timed, work), bundles, jobs):
+        size = max(1, min(2 * len(outcomes), int(len(outcomes) * BUNDLE / (seconds + 1e-6))))
+        yield from outcomes
+
+
+def _timed(work: Callable[[Item], Outcome], bundle: list[Item]) -> tuple[list[Outcome], float]:
+    start = time.perf_counter()
+    return list(map(work, bundle)), time.perf_counter() - start
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """`range(count)` cut into slices of `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def for_spans(work: Callable[[slice], object], count: int, size: int) -> None:
+    """Call `work` on each span, on all cores, for what it writes."""
+    deque(parallel_map(work, spans(count, size)), maxlen=0)

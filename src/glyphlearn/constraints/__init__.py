@@ -1,0 +1,1 @@
+"""What a text may be: character sets, patterns and lexicons, compiled to finite automata."""

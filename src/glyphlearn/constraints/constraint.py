@@ -1,0 +1,69 @@
+"""What a text must be like: `--charset`, `--pattern` and `--lexicon`."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.constraints.automata import Automaton, lexicon_automaton, pattern_automaton
+from glyphlearn.constraints.lexicon import read_lexicon
+from glyphlearn.text import characters, one_line
+
+Lexicon = str | os.PathLike[str] | Iterable[str]
+
+
+class Constraint(NamedTuple):
+    charset: frozenset[str] | None = None
+    pattern: str | None = None
+    lexicon: str | None = None  # an entry on each line, as typed
+
+    @classmethod
+    def of(cls, charset: str | None, pattern: str | None, lexicon: Lexicon | None) -> Self:
+        """A lexicon is its entries, or the path of a file with one on each line."""
+        if isinstance(lexicon, str | os.PathLike):
+            lexicon = read_lexicon(Path(lexicon))
+        elif lexicon is not None:
+            lexicon = "\n".join(entry.replace("\n", " ") for entry in lexicon)
+        if pattern is not None:
+            pattern_automaton(pattern, [" "])  # so that a bad one is refused before anything is read
+        return cls(
+            None if charset is None else frozenset(characters(charset)),
+            None if pattern is None else unicodedata.normalize("NFC", pattern),
+            lexicon,
+        )
+
+    def __bool__(self) -> bool:
+        return any(part is not None for part in self)
+
+    def in_charset(self, labels: Sequence[str]) -> NDArray[np.bool_]:
+        """Which labels are made of allowed characters. A space always is."""
+        return np.array(
+            [self.charset is None or self.charset >= set(characters(label)) - {" "} for label in labels]
+        )
+
+    def allows(self, labels: Sequence[str]) -> NDArray[np.bool_]:
+        """Which labels are allowed as a whole text."""
+        return self.in_charset(labels) & _whole_texts(self, tuple(labels))
+
+    def automata(self, alphabet: Sequence[str], reverse: bool) -> list[Automaton]:
+        by_pattern = [] if self.pattern is None else [pattern_automaton(self.pattern, alphabet, reverse)]
+        return by_pattern + ([] if self.lexicon is None else [_trie(self.lexicon, tuple(alphabet), reverse)])
+
+
+# A long lexicon takes a hundred times as long to prepare as a line to read, so the last few are kept.
+@lru_cache(8)
+def _trie(lexicon: str, alphabet: tuple[str, ...], reverse: bool) -> Automaton:
+    return lexicon_automaton(lexicon.splitlines(), alphabet, reverse)
+
+
+@lru_cache(8)
+def _whole_texts(constraint: Constraint, labels: tuple[str, ...]) -> list[bool]:
+    _, pattern, lexicon = constraint
+    listed = set(labels if lexicon is None else map(one_line, lexicon.splitlines()))
+    return [label in listed and (pattern is None or bool(re.fullmatch(pattern, label))) for label in labels]

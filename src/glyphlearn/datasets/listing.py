@@ -1,0 +1,99 @@
+"""Labelled images that have not been opened yet, however they were given."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from glyphlearn.datasets.page_xml import Outline
+from glyphlearn.datasets.sources import Entry, list_source
+from glyphlearn.errors import GlyphlearnError, SourceError
+from glyphlearn.text import composed, plain_pages
+
+FilePath = str | os.PathLike[str]
+
+LAYOUTS = "glyph", "line", "page"
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`outlines` are by number, for those that are a line within their image."""
+
+    names: list[str]
+    labels: list[str]
+    images: Any  # a list of anything that `load_pages` takes, or an array of images
+    layout: str
+    outlines: dict[int, Outline]
+
+    @classmethod
+    def of(
+        cls,
+        source: Any,
+        labels: Iterable[object] | None = None,
+        layout: str | None = None,
+        usual: str = "glyph",
+    ) -> Self:
+        """From a source or a list of them, or from images and their labels.
+
+        The layout is the one given, or else the one that the sources show, or else the `usual` one.
+        """
+        check_layout(layout)
+        if labels is None:
+            sources = (
+                [] if source is None else [source] if isinstance(source, str | os.PathLike) else list(source)
+            )
+            if not all(isinstance(path, str | os.PathLike) for path in sources):
+                raise SourceError("images need labels: give both, or the path of a source")
+            return cls.of_entries([entry for path in sources for entry in list_source(path)], layout, usual)
+        if isinstance(source, str | os.PathLike):
+            raise SourceError("with labels, give a list of images, one for each", source)
+        images = source if isinstance(source, np.ndarray) else list(source)
+        texts = list(map(as_label if (layout or usual) == "glyph" else as_text, labels))
+        if len(images) != len(texts):
+            raise SourceError(f"there are {len(images)} images but {len(texts)} labels")
+        names = [_short_name(image, number) for number, image in enumerate(images)]
+        if (layout or usual) == "glyph":
+            names = [f"{label}/{name}" for label, name in zip(texts, names, strict=True)]
+        return cls(names, texts, images, layout or usual, {})
+
+    @classmethod
+    def of_entries(cls, entries: list[Entry], layout: str | None, usual: str = "glyph") -> Self:
+        shown = {"line" if entry.layout == "page" else entry.layout for entry in entries if entry.layout}
+        if layout is None and len(shown) > 1:
+            raise SourceError("some sources hold glyphs and others lines; say which to teach with --layout")
+        layout = layout or ("line" if "line" in shown else usual)
+        return cls(
+            [entry.name for entry in entries],
+            [(as_label if layout == "glyph" else as_text)(entry.label) for entry in entries],
+            [entry.image for entry in entries],
+            layout,
+            {number: entry.outline for number, entry in enumerate(entries) if entry.outline},
+        )
+
+
+def check_layout(layout: str | None) -> None:
+    if layout not in (None, *LAYOUTS):
+        raise GlyphlearnError(f"the layout must be glyph, line or page, not {layout!r}")
+
+
+def as_label(label: object) -> str:
+    text = composed(str(label)).strip()
+    if label is None or label != label or len(text.splitlines()) != 1:  # NaN is how tables mark a gap
+        raise SourceError(f"a label must be one line of text, not {label!r}")
+    return text
+
+
+def as_text(label: object) -> str:
+    """With white space collapsed and blank lines dropped. A form feed parts pages."""
+    if label is None or label != label or not (text := plain_pages(str(label))):
+        raise SourceError(f"a transcription must be some text, not {label!r}")
+    return text
+
+
+def _short_name(image: object, number: int) -> str:
+    if isinstance(image, str | os.PathLike):
+        return unicodedata.normalize("NFC", os.path.split(image)[1])
+    return f"#{number}"

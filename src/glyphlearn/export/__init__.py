@@ -1,0 +1,1 @@
+"""Results as text, tables, documents, overlays and reports."""

@@ -1,0 +1,104 @@
+"""Draw a result on its image, to show what was read where."""
+
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from glyphlearn._compute.threads import parallel_map
+from glyphlearn.errors import naming
+from glyphlearn.export.searchable import JPEG_SIDE
+from glyphlearn.export.shown import picture_of, printable
+from glyphlearn.files import replacing
+from glyphlearn.results import REFUSED, Box, Line, Result
+
+LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
+LEGIBLE = 32  # Pixels of a line's height. Smaller images are enlarged,
+LONGEST = 3000  # but not beyond this side.
+FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
+
+
+def with_overlays(results: Iterable[Result], folder: Path, jobs: int | None = None) -> Iterator[Result]:
+    """Pass each result on, once it is drawn on its image and saved in `folder` under a name not yet taken."""
+    taken: Counter[str] = Counter()
+    for result, jpeg in parallel_map(_with_jpeg, results, jobs):
+        if jpeg:
+            stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
+            with naming(folder):
+                while (
+                    path := folder / f"{stem}{f'-{taken[stem] + 1}' * (taken[stem] > 0)}.overlay.jpg"
+                ).exists():
+                    taken[stem] += 1
+                with replacing(path) as file:
+                    file.write(jpeg)
+        yield result
+
+
+def _with_jpeg(result: Result) -> tuple[Result, bytes]:
+    if result.status == "error":
+        return result, b""
+    sheet = draw_overlay(picture_of(result).pixels, result)
+    sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
+    sheet.save(jpeg := io.BytesIO(), "JPEG", quality=90, subsampling=0)  # a twentieth of PNG's time
+    return result, jpeg.getvalue()
+
+
+def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
+    """The image with its boxes, and beside or below it a sheet with each reading in its place.
+
+    Refused characters, and lines that contradict a constraint, are red.
+    """
+    lines = result.lines or []
+    image = Image.fromarray(pixels).convert("RGB")
+    usual = float(np.median([_height(line) for line in lines] or [LEGIBLE]))
+    zoom = max(1, min(int(np.ceil(LEGIBLE / usual)), LONGEST // max(image.size)))
+    width, height = image.width * zoom, image.height * zoom
+    dx, dy = (0, height) if width > 1.5 * height else (width, 0)
+    sheet = Image.new("RGB", (width + dx, height + dy), "white")
+    sheet.paste(image.resize((width, height)))
+    draw = ImageDraw.Draw(sheet, "RGBA")
+    thin = max(1, round(usual * zoom / 60))
+
+    def placed(box: Box, outset: int = 0) -> list[int]:
+        return [side * zoom + sign * outset * thin for side, sign in zip(box, (-1, -1, 1, 1), strict=True)]
+
+    typeface = _typeface()
+    for line in lines:
+        contradicts = line.text is None
+        size = max(8, 0.7 * zoom * _height(line))
+        font = typeface.font_variant(size=size)
+        draw.rectangle(placed(line.box, 4), outline=DOUBT if contradicts else LINE, width=2 * thin)
+        if line.region:
+            left, top, _, _ = placed(line.box)
+            small = typeface.font_variant(size=max(10, size / 2))
+            draw.text((left + dx, top + dy), printable(line.region), LINE, small, "ld")
+        for word in line.words:
+            draw.rectangle(placed(word.box, 2), outline=WORD, width=thin)
+            base = zoom * (word.box[1] + word.box[3]) / 2 + size / 3
+            for char in word.chars:
+                refused = char.text == REFUSED
+                left, _, right, _ = box = placed(char.box)
+                draw.rectangle(box, (*DOUBT, 90) if refused else None, DOUBT if refused else CHAR, thin)
+                colour = DOUBT if refused or contradicts else "black"
+                draw.text(((left + right) / 2 + dx, base + dy), printable(char.guess), colour, font, "ms")
+    if not lines:
+        draw.text((dx + 4, dy + 4), printable(result.text or result.status), DOUBT, typeface)
+    return sheet
+
+
+def _height(line: Line) -> int:
+    """Of its tallest word, as the box of a sloping line is much higher."""
+    return max(1, *(box[3] - box[1] for box in [word.box for word in line.words] or [line.box]))
+
+
+def _typeface() -> ImageFont.FreeTypeFont:
+    for name in FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, LEGIBLE // 2)
+    return cast(ImageFont.FreeTypeFont, ImageFont.load_default(LEGIBLE // 2))

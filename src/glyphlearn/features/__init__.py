@@ -1,1 +1,0 @@
-"""Image to code: edge symbols, local descriptors, views and traits."""

@@ -1,1 +1,0 @@
-"""Files: sources in, the model file, results out."""

@@ -1,0 +1,1 @@
+"""Recognise single glyphs."""

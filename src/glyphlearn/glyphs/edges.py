@@ -1,0 +1,67 @@
+"""Pixels to symbols: 0 where a picture is flat, and 1 to 15 for the direction of an edge."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.kernels import kernel
+
+DIRECTIONS = 15
+RIM = 2  # pixels on each side that the 5x5 filter uses up
+THRESHOLD = 0.5  # higher loses faint segments, and lower takes in the ground's grain
+FAINTEST_EDGE = 24.0  # the filter's answer to a step of half a grey level: below it is rounding
+
+
+@cache
+def blur_matrix(size: int, sigma: float) -> NDArray[np.float32]:
+    """A Gaussian blur of `size` pixels in a row, as a matrix to multiply them by."""
+    places = np.arange(size, dtype=np.float32)
+    bells = np.exp(-0.5 * ((places - places[:, None]) / sigma) ** 2)
+    return bells / bells.sum(axis=1, keepdims=True)
+
+
+def edge_symbols(images: NDArray[np.float32], *, signed: bool) -> NDArray[np.uint8]:
+    """The symbols of (n, height, width) images, without their rim.
+
+    An edge counts if its strength, by a 5x5 Sobel filter, is over THRESHOLD times the mean strength in
+    the image's middle. Unless `signed`, opposite directions are one, which hides the polarity.
+    """
+    count, height, width = images.shape
+    symbols = np.empty((count, height * width), np.uint8)
+    middle = np.zeros((height, width), np.float32)
+    middle[height // 4 : -(height // 4), width // 4 : -(width // 4)] = 1
+    weights = middle.ravel()[RIM * width + RIM :] * np.float32(THRESHOLD / middle.sum())
+    _edge_symbols(images.reshape(count, -1), width, weights, 1 if signed else 2, symbols)
+    return symbols.reshape(images.shape)[:, : -2 * RIM, : -2 * RIM]
+
+
+@kernel
+def _edge_symbols(images: NDArray, width: int, weights: NDArray, folds: int, symbols: NDArray) -> None:
+    """Rows are filtered end to end, for long loops. What that spoils falls in the rim."""
+    f = np.float32
+    count = images.shape[1] - 4 * width
+    smooth, slope = np.empty(count, f), np.empty(count, f)
+    strength, turns = np.empty(count - 4, f), np.empty(count - 4, f)
+    for n in range(len(images)):
+        a = images[n]
+        b, c, d, e = a[width:], a[2 * width :], a[3 * width :], a[4 * width :]
+        for i in range(count):
+            smooth[i] = a[i] + e[i] + f(4) * (b[i] + d[i]) + f(6) * c[i]
+            slope[i] = e[i] - a[i] + f(2) * (d[i] - b[i])
+        least = f(0)
+        for i in range(count - 4):
+            x = smooth[i + 4] - smooth[i] + f(2) * (smooth[i + 3] - smooth[i + 1])
+            y = slope[i] + slope[i + 4] + f(4) * (slope[i + 1] + slope[i + 3]) + f(6) * slope[i + 2]
+            strength[i] = np.sqrt(x * x + y * y)
+            least += strength[i] * weights[i]
+            # arctan2 in turns, to a quarter of a degree, by a cubic that runs on whole vectors
+            t = (abs(y) - abs(x)) / (abs(y) + abs(x) + f(1e-9))
+            angle = f(0.125) + t * (f(0.1547) - f(0.0297) * t * t)
+            angle = f(0.5) - angle if x < 0 else angle
+            turns[i] = f(1) - angle if y < 0 else angle
+        least, out, bins = max(least, f(FAINTEST_EDGE)), symbols[n], f(DIRECTIONS * folds)
+        for i in range(count - 4):
+            direction = np.int32(turns[i] * bins + f(0.5))
+            direction -= DIRECTIONS * ((direction >= DIRECTIONS) + (direction >= 2 * DIRECTIONS))
+            out[i] = direction + 1 if strength[i] > least else 0

@@ -1,0 +1,159 @@
+"""The read-out for small sets and for many classes: ridge regression on distorted copies of each example."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.threads import spans
+from glyphlearn.glyphs.classifier import Evidence, Validation
+from glyphlearn.glyphs.codes import cosines, length
+from glyphlearn.glyphs.encoder import Encoder
+from glyphlearn.glyphs.ridge import Ridge, predict
+from glyphlearn.glyphs.views import View
+from glyphlearn.images.warp import TERMS
+from glyphlearn.stored import Stored, nested
+
+MAX_ROWS = 3200  # of one system, whose time grows with the cube; more are solved in shards
+MAX_COPIES = 32
+MAX_TRIED = 1000
+
+
+class Shard(NamedTuple):
+    """Some classes, and their weights on the copies of some examples."""
+
+    classes: NDArray
+    members: NDArray
+    weights: NDArray
+
+
+@dataclass
+class KernelRidge:
+    """`examples` are the numbers of the taught examples that `patches` show; `maps` make their copies."""
+
+    encoder: Encoder
+    examples: NDArray
+    patches: NDArray[np.uint8]
+    maps: NDArray[np.float32]
+    usual: float  # the mean cosine between examples
+    shards: list[Shard]
+
+    def __post_init__(self) -> None:
+        # Codes are made anew rather than stored, as they are a hundred times the size of the patches.
+        chosen = np.repeat(np.arange(len(self.patches)), self.maps.shape[1])
+        self._codes = self.encoder(self.patches, chosen, self.maps.reshape(-1, 2, TERMS))
+        self._lengths = length(self._codes)
+
+    @classmethod
+    def fit(
+        cls,
+        view: View,
+        patches: NDArray[np.uint8],
+        examples: NDArray,
+        classes: NDArray,
+        groups: NDArray,
+        copies: int,
+        rng: np.random.Generator,
+    ) -> tuple[Self, Validation]:
+        """Each argument has an entry for each example. Those of one group are only left out together."""
+        maps = view.copies(np.tile(np.arange(copies), len(patches)), rng).reshape(-1, copies, 2, TERMS)
+        self = cls(Encoder.drawn(view, patches, rng), examples, patches, maps, 0.0, [])
+        tried = np.unique(np.linspace(0, len(patches) - 1, MAX_TRIED).astype(int))
+        unseen, untaught = np.zeros((2, len(tried), classes.max() + 1), np.float32)
+        near = cosines(self._codes[tried * copies], self._codes, self._lengths)
+        self.usual = min(float(near.mean()), 0.9)
+        for own, members in self._divide(classes):
+            rows = self._rows(members)
+            codes = self._codes[rows] if len(rows) < len(self._codes) else self._codes
+            ridge = Ridge(
+                cosines(codes, codes), (np.repeat(classes[members], copies)[:, None] == own).astype("f")
+            )
+            self.shards.append(Shard(own, members, ridge.weights))
+            as_taught = predict(near[:, rows], ridge.weights)
+            for scores, sets in (unseen, groups), (untaught, classes):
+                scores[:, own] = as_taught
+                for left in np.intersect1d(sets[tried], sets[members]):
+                    inside = np.flatnonzero(sets[members] == left)
+                    _, i, j = np.intersect1d(tried, members[inside], return_indices=True)
+                    scores[np.ix_(i, own)] = ridge.left_out(self._rows(inside))[j * copies]
+        untaught[np.arange(len(tried)), classes[tried]] = -1
+        near = self._by_example(near)
+        same_class, same_group = (sets[tried, None] == sets for sets in (classes, groups))
+        return self, Validation(
+            examples[tried],
+            self._evidence(unseen, near * ~same_group),
+            self._evidence(untaught, near * ~same_class),
+            (same_class & ~same_group).any(axis=1),
+        )
+
+    def judge(self, patches: NDArray[np.uint8]) -> Evidence:
+        codes = self.encoder(patches)
+        scores = np.empty((len(codes), sum(len(shard.classes) for shard in self.shards)), np.float32)
+        nearness = np.empty((len(codes), len(self.examples)), np.float32)
+        for span in spans(len(codes), 64):
+            near = cosines(codes[span], self._codes, self._lengths)
+            for own, members, weights in self.shards:
+                rows = near[:, self._rows(members)] if len(self.shards) > 1 else near
+                scores[span, own] = predict(rows, weights)
+            nearness[span] = self._by_example(near)
+        return self._evidence(scores, nearness)
+
+    def _evidence(self, scores: NDArray, nearness: NDArray) -> Evidence:
+        likeness = (nearness.max(axis=1) - self.usual) / (1 - self.usual)
+        return Evidence(scores, np.maximum(likeness, 0), self.examples[nearness.argmax(axis=1)])
+
+    def _divide(self, classes: NDArray) -> list[tuple[NDArray, NDArray]]:
+        """Each shard's classes and examples.
+
+        A shard takes classes that look alike, which need each other most, and then fills up with the
+        examples of the next most alike, which teach it where to stop.
+        """
+        room, sizes = MAX_ROWS // self.maps.shape[1], np.bincount(classes)
+        if len(classes) <= room:
+            return [(np.arange(len(sizes)), np.arange(len(classes)))]
+        firsts = self._codes[np.unique(classes, return_index=True)[1] * self.maps.shape[1]]
+        free, shards = np.ones(len(sizes), bool), []
+        while free.any():
+            order = np.argsort(-cosines(firsts[[free.argmax()]], firsts)[0], kind="stable")
+            order = order[free[order]]
+            own = np.sort(order[: max(1, np.searchsorted(sizes[order].cumsum(), 0.7 * room))])
+            free[own] = False
+            pull = cosines(firsts[own], firsts).max(axis=0)
+            pull[own] = 2
+            shards.append((own, np.sort(np.argsort(-pull[classes], kind="stable")[:room])))
+        return shards
+
+    def _rows(self, members: NDArray) -> NDArray:
+        copies = self.maps.shape[1]
+        return (members[:, None] * copies + np.arange(copies)).ravel()
+
+    def _by_example(self, near: NDArray) -> NDArray:
+        return np.maximum.reduceat(near, np.arange(0, near.shape[1], self.maps.shape[1]), axis=1)
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        arrays = self.encoder.to_arrays() | {"examples": self.examples, "patches": self.patches}
+        arrays |= {"maps": self.maps, "usual": np.array(self.usual)}
+        for number, shard in enumerate(self.shards):
+            arrays |= nested(f"shard {number}", shard._asdict())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, view: View, stored: Stored, classes: NDArray) -> Self:
+        examples = stored.take("examples", np.int64, (None,), (0, len(classes) - 1))
+        patches = stored.take("patches", np.uint8, (len(examples), view.side, view.side))
+        maps = stored.take("maps", np.float32, (len(examples), None, 2, TERMS), (-100, 100))
+        shards: list[Shard] = []
+        while (part := stored.under(f"shard {len(shards)}")).has("classes"):
+            own = part.take("classes", np.int64, (None,))
+            members = part.take("members", np.int64, (None,), (0, len(examples) - 1))
+            weights = part.take("weights", np.float32, (len(own), len(members) * maps.shape[1]), (-1e6, 1e6))
+            shards.append(Shard(own, members, weights))
+        stored.require(
+            maps.shape[1] <= MAX_COPIES
+            and sorted(label for shard in shards for label in shard.classes) == list(range(classes.max() + 1))
+            and (len(shards) > 1 or len(shards[0].members) == len(examples)),
+            "shards",
+        )
+        usual = float(stored.take("usual", np.float64, (), (0, 0.9)))
+        return cls(Encoder.from_arrays(view, stored), examples, patches, maps, usual, shards)

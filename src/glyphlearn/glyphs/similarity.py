@@ -1,0 +1,64 @@
+"""Which taught examples are near copies of each other, and which classes share a shape."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.threads import parallel_map, spans
+from glyphlearn.glyphs.codes import cosines, length
+from glyphlearn.glyphs.encoder import Encoder
+from glyphlearn.glyphs.views import View
+from glyphlearn.images.foreground import ForegroundMaps
+from glyphlearn.images.image_batch import ImageBatch
+
+NEAR_COPY = 0.995  # the correlation between two frames of one scene
+SAME_SHAPE = 0.885  # the cosine of two classes: a font's o and O are over it, and its O and Q under
+UNLIKE = 0.8  # under this they differ, however much each varies
+
+
+def ranks(classes: NDArray) -> NDArray:
+    """How many examples of its class come before each."""
+    order = np.argsort(classes, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return places
+
+
+def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
+    """A group for each example, shared by near copies within a class, which would flatter each other."""
+    detail = (
+        np.diff(patches.astype(np.float32), axis=1)[:, :, 1:]
+        + np.diff(patches.astype(np.float32), axis=2)[:, 1:]
+    )
+    detail = detail.reshape(len(patches), -1)
+    detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1e-6
+    groups = np.arange(len(classes))
+    for label in np.flatnonzero(np.bincount(classes) > 1):
+        members = np.flatnonzero(classes == label)
+        close = (detail[members] @ detail[members].T > NEAR_COPY) | np.eye(len(members), dtype=bool)
+        groups[members] = members[close.argmax(axis=1)]
+    return groups[groups]
+
+
+def same_shapes(view: View, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator) -> NDArray:
+    """Pairs of classes, (n, 2), that are as like each other in this view as a class is like itself."""
+    count = classes.max() + 1
+    chosen = np.flatnonzero(ranks(classes) < max(1, min(3, 300 // count)))
+    chosen = chosen[np.argsort(classes[chosen], kind="stable")]
+    labels, sample = classes[chosen], pictures[chosen]
+    patches = np.concatenate(
+        list(parallel_map(lambda span: view.patches(ForegroundMaps(sample[span])), sample.batches()))
+    )
+    codes = Encoder.drawn(view, patches, rng)(patches)
+    lengths, starts = length(codes), np.searchsorted(labels, np.arange(count))
+
+    def to_classes(span: slice) -> NDArray:
+        near = cosines(codes[span], codes, lengths)
+        np.fill_diagonal(near[:, span], 0)
+        return np.maximum.reduceat(near, starts, axis=1)
+
+    near = np.concatenate(list(parallel_map(to_classes, spans(len(chosen), 256))))
+    near = np.add.reduceat(near, starts) / np.bincount(labels)[:, None].astype(np.float32)
+    own = near.diagonal()
+    enough = np.where(own > 0, np.clip(own - 0.02, UNLIKE, SAME_SHAPE), SAME_SHAPE)
+    alike = near > enough[:, None]
+    return np.argwhere(np.triu(alike & alike.T, 1))

@@ -1,0 +1,1 @@
+"""Recognise lines of text."""

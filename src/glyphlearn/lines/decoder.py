@@ -1,0 +1,109 @@
+"""From one line's probabilities to its words and characters, under a constraint."""
+
+from itertools import groupby
+from math import prod
+from typing import Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.constraints.constraint import Constraint
+from glyphlearn.lines.beam_search import Reading, search
+from glyphlearn.lines.engine import Posteriors
+from glyphlearn.lines.geometry import LineGeometry
+from glyphlearn.lines.language_model import LanguageModel
+from glyphlearn.lines.sizing import SizePrior
+from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word, box_around
+from glyphlearn.text import SPACE, reordering, runs_leftwards
+
+UNSEEN = 0.05
+UNKNOWN_SHARE = 0.3  # a refused character with this chance of being junk is unknown, rather than ambiguous
+
+
+class LineModel(Protocol):
+    """What can read along a line: a model taught on lines, or one taught on glyphs."""
+
+    @property
+    def alphabet(self) -> list[str]: ...
+    @property
+    def spaces(self) -> bool: ...
+    @property
+    def leftwards(self) -> bool: ...
+    @property
+    def language(self) -> LanguageModel: ...
+    @property
+    def min_confidence(self) -> float: ...
+    def posteriors(self, band: LineGeometry, usual: SizePrior | None) -> Posteriors: ...
+    def calibrated(self, probabilities: NDArray) -> NDArray: ...
+
+
+class Decoder:
+    """A speller with a constraint made ready for its alphabet. Threads may share it."""
+
+    def __init__(self, speller: LineModel, constraint: Constraint, min_confidence: float | None) -> None:
+        self.speller, self.constrained = speller, bool(constraint)
+        self.min_confidence = speller.min_confidence if min_confidence is None else min_confidence
+        self.any = np.r_[speller.spaces, np.ones(len(speller.alphabet) - 1, bool)]
+        self.allowed = self.any & constraint.in_charset(speller.alphabet)
+        turns = (False, True) if runs_leftwards(speller.alphabet) or speller.leftwards else (False,)
+        self.automata = [constraint.automata(speller.alphabet, reverse) for reverse in turns]
+
+    def line(
+        self, band: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
+    ) -> Line | None:
+        """None if there is no character in it. `to_page` maps its pixels to those of a page of `size`."""
+        speller, lattice = self.speller, self.speller.posteriors(band, usual)
+        reading = search(lattice.probabilities, speller.language, self.any) or Reading.empty()
+        if not len(reading.symbols):
+            return None
+        mismatch = False
+        if self.constrained:
+            backwards = len(self.automata) > 1 and runs_leftwards(
+                [speller.alphabet[s] for s in reading.symbols]
+            )
+            held = search(lattice.probabilities, speller.language, self.allowed, self.automata[backwards])
+            if held and len(held.symbols) and not held.forced and not _invents(held):
+                reading = held
+            else:
+                mismatch = True
+
+        inked = reading.symbols != SPACE
+        boxes = np.zeros((len(inked), 4))
+        boxes[inked] = lattice.boxes(reading.symbols[inked], reading.frames[inked], to_page)
+        corners = np.rint(boxes[:, :2]).clip(0, np.subtract(size, 1))
+        boxes = np.hstack([corners, np.rint(boxes[:, 2:]).clip(corners + 1, size)]).astype(int)
+        confidences = speller.calibrated(reading.probabilities).round(4)
+        refused = inked & (confidences < self.min_confidence)
+        seen = [speller.alphabet[symbol] for symbol in reading.symbols]
+        chars = [
+            Char(REFUSED if no else guess, guess, confidence, cast(Box, tuple(box)))
+            for no, guess, confidence, box in zip(
+                refused.tolist(), seen, confidences.tolist(), boxes.tolist(), strict=True
+            )
+        ]
+        chars = [chars[place] for place in reordering(seen)]
+        words = [word_of(list(run)) for gap, run in groupby(chars, lambda char: char.guess == " ") if not gap]
+        unknown = (reading.junk[refused] >= UNKNOWN_SHARE).any()
+        status: Status = (
+            "mismatch" if mismatch else "unknown" if unknown else "ambiguous" if refused.any() else "read"
+        )
+        return line_of(words, status, float(confidences.prod()) * reading.whole)
+
+
+def _invents(reading: Reading) -> bool:
+    """Whether some character is neither seen at all, nor junk that it might stand for."""
+    return bool(
+        ((reading.probabilities < UNSEEN) & (reading.junk < UNKNOWN_SHARE) & (reading.symbols != SPACE)).any()
+    )
+
+
+def word_of(chars: list[Char]) -> Word:
+    text, guess = "".join(char.text for char in chars), "".join(char.guess for char in chars)
+    return Word(text, guess, round(prod(char.confidence for char in chars), 4), box_around(chars), chars)
+
+
+def line_of(words: list[Word], status: Status, confidence: float) -> Line:
+    text = None if status == "mismatch" else " ".join(word.text for word in words)
+    return Line(
+        text, " ".join(word.guess for word in words), round(confidence, 4), box_around(words), words, status
+    )

@@ -1,0 +1,172 @@
+"""Lines made straight, upright and of one size, with the ground at 0 and the ink near 1."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.kernels import kernel
+from glyphlearn.lines.geometry import MAX_WIDTH, LineGeometry, quantiles
+
+HEIGHT = 32  # rows that are read
+RIM = 6  # more above and below, for distortions to pull in
+MARGIN = 12  # empty columns at each end
+THICKEST = 13  # pixels: what is thicker both ways is ground, not a stroke
+SLANTS, MOST_SLANT = 15, 0.5
+INK = 0.4
+FAINTEST, FULLEST = -0.3, 1.3
+LEVELS = 96  # of a packed strip, for a unit of ink
+
+
+class Normalisation(NamedTuple):
+    """How to take a band: the picture's pixels for one of the strip's, down and across, and its polarity."""
+
+    down: float
+    across: float
+    light: bool
+    slanted: bool = True  # whether to look for a slant, which one diagonal character can feign
+    level: bool = False  # whether to take the picture's middle for the line's
+    lift: float = 0  # pixels of the strip by which the text is taken to lie higher
+
+
+class NormalisedLine(NamedTuple):
+    """`ink` is (HEIGHT + 2 RIM, columns). The rest leads back to the picture."""
+
+    ink: NDArray[np.float32]
+    centre: NDArray[np.float32]  # for each column, in the strip's pixels from the picture's top
+    down: float
+    across: float
+    slant: float
+
+    def boxes(self, centres: NDArray, widths: NDArray, to_page: NDArray) -> NDArray:
+        """The box of the ink of each character, from the columns of their centres and their usual widths."""
+        boxes = np.empty((len(centres), 4))
+        to_source = to_page @ [[self.across, 0, -MARGIN * self.across], [0, self.down, 0], [0, 0, 1]]
+        _find_boxes(
+            self.ink, self.centre, self.slant, centres.astype(float), widths.astype(float), to_source, boxes
+        )
+        return boxes
+
+
+def packed(ink: NDArray[np.float32]) -> NDArray[np.int8]:
+    """In a quarter of the memory, for teaching, which holds every line."""
+    return np.rint(LEVELS * ink).astype(np.int8)
+
+
+def unpacked(ink: NDArray[np.int8]) -> NDArray[np.float32]:
+    return ink * np.float32(1 / LEVELS)
+
+
+def straighten(band: LineGeometry, pose: Normalisation) -> NormalisedLine:
+    grey = band.grey
+    width = int(np.clip(round(grey.shape[1] / pose.across / 2) * 2, 2, MAX_WIDTH))
+    height = int(np.clip(round(len(grey) / pose.down), 2, 12 * HEIGHT))
+    shrinking = width * height < grey.size
+    image = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+    image = image if pose.light else 255 - image
+    ground = cv2.morphologyEx(
+        cv2.GaussianBlur(image, (5, 5), 0.8), cv2.MORPH_OPEN, np.ones((THICKEST,) * 2, "u1")
+    )
+    ink: NDArray = cv2.subtract(image, cv2.blur(ground, (5, 5)), dtype=cv2.CV_32F)
+    ink -= quantiles(ink, 0.3)[0]
+
+    columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)
+    centre = np.full(len(band.centre), len(grey) / 2) if pose.level else band.centre
+    centre = np.interp((columns + 0.5) / width * len(centre) - 0.5, np.arange(len(centre)), centre)
+    centre = (centre * height / len(grey) - pose.lift).astype(np.float32)
+    rows = np.arange(HEIGHT + 2 * RIM, dtype=np.float32)[:, None] - (HEIGHT + 2 * RIM - 1) / 2
+    ink = cv2.remap(ink, np.tile(columns, (len(rows), 1)), centre - 0.5 + rows, cv2.INTER_LINEAR)
+
+    core = cv2.GaussianBlur(ink[RIM + 4 : -RIM - 4], (3, 3), 0.7)
+    if slant := _sharpest_slant(cv2.Sobel(core, -1, 1, 0)) if pose.slanted else 0.0:
+        shear = np.array([[1, slant, slant * rows[0, 0]], [0, 1, 0]])
+        ink = cv2.warpAffine(ink, shear, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    # Each stretch is brought to full strength, but not so far that an empty one turns into grain.
+    peaks = core[3:-3].max(axis=0, keepdims=True)
+    nearby = cv2.blur(cv2.dilate(peaks, np.ones((1, 13), np.uint8)), (25, 1))
+    full = np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max())
+    ink = ink / (full.clip(0) + np.float32(0.5))
+    return NormalisedLine(
+        ink.clip(FAINTEST, FULLEST), centre, len(grey) / height, grey.shape[1] / width, slant
+    )
+
+
+@kernel
+def _sharpest_slant(slopes: NDArray) -> float:
+    """The shear under which the sides of strokes gather in the fewest columns.
+
+    Upright wins unless it is clearly worse, the more so in a short line, where an A or a Y may mislead.
+    """
+    height, count = len(slopes), slopes.shape[1] - 14
+    best, sharpest, sums = 0.0, 0.0, np.empty(count, np.float32)
+    for step in range(SLANTS):
+        slant = MOST_SLANT * (step - SLANTS // 2) / (SLANTS // 2)
+        for x in range(count):
+            sums[x] = 0
+        for y in range(height):
+            shift = 6.5 + slant * (y - (height - 1) / 2)
+            row, part = slopes[y, int(shift) :], np.float32(shift - int(shift))
+            for x in range(count):
+                sums[x] += row[x] + part * (row[x + 1] - row[x])
+        sharpness = np.float32(0)
+        for x in range(count):
+            sharpness += sums[x] * sums[x]
+        merit = float(sharpness) * (1.0 if slant else 1.03 + 20 / count)
+        if merit > sharpest:
+            best, sharpest = slant, merit
+    return best
+
+
+@kernel
+def _find_boxes(
+    ink: NDArray,
+    line: NDArray,
+    slant: float,
+    centres: NDArray,
+    widths: NDArray,
+    to_source: NDArray,
+    boxes: NDArray,
+) -> None:
+    height, width = ink.shape
+    stop = 0
+    for n in range(len(centres)):
+        # A character ends where there is least ink, near where its width says.
+        start, reach = max(stop, int(centres[n] - 0.7 * widths[n] - 2)), centres[n] + 0.7 * widths[n] + 2
+        stop = min(int(reach), width)
+        if n + 1 < len(centres):
+            likely = centres[n] + (centres[n + 1] - centres[n]) * widths[n] / (widths[n] + widths[n + 1])
+            least = 1e9
+            for x in range(int(centres[n]) + 1, min(int(centres[n + 1]) + 1, stop + 1, width)):
+                cost = 0.25 * abs(x - likely)
+                for y in range(RIM, height - RIM):
+                    cost += max(ink[y, x], 0)
+                if cost < least:
+                    least, stop = cost, x
+        start = min(start, width - 1)
+        stop = max(stop, start + 1)
+        for faintest in (INK, -1.0):  # if there is no ink, the whole cell
+            left = top = 1e9
+            right = bottom = -1e9
+            for y in range(RIM, height - RIM):
+                for x in range(start, stop):
+                    if ink[y, x] > faintest:
+                        u = x + 0.5 + slant * (y - (height - 1) / 2)
+                        v = line[min(max(int(u), 0), width - 1)] + y - (height - 1) / 2
+                        across = to_source[0, 0] * u + to_source[0, 1] * v + to_source[0, 2]
+                        down = to_source[1, 0] * u + to_source[1, 1] * v + to_source[1, 2]
+                        left, top, right, bottom = (
+                            min(left, across),
+                            min(top, down),
+                            max(right, across),
+                            max(bottom, down),
+                        )
+            if right >= left:
+                break
+        wide, high = abs(to_source[0, 0]) / 2, abs(to_source[1, 1]) / 2
+        boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = (
+            left - wide,
+            top - high,
+            right + wide,
+            bottom + high,
+        )

@@ -1,1 +1,0 @@
-"""The algorithms. `protocol` says what a way of recognising must offer, and `registry` lists them."""

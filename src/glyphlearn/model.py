@@ -1,0 +1,285 @@
+"""`teach`, `load`, and the `Model` that they give."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+
+import numpy as np
+
+from glyphlearn.constraints.constraint import Lexicon
+from glyphlearn.datasets.examples import Examples, OnError
+from glyphlearn.datasets.listing import FilePath, Listing
+from glyphlearn.datasets.sources import list_font, list_font_lines
+from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
+from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
+from glyphlearn.evaluation.summary import Summary
+from glyphlearn.glyphs.recogniser import GlyphRecogniser
+from glyphlearn.images import inputs
+from glyphlearn.images.load import ImageLike
+from glyphlearn.lines.synthetic_text import synthetic_texts
+from glyphlearn.progress import Progress, silent
+from glyphlearn.reading.plan import Plan
+from glyphlearn.reading.request import Request
+from glyphlearn.registry import METHODS
+from glyphlearn.results import UNKNOWN, Result
+from glyphlearn.storage import model_file as storage
+from glyphlearn.storage.model_file import ModelFile, Options
+
+if TYPE_CHECKING:
+    from glyphlearn.lines.decoder import LineModel
+    from glyphlearn.lines.glyph_rows import GlyphRowModel
+    from glyphlearn.lines.recogniser import LineRecogniser
+
+logger = logging.getLogger("glyphlearn")
+
+
+class ReadingOptions(TypedDict, total=False):
+    layout: str | None
+    min_confidence: float | None
+    charset: str | None
+    pattern: str | None
+    lexicon: Lexicon | None
+    expect: str | None
+    regions: FilePath | None
+
+
+class Model:
+    """Taught examples, and what was learnt from them. Get one from `teach` or `load`."""
+
+    def __init__(
+        self, examples: Examples | ModelFile, options: Options, reader: "GlyphRecogniser | LineRecogniser"
+    ) -> None:
+        self._examples, self._options, self._reader = examples, options, reader
+        self._forgotten: frozenset[bytes] = frozenset()
+        self._rows: GlyphRowModel | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"<glyphlearn.Model: {len(self.labels)} labels from {len(self._examples.names)} {self.layout}s>"
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        """What the model can read, in order: its labels or, for lines, its characters."""
+        return [label for label in self._reader.labels if label != UNKNOWN]
+
+    @property
+    def examples(self) -> dict[str, str]:
+        """Each taught example's name, and its label or text."""
+        return dict(zip(self._examples.names, self._examples.labels, strict=True))
+
+    @property
+    def layout(self) -> str:
+        """What each example is: "glyph" or "line"."""
+        return self._options.layout
+
+    @property
+    def method(self) -> str:
+        return self._options.method
+
+    @property
+    def seed(self) -> int:
+        return self._options.seed
+
+    @property
+    def summary(self) -> Summary:
+        """How well the model expects to do, what it confuses, and which examples look mislabelled."""
+        return self._reader.summary(self._examples.labels)
+
+    def read(self, image: ImageLike, **options: Unpack[ReadingOptions]) -> Result:
+        """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
+
+        `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
+        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.8 for a character
+        of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
+        plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
+        of named boxes to read.
+        """
+        results = self._plan(options).results([image])
+        _, result = next(results)
+        if result.message:
+            raise ImageError(result.message)
+        if result.page:
+            raise ImageError("the file has several pages; read it with read_many", result.file)
+        return result
+
+    def read_many(
+        self,
+        images: Iterable[ImageLike] | FilePath,
+        *,
+        jobs: int | None = None,
+        scheduler: str = "threads",
+        **options: Unpack[ReadingOptions],
+    ) -> Iterator[Result]:
+        """Read images and folders, or a (n, height, width) array, in order, on `jobs` cores (by default all).
+
+        Each page of a file gives a result. An image that cannot be read gives one with the status "error".
+        `scheduler` is "threads", "processes" (faster for many files), or the address of a Dask cluster.
+        """
+        return (result for _, result in self._plan(options).results(inputs.expand(images), jobs, scheduler))
+
+    def _plan(self, options: ReadingOptions) -> Plan:
+        return Request(**options).plan(
+            self._reader if isinstance(self._reader, GlyphRecogniser) else None, self._speller
+        )
+
+    def _speller(self) -> "LineModel":
+        from glyphlearn.lines.glyph_rows import GlyphRowModel
+
+        if not isinstance(self._reader, GlyphRecogniser):
+            return self._reader
+        if self._rows is None or self._rows.reader is not self._reader:
+            self._rows = GlyphRowModel(self._reader, self._unpacked().pictures)
+        return self._rows
+
+    def test(
+        self, source: Any, labels: Iterable[object] | None = None, **options: Unpack[ReadingOptions]
+    ) -> Evaluation | TextEvaluation:
+        """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused."""
+        from glyphlearn.evaluation import testing
+
+        listing = Listing.of(source, labels, options.get("layout"), self.layout)
+        least = self._reader.min_confidence if (given := options.get("min_confidence")) is None else given
+        if listing.layout == "glyph":
+            let_in = (
+                self._reader.rehearsal.let_in if isinstance(self._reader, GlyphRecogniser) else lambda _: None
+            )
+            return testing.of_glyphs(listing, self._plan(options), set(self.labels), least, let_in)
+        layout = options.get("layout") or testing.layout_of(listing, self.layout)
+        return testing.of_text(listing, self._plan(options | {"layout": layout}), least)
+
+    def update(
+        self,
+        source: Any = None,
+        labels: Iterable[object] | None = None,
+        *,
+        forget: Iterable[str] | str = (),
+        layout: str | None = None,
+        font: FilePath | None = None,
+        chars: str = "",
+        method: str | None = None,
+        seed: int | None = None,
+        on_error: OnError | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Drop the labels and examples named in `forget`, add examples as `teach` takes them, and reteach.
+
+        An image that is taught again takes its new label. If this raises, the model is as it was.
+        """
+        listing = Listing.of(source, labels, layout, self.layout)
+        options = _checked(method or self.method, self.seed if seed is None else seed, listing.layout)
+        if options.layout != self.layout:
+            raise SourceError(
+                f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
+            )
+        old = self._unpacked()
+        dropped = old.named([forget] if isinstance(forget, str) else forget)
+        examples = old.only(~dropped).updated(_open(listing, font, chars, old, on_error, progress))
+        self._reader = _fit(examples, options, progress)
+        self._examples, self._options = examples, options
+        self._forgotten = self._forgotten.union(old.only(dropped).fingerprints())
+        return self
+
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Write the model, with its examples, to one file.
+
+        A file that is not a model is never replaced. A model is, if none of its examples would be lost
+        other than those that this one was told to forget, or with `force`.
+        """
+        examples = self._unpacked()
+        if not force:
+            storage.check_nothing_lost(path, examples, self._forgotten)
+        storage.write(path, examples, self._options, self._reader)
+
+    def _unpacked(self) -> Examples:
+        if isinstance(self._examples, ModelFile):
+            self._examples = self._examples.examples()
+        return self._examples
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_examples": self._unpacked()}
+
+
+def teach(
+    source: Any = None,
+    labels: Iterable[object] | None = None,
+    *,
+    layout: str | None = None,
+    font: FilePath | None = None,
+    chars: str = "",
+    method: str = "auto",
+    seed: int = 0,
+    replacing: FilePath | None = None,
+    on_error: OnError | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Learn from a source (a folder, a table or an IDX file), a list of sources, or images and labels.
+
+    `layout` says what each image is, "glyph", "line" or "page", where the source does not show it.
+    `chars` are drawn with `font` as further examples. An image that cannot be read raises an `ImageError`,
+    unless `on_error` is given: then it is called with the error, and the rest are taught. `progress` is
+    called with the name of a stage and the share of it that is done. If saving over the model file
+    `replacing` would lose examples, that is raised before the time is spent on learning.
+    """
+    listing = Listing.of(source, labels, layout)
+    options = _checked(method, seed, listing.layout)
+    examples = _open(listing, font, chars, None, on_error, progress)
+    if replacing is not None:
+        storage.check_nothing_lost(replacing, examples)
+    return Model(examples, options, _fit(examples, options, progress))
+
+
+def load(path: FilePath) -> Model:
+    """Open a model file. One that another version of the engine fitted is retaught from its examples."""
+    file = ModelFile(path)
+    if not file.stale:
+        return Model(file, file.options, file.reader())
+    logger.warning(
+        "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
+        "To keep the result, run: glyphlearn teach --update -o MODEL",
+        os.fspath(path),
+    )
+    examples = file.examples()
+    return Model(examples, file.options, _fit(examples, file.options, silent))
+
+
+def _open(
+    listing: Listing,
+    font: FilePath | None,
+    chars: str,
+    known: Examples | None,
+    on_error: OnError | None,
+    progress: Progress,
+) -> Examples:
+    """The listed examples, and those drawn with the font."""
+    if bool(font) != bool(chars.strip()):
+        raise SourceError("a font and the characters to take from it go together")
+    if listing.layout == "glyph":
+        entries = list_font(font, chars) if font else []
+        examples = Examples.opened(listing, on_error, progress)
+        drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, silent)
+    else:
+        from glyphlearn.images.fonts import drawable
+        from glyphlearn.lines.page_matching import open_lines
+
+        taught = [*listing.labels, *(known.only(~known.drawn).labels if known else ())]
+        taught = [line for text in taught for line in text.splitlines()]
+        entries = list_font_lines(font, synthetic_texts(chars, drawable(font, taught))) if font else []
+        examples = open_lines(listing, known, on_error, progress)
+        drawn = open_lines(Listing.of_entries(entries, "line"), None, None, silent)
+    return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
+
+
+def _fit(examples: Examples, options: Options, progress: Progress) -> "GlyphRecogniser | LineRecogniser":
+    return storage.reader_type(options).fit(examples, options.method, options.seed, progress)
+
+
+def _checked(method: str, seed: int, layout: str) -> Options:
+    if method not in METHODS:
+        raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
+    return Options(method, int(seed), "glyph" if layout == "glyph" else "line")

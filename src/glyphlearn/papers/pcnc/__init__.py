@@ -1,0 +1,1 @@
+"""Permutation coding and LIRA."""

@@ -1,0 +1,1 @@
+"""Radial codes and LVQ."""

@@ -1,0 +1,1 @@
+"""Reading images with a model, one at a time or in batches."""

@@ -1,0 +1,68 @@
+"""Reading many images in one way: on threads, in processes or on a cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from glyphlearn._compute.threads import Spread, in_bundles, parallel_map
+from glyphlearn.errors import GlyphlearnError, needing
+from glyphlearn.images import inputs
+from glyphlearn.images.image_batch import ImageBatch
+from glyphlearn.images.load import ImageLike
+from glyphlearn.results import Result
+
+
+class Plan(NamedTuple):
+    """How to read some pictures, and the size to reduce them to first. It can be pickled."""
+
+    read: Callable[[ImageBatch], list[Result]]
+    max_side: int
+
+    def results(
+        self, images: Iterable[ImageLike], jobs: int | None = None, scheduler: str = "threads"
+    ) -> Iterator[tuple[int, Result]]:
+        """Each result, after the number of its image."""
+        remote = scheduler not in ("threads", "processes")
+        work = inputs.jobs(images, self.max_side, Path.cwd() if remote else None)
+        for results in _spread(scheduler)(self._do, work, jobs if jobs and jobs > 0 else None):
+            for _, result in results if remote else ():
+                _check_seen(result, scheduler)
+            yield from results
+
+    def _do(self, job: inputs.Job) -> list[tuple[int, Result]]:
+        results = []
+        for origins, pictures in job():
+            answers = iter(self.read(pictures))
+            for number, file, page, error in origins:
+                result = Result("error", message=error) if error else next(answers)
+                result.file, result.page = file, page
+                if result.message and not error:
+                    result.message = f"{file or 'image'}: {result.message}"
+                results.append((number, result))
+        return results
+
+
+def _spread(scheduler: str) -> Spread:
+    if scheduler == "threads":
+        return parallel_map
+    if scheduler == "processes":
+        from glyphlearn._compute.processes import in_processes
+
+        return partial(in_bundles, in_processes)
+    with needing("dask", "a cluster"):
+        from glyphlearn._compute.cluster import on_cluster
+    return partial(in_bundles, partial(on_cluster, scheduler))
+
+
+def _check_seen(result: Result, scheduler: str) -> None:
+    if (
+        result.file
+        and (result.message or "").endswith("no such file or directory")
+        and os.access(result.file, os.F_OK)
+    ):
+        raise GlyphlearnError(
+            f"{scheduler}: a worker cannot see {Path(result.file).absolute()}; "
+            "mount the images at the same path on every machine"
+        )

@@ -1,0 +1,1 @@
+"""Find the lines of text in an image."""

@@ -1,0 +1,133 @@
+"""Level a page's ink, take out its rules, and measure the connected pieces that remain."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.segmentation.background import Bytes
+
+MAX_SKEW = 12  # Degrees.
+SKEW_POINTS = 6000  # Of ink. More do not change the angle.
+SKEW_GAIN = 1.03  # A word or two look about as sharp at any angle, and are left as they lie.
+RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and brackets are shorter.
+SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
+
+
+class Blobs(NamedTuple):
+    """Connected pieces of ink. Piece i has the label i + 1."""
+
+    labels: NDArray[np.int32]
+    left: NDArray[np.int32]
+    top: NDArray[np.int32]
+    width: NDArray[np.int32]
+    height: NDArray[np.int32]
+    area: NDArray[np.int32]
+
+    @property
+    def right(self) -> NDArray[np.int32]:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> NDArray[np.int32]:
+        return self.top + self.height
+
+    @property
+    def middle(self) -> NDArray[np.float64]:
+        return self.top + self.height / 2
+
+    def pixels(self, blob: int) -> NDArray[np.bool_]:
+        """Which pixels of a piece's box are its own."""
+        x, y = self.left[blob], self.top[blob]
+        return self.labels[y : y + self.height[blob], x : x + self.width[blob]] == blob + 1
+
+    def letter_height(self) -> float:
+        """The median by length of text, so that neither many specks nor a few pictures count for much."""
+        weights = np.minimum(self.width, self.height) * (self.area > 3) + 1e-6
+        weights = np.minimum(weights, 3 * weighted_median(weights, np.sqrt(weights)))
+        return weighted_median(self.height, weights)
+
+
+def find_blobs(ink: Bytes) -> Blobs:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
+    return Blobs(np.asarray(labels), *stats[1:].T)
+
+
+def weighted_median(values: NDArray, weights: NDArray) -> float:
+    if not len(values):
+        return 0.0
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
+
+
+def join_dots(ink: Bytes) -> tuple[Bytes, Blobs]:
+    """Thicken dot-matrix and segmented print until its pieces make characters. Other print is unchanged."""
+    joined, blobs = ink, find_blobs(ink)
+    thickness = weighted_median(np.minimum(blobs.width, blobs.height), blobs.area**0.5)
+    for side in np.unique(np.ceil(thickness * np.array([0.3, 0.6, 1, 1.5, 2.2])).astype(int) + 1):
+        if not _mostly_solid(blobs):
+            return joined, blobs
+        joined = np.asarray(cv2.dilate(ink, np.ones((side, side))))
+        blobs = find_blobs(joined)
+    return ink, find_blobs(ink)
+
+
+def _mostly_solid(blobs: Blobs) -> bool:
+    """Whether two thirds of a sample of the pieces, by their lengths, are dots and bars."""
+    lengths = np.cumsum(np.minimum(blobs.area**0.5, 30))
+    if len(lengths) < 4:
+        return False
+    solid = []
+    for blob in np.searchsorted(lengths, np.linspace(0, lengths[-1], 40, endpoint=False)):
+        moments = cv2.moments(blobs.pixels(blob).view(np.uint8))
+        xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
+        ellipse = 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2)
+        solid.append(moments["m00"] > SOLID * ellipse)
+    return bool(np.mean(solid) > 2 / 3)
+
+
+def levelling(blobs: Blobs, size: float) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """The (2, 3) map that lays the lines level, and the width and height that hold the page then."""
+    height, width = blobs.labels.shape
+    step = max(1, int(np.sqrt(blobs.area.sum() / SKEW_POINTS)))
+    is_text = np.r_[False, blobs.height < 4 * size]
+    ys, xs = np.nonzero(is_text[blobs.labels[::step, ::step]])
+    # Points on a grid would look sharpest when level, so each is moved within its cell.
+    xs, ys = (np.stack([xs, ys]) + np.random.default_rng(0).random((2, len(xs)))) * step
+
+    def sharpness(degrees: float) -> float:
+        rows = (ys - xs * np.tan(np.radians(degrees)) + width) * (4 / max(size, 4))
+        counts = np.bincount(rows.astype(np.intp), minlength=1)
+        return float(np.square(np.convolve(counts, (1, 1))).sum())
+
+    rough = max(np.arange(-MAX_SKEW, MAX_SKEW + 0.1, 0.5), key=sharpness)
+    angle = max(rough + np.arange(-0.4, 0.41, 0.1), key=sharpness)
+    long_enough = len(xs) and np.ptp(xs) > 6 * size
+    if not long_enough or sharpness(angle) < SKEW_GAIN * sharpness(0):
+        angle = 0
+    turn = np.asarray(cv2.getRotationMatrix2D((0, 0), float(angle), 1), np.float64)
+    corners = turn[:, :2] @ [[0, width, 0, width], [0, 0, height, height]]
+    turn[:, 2] = -corners.min(axis=1)
+    across, down = np.ceil(np.ptp(corners, axis=1)).astype(int).tolist()
+    return turn, (across, down)
+
+
+def find_rules(ink: Bytes, size: float) -> Bytes:
+    """Long straight strokes: rules, underlines, the grids of tables and the edges of sheets."""
+    across, down = (int(length * size) | 1 for length in RULE)
+    rules = np.zeros_like(ink)
+    for shape, beside in ((1, across), (3, 1)), ((down, 1), (1, 3)):
+        long = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape), borderValue=0)
+        if cv2.countNonZero(long):
+            rules |= _thin_parts(np.asarray(long), ink, size, np.ones(beside))
+    return rules
+
+
+def _thin_parts(long: Bytes, ink: Bytes, size: float, beside: NDArray) -> Bytes:
+    """With their ragged edges. The stems of a large title are as long as a rule, but in proportion."""
+    strokes = find_blobs(long)
+    length = np.maximum(strokes.width, strokes.height).astype(np.int64)
+    thin = np.r_[False, (length**2 > 15 * strokes.area) | (length > 20 * size)]
+    return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside), np.uint8) & ink

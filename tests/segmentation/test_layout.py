@@ -1,0 +1,206 @@
+"""Finding the lines of drawn pages."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+
+from glyphlearn.segmentation.page import find_lines
+
+
+def looks_like_page(grey):
+    return bool(find_lines(grey, if_page=True))
+
+
+TEXT = "the quick brown fox jumps over a lazy dog, Hillary's 3.14 (jugs) of light equipment by night."
+SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abdeg", "4": "bcfg", "5": "acdfg", "7": "abc", "8": "abcdefg"}
+STROKES = {"a": (0, 0, 1, 0), "b": (1, 0, 1, 1), "c": (1, 1, 1, 2), "d": (0, 2, 1, 2)}
+STROKES |= {"e": (0, 1, 0, 2), "f": (0, 0, 0, 1), "g": (0, 1, 1, 1)}
+
+
+class Page:
+    """A sheet that remembers where its lines are, in the order they were written."""
+
+    def __init__(self, width=900, height=700):
+        self.image = Image.new("L", (width, height), 255)
+        self.draw = ImageDraw.Draw(self.image)
+        self.boxes = []
+        self.random = np.random.default_rng(0)
+
+    def line(self, x, y, text, size=22, fill=0):
+        font = ImageFont.load_default(size)
+        self.draw.text((x, y), text, fill, font)
+        self.boxes.append(self.draw.textbbox((x, y), text, font))
+        return self
+
+    def prose(self, x, y, width, n_lines, size=22, pitch=1.4, fill=0):
+        for row in range(n_lines):
+            words = list(self.random.choice(TEXT.split(), 40))
+            while ImageFont.load_default(size).getlength(" ".join(words)) > width:
+                words.pop()
+            self.line(x, y + int(row * size * pitch), " ".join(words), size, fill)
+        return self
+
+    def check(self, grey=None, turn=None, **options):
+        """Each line is found in its turn, whole, and no larger than its margin explains."""
+        lines = find_lines(np.array(self.image) if grey is None else grey, **options)
+        assert len(lines) == len(self.boxes)
+        for line, (left, top, right, bottom) in zip(lines, self.boxes, strict=True):
+            ends = np.array([[[left, (top + bottom) / 2], [right, (top + bottom) / 2]]])
+            ends = ends if turn is None else cv2.transform(ends, turn)
+            (x0, y0), (x1, y1) = cv2.transform(ends, cv2.invertAffineTransform(line.to_page))[0]
+            height, width = line.pixels.shape
+            assert 0 < x0 < height
+            assert 0 < width - x1 < height
+            assert max(abs(y0 / height - 0.5), abs(y1 / height - 0.5)) < 0.25
+            assert np.mean((line.pixels - cv2.medianBlur(line.pixels, 31).astype(float)) ** 3) < 0
+        return lines
+
+
+def grainy(grey, sigma=6):
+    return np.clip(grey + np.random.default_rng(0).normal(0, sigma, grey.shape), 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("degrees", [0, 0.7, -4, 10])
+def test_skew_is_undone(degrees):
+    page = Page().line(440, 70, "7").prose(120, 120, 660, 12).line(120, 490, "end.")
+    turn = cv2.getRotationMatrix2D((450, 350), degrees, 1)
+    page.check(cv2.warpAffine(np.array(page.image), turn, (900, 700), borderValue=255), turn)
+
+
+@pytest.mark.parametrize(("size", "pitch"), [(10, 1.2), (13, 1.1), (22, 0.9), (40, 0.85), (70, 1.2)])
+def test_any_size_and_spacing(size, pitch):
+    Page().prose(40, 40, 800, 7, size, pitch).check()
+
+
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_columns_are_read_in_turn(right_to_left):
+    page = Page().line(150, 20, "A heading, in large type", 56)
+    for x in (460, 40) if right_to_left else (40, 460):
+        page.prose(x, 120 + x // 40, 390, 10)
+    page.prose(40, 470, 820, 2).line(420, 640, "12").check(right_to_left=right_to_left)
+
+
+def test_three_columns():
+    page = Page()
+    for x in 20, 320, 620:
+        page.prose(x, 40, 270, 20, 15)
+    page.check()
+
+
+def test_tables_and_spaced_letters_are_not_columns():
+    page = Page().line(60, 20, "S   P   A   C   E   D          O   U   T")
+    for row in range(8):
+        page.line(60, 80 + 36 * row, f"Item {row}{' ' * 30}1{row}4.50{' ' * 30}-7{row}{' ' * 30}{row}")
+    page.check()
+
+
+def test_polarity_is_decided_for_each_block():
+    page = Page().prose(40, 30, 800, 4)
+    page.draw.rectangle((20, 190, 880, 300), 30)
+    page.prose(40, 210, 800, 2, fill=240).prose(40, 340, 800, 5).check()
+    page.check(~np.array(page.image))
+
+
+def test_faint_print_in_uneven_light():
+    page = Page().prose(40, 40, 800, 14, 26, fill=170)
+    page.check(grainy(np.array(page.image) * np.linspace(0.45, 0.95, 900), 3))
+
+
+def test_curved_lines():
+    page = Page().prose(40, 40, 800, 14)
+    xs, ys = np.meshgrid(np.arange(900, dtype=np.float32), np.arange(700, dtype=np.float32))
+    bent = cv2.remap(np.array(page.image), xs, ys + 14 * np.sin(xs / 290), 1, None, cv2.BORDER_REPLICATE)
+    assert len(find_lines(bent)) == 14
+
+
+def test_dirt_rules_and_borders_are_left_out():
+    page = Page().prose(120, 100, 660, 10)
+    page.draw.rectangle((0, 0, 899, 699), outline=10, width=45)
+    page.draw.line((110, 92, 790, 92), 0, 2)
+    page.draw.line((108, 80, 108, 450), 0, 2)
+    page.draw.ellipse((400, 520, 425, 542), 0)
+    for x, y in page.random.integers((60, 450), (840, 640), (30, 2)):
+        page.draw.ellipse((x, y, x + 2, y + 2), 0)
+    for line in page.check():
+        assert min(line.pixels[:3].min(), line.pixels[-3:].min(), line.pixels[:, :3].min()) > 200
+
+
+def test_a_line_keeps_its_own_ink_and_no_other():
+    texts = ["jumping quickly by, giving", "- mini union: 3.14, in vain ...", "Highlight the little hills-"]
+    page = Page()
+    for row, text in enumerate(texts):
+        page.line(60, 40 + 33 * row, text, 30)
+    for line, text in zip(page.check(), texts, strict=True):
+        alone = np.array(Page().line(60, 40, text, 30).image)
+        assert np.sum(~line.pixels) == pytest.approx(np.sum(~alone), rel=0.01)
+
+
+def test_dot_matrix_print():
+    small = Page(130, 50)
+    small.draw.fontmode = "1"
+    for row, text in enumerate(["LOT 4471 B", "BEST BEFORE", "12.08.2031"]):
+        small.line(5, 3 + 14 * row, text, 11)
+    grey = np.full((400, 1040), 255, np.uint8)
+    for y, x in np.argwhere(np.array(small.image) == 0).tolist():
+        cv2.circle(grey, (8 * x, 8 * y), 2, 0, -1)
+    assert len(find_lines(grey)) == 3
+
+
+def display(*rows):
+    grey = np.full((30 + 90 * len(rows), 340), 200, np.uint8)
+    for row, digits in enumerate(rows):
+        for place, digit in enumerate(digits):
+            for segment in SEGMENTS[digit]:
+                a, b = np.reshape(STROKES[segment], (2, 2)) * 30 + (25 + 50 * place, 25 + 90 * row)
+                cv2.line(grey, (a + (b - a) // 5).tolist(), (b - (b - a) // 5).tolist(), 30, 4)
+    return grey
+
+
+def test_seven_segment_print():
+    assert len(find_lines(display("102547", "880412"))) == 2
+    assert looks_like_page(display("102547", "880412"))
+    assert not looks_like_page(display("102547"))
+
+
+@pytest.mark.parametrize("sigma", [0, 3, 25, 200])
+def test_nothing_is_found_in_noise(sigma):
+    grey = grainy(np.full((500, 400), 180), sigma)
+    assert find_lines(grey) == []
+    assert not looks_like_page(grey)
+
+
+@pytest.mark.parametrize(("n_lines", "share"), [(6, 0.05), (0, 0.05), (0, 0.3)])
+def test_a_speckled_scan(n_lines, share):
+    page = Page().prose(40, 40, 800, n_lines, 36)
+    page.check(np.array(page.image) * (page.random.random((700, 900)) > share))
+
+
+def test_telling_a_page_from_a_line():
+    grey = np.array(Page().prose(40, 40, 800, 5).image)
+    assert looks_like_page(grey)
+    assert looks_like_page(grey[36:102])
+    assert not looks_like_page(grey[70:100])
+    assert not looks_like_page(grey[55:114])
+    alone = np.array(Page().line(40, 60, "Only a few words").image)
+    assert looks_like_page(alone)
+    assert not looks_like_page(alone[10:130, :300])
+    assert not looks_like_page(
+        np.array(Page(300, 110).line(10, 5, "0412.7", 70).line(240, 80, "kWh", 16).image)
+    )
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(1, 150), st.integers(1, 300), st.integers(0, 40))
+def test_any_image_is_laid_out(height, width, n_boxes):
+    grey = np.full((height, width), 255, np.uint8)
+    for x, y, across, down in np.random.default_rng(n_boxes).integers(
+        0, (width, height, 30, 30), (n_boxes, 4)
+    ):
+        grey[y : y + down, x : x + across] ^= 255
+    before = grey.copy()
+    looks_like_page(grey)
+    assert all(line.pixels.size for line in find_lines(grey))
+    assert np.array_equal(grey, before)
