@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
@@ -46,7 +47,8 @@ class StandIn(BaseHTTPRequestHandler):
         for name, value in ({"Content-Length": len(body)} | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):  # The client may have given up.
+            self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
