@@ -1,0 +1,148 @@
+"""`read --output`: a result file for each input, in runs that can be resumed."""
+
+import json
+import os
+import shutil
+
+import psutil
+import pytest
+from command import on_linux, run, started
+from drawn import digit_folders, digits
+from PIL import Image
+from studio_kit import until
+from test_documents import line_of, result_of
+
+import glyphlearn
+from glyphlearn.cli.result_folder import ResultFolder
+from glyphlearn.export.journal import open_journal
+
+JSONL = "--format", "jsonl"
+
+
+def save_pages(path, images):
+    first, *rest = map(Image.fromarray, images)
+    first.save(path, save_all=True, append_images=rest)
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """Enough files for a dozen jobs, one of several pages, and one that is no image."""
+    folder = digit_folders(tmp_path_factory.mktemp("archive") / "scans", 160)
+    save_pages(folder / "4/book.tif", digits(7)[0])
+    (folder / "8/broken.png").write_text("no")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def alone(saved, archive):
+    """What one thread prints."""
+    return run("read", saved, "scans", *JSONL, "--jobs", 1, cwd=archive.parent, status=1).stdout
+
+
+def written(folder):
+    return {path: path.stat().st_mtime_ns for path in sorted(folder.rglob("[!.]*.*"))}
+
+
+def test_each_input_gets_a_file_and_a_second_run_does_only_what_is_new(saved, tmp_path):
+    scans, out = digit_folders(tmp_path / "scans", 1, only="01"), tmp_path / "scans/out"
+    save_pages(scans / "book.tif", digits(1, only="567")[0])
+    Image.new("L", (9, 9)).save(scans / "0/0.jpg")
+    (scans / "late.png").touch()
+    assert "late.png: the file is empty" in run("read", saved, scans, "-o", out, status=1).stderr
+    texts = {path.relative_to(out).as_posix(): path.read_text("utf-8") for path in written(out)}
+    assert texts == {
+        "0/0.jpg.txt": "\ufffd\n",
+        "0/0.png.txt": "0\n",
+        "1/0.png.txt": "1\n",
+        "book.tif.txt": "5\n6\n7\n",
+    }
+
+    (out / "book.tif.txt").write_text("corrected by hand")
+    (out / "0/0.png.txt").write_text("")
+    shutil.copy(scans / "0/0.png", scans / "late.png")
+    shutil.copy(scans / "0/0.png", scans / "1/0.png")
+    # The blank one is not read again, but still counts.
+    said = run("read", saved, scans, scans / "book.tif", "-o", out, "--strict", status=3).stderr
+    assert "from an earlier run" in said
+    assert [path.read_text("utf-8") for path in written(out)] == [
+        "\ufffd\n",
+        "0\n",
+        "0\n",
+        "corrected by hand",
+        "0\n",
+    ]
+
+
+def test_a_folder_never_mixes_results_of_different_runs(saved, examples, tmp_path):
+    out, other = tmp_path / "out", tmp_path / "other.glyph"
+    glyphlearn.teach(*digits(1, only="01")).save(other)
+    run("read", saved, tmp_path / "mistyped", "-o", out, status=1)
+    run("read", saved, examples / "0", "-o", out)
+    before = written(out)
+    for words, cause in [
+        ((saved, examples / "1"), "another folder of images"),
+        ((other, examples / "0"), "another model"),
+        ((saved, examples / "0", "--min-confidence", 0.5), "another --min-confidence"),
+    ]:
+        assert cause in run("read", *words, "-o", out, status=1).stderr
+    assert "holds other files" in run("read", saved, examples, "-o", examples, status=1).stderr
+    assert written(out) == before
+
+
+@on_linux
+def test_a_killed_run_goes_on_where_it_was(saved, archive, alone, tmp_path):
+    shutil.copytree(archive, tmp_path / "scans")
+    words, out, gate = (
+        ("read", saved, "scans", "-o", "out", *JSONL),
+        tmp_path / "out",
+        tmp_path / "scans/9/z.png",
+    )
+    os.mkfifo(gate)  # holds the run up, as nothing is ever written to it
+    with started(*words, "--jobs", 2, cwd=tmp_path) as process:
+        until(lambda: (out / "1").exists())
+        assert "another run" in run(*words, cwd=tmp_path, status=1).stderr
+        assert psutil.Process(process.pid).children()
+        process.kill()
+        process.communicate()  # returns only once the children, which share its pipes, have ended too
+    gate.unlink()
+    before = written(out)
+    run(*words, cwd=tmp_path, status=1)
+    after = written(out)
+    assert len(after) > len(before)
+    assert sum(after[path] != before[path] for path in before) <= 1  # the one in hand at the kill
+    whole = [line for line in alone.splitlines(keepends=True) if "broken" not in line]
+    assert "".join(path.read_text("utf-8") for path in after) == "".join(whole)
+    assert [path.name for path in out.rglob(".*")] == [".glyphlearn-journal"]
+
+
+def test_the_pages_of_an_unfinished_file_are_not_read_again(model, tmp_path):
+    save_pages(book := tmp_path / "book.tif", digits(1)[0])
+    pages, exported = [], []
+
+    def read(stop):
+        def watched(result):
+            if result.page == stop:
+                raise KeyboardInterrupt
+            pages.append(result.page)
+            return result
+
+        with open_journal(tmp_path / "out", {}) as journal:
+            out = ResultFolder(
+                tmp_path / "out", str(tmp_path), journal, "text", lambda found, _: exported.extend(found)
+            )
+            out.write(map(watched, model.read_many(out.waiting([str(book)]))))
+
+    with pytest.raises(KeyboardInterrupt):
+        read(stop=7)
+    read(stop=None)
+    assert pages == list(range(1, 11))
+    assert exported == list(model.read_many(book))
+
+
+def test_a_result_with_lines_survives_the_journal():
+    result = result_of(line_of("a? b", 10), line_of("c", 60))
+    result.lines[0].region = "total"
+    assert (
+        glyphlearn.Result.from_dict(json.loads(json.dumps(result.to_dict() | {"size": result.size})))
+        == result
+    )
