@@ -1,7 +1,8 @@
-"""Where each character of a transcription lies in its strip, found with no boxes and no chance.
+"""Forced alignment by Viterbi training: where each character of a transcription lies in its line.
 
-Every character starts as "average ink" of one width, and a space as paper, so the first cuts rest on word
-gaps and even spacing. Each round then learns a template and a width for each character, and cuts again.
+It needs no boxes and no random numbers. Every character starts as average ink of one width, and a space as
+background, so the first cuts rest on word gaps and even spacing. Each round then estimates a template and
+a width for each character, and cuts again.
 """
 
 from collections.abc import Sequence
@@ -15,52 +16,54 @@ from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.normalise import RIM, unpacked
 from glyphlearn.text import SPACE
 
-ROUNDS = 8
-SAMPLE = 300  # lines, which tell what paper and average ink are like
+ROUNDS = 8  # of cutting the lines and re-estimating the templates
+SAMPLE = 300  # lines, which tell what background and average ink are like
 PARTS = 3  # of a template, from left to right
-SHRINKAGE = 4  # frames of average ink in each part of a template, which a rare character leans on
+SHRINKAGE = 4  # frames of average ink in frame_costs part of a template, which a rare character leans on
 STIFFNESS, SPACE_STIFFNESS = 12.0, 1.0  # the cost of a squared log error in width
-GAP_COST, STRAY_COST = 0.7, 0.7  # of a frame of paper inside a word, and of untyped ink at a line's ends
+GAP_COST, STRAY_COST = 0.7, 0.7  # of a frame of background inside a word, and of untyped ink at a line's ends
 LEEWAY = 200  # frames that a character may lie from where even spacing puts it
 
 
 def align(
-    strips: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray, count: int
+    images: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray, count: int
 ) -> tuple[list[NDArray], NDArray]:
-    """Each character's first and last column, (n, 2) for each line; and each line's pitch.
+    """Return the (characters, 2) start and stop columns for each line, and each line's pitch in pixels.
 
-    `pitches` are first guesses at a character's width in pixels, and `count` is the size of the alphabet.
+    `images` are packed normalised lines, `pitches` are first guesses, and `count` is the size of the
+    alphabet.
     """
-    lines = list(parallel_map(lambda strip: frames(unpacked(strip[RIM:-RIM]), bands=5), strips))
+    lines = list(parallel_map(lambda image: frames(unpacked(image[RIM:-RIM]), zones=5), images))
     some = np.concatenate(lines[:: len(lines) // SAMPLE + 1])
     ink, unit = some.sum(axis=1), np.sqrt(some.var(axis=0).sum() / 8) + 1e-6
-    paper = some[ink <= np.quantile(ink, 0.15)].mean(axis=0) / unit
+    background = some[ink <= np.quantile(ink, 0.15)].mean(axis=0) / unit
     average = some[ink >= np.quantile(ink, 0.25)].mean(axis=0) / unit
     for line in lines:
         line /= unit
     templates, log_widths, pitches = np.tile(average, (count, PARTS, 1)), np.zeros(count), pitches / STEP
 
     def cut(numbers: slice) -> tuple[list[NDArray], NDArray]:
-        """The lines' spans, and the frames that each part of a template got: their sum, and their count."""
-        found, sums = [], np.zeros((count, PARTS, len(paper) + 1))
+        """Return some lines' spans, and the sum and count of the frames assigned to each template part."""
+        found, sums = [], np.zeros((count, PARTS, len(background) + 1))
         for line, symbols, pitch in zip(lines[numbers], texts[numbers], pitches[numbers], strict=True):
             used, text = np.unique(symbols, return_inverse=True)
-            patterns = np.vstack([templates[used].reshape(-1, line.shape[1]), paper, average])
+            patterns = np.vstack([templates[used].reshape(-1, line.shape[1]), background, average])
             costs = np.square(patterns).sum(axis=1, keepdims=True) / 2 - patterns @ line.T
             costs[-1] = np.minimum(costs[-2], costs[-1] + STRAY_COST)
             found.append(np.empty((len(text), 2), np.int64))
-            _cut(costs, text, symbols == SPACE, log_widths[symbols] + np.log(pitch), found[-1])
+            _viterbi(costs, text, symbols == SPACE, log_widths[symbols] + np.log(pitch), found[-1])
             _add_parts(line, symbols, found[-1], sums)
         return found, sums
 
     symbols, line_of = np.concatenate(texts), np.repeat(np.arange(len(texts)), list(map(len, texts)))
     inked = symbols != SPACE
     for _ in range(ROUNDS):
-        templates[SPACE] = paper
+        templates[SPACE] = background
         cuts: list[NDArray] = []
         sums = np.tile(SHRINKAGE * np.r_[average, 1.0], (count, PARTS, 1))
         for found, more in parallel_map(cut, spans(len(lines), 12)):
-            cuts, sums = cuts + found, sums + more
+            cuts.extend(found)
+            sums += more
         start, stop = np.concatenate(cuts).T
         templates = (sums[..., :-1] / sums[..., -1:]).astype(np.float32)
         widths = np.log(np.maximum(stop - start, 1))
@@ -76,6 +79,7 @@ def align(
 
 @kernel
 def _add_parts(line: NDArray, symbols: NDArray, cuts: NDArray, sums: NDArray) -> None:
+    """Add each frame to the sum of the template part that covers it. The last column counts the frames."""
     for n in range(len(symbols)):
         start, stop = cuts[n, 0], cuts[n, 1]
         third = (stop - start + 1) // PARTS
@@ -87,17 +91,20 @@ def _add_parts(line: NDArray, symbols: NDArray, cuts: NDArray, sums: NDArray) ->
 
 
 @kernel
-def _cut(each: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cuts: NDArray) -> None:
-    """The cheapest cuts, given each frame's cost as each template part, then as paper, then as an end.
+def _viterbi(
+    frame_costs: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cuts: NDArray
+) -> None:
+    """Write the cheapest segmentation of a line into `cuts`, as each character's start and stop frame.
 
-    There must be a frame for each character.
+    `frame_costs` has a column for each frame, and a row for each template part, then for background, then
+    for the line's ends. There must be at least one frame for each character.
     """
-    count, frames = len(text), each.shape[1]
-    costs = np.zeros((len(each), frames + 1))
+    count, frames = len(text), frame_costs.shape[1]
+    costs = np.zeros((len(frame_costs), frames + 1))
     for t in range(frames):
-        for row in range(len(each)):
-            costs[row, t + 1] = costs[row, t] + each[row, t]
-    paper, end = costs[-2], costs[-1]
+        for row in range(len(frame_costs)):
+            costs[row, t + 1] = costs[row, t] + frame_costs[row, t]
+    background, end = costs[-2], costs[-1]
     best, before, widths = end.copy(), end.copy(), np.empty(frames + 1, np.int64)
     taken, reach = np.zeros((count, frames + 1), np.uint8), LEEWAY + frames // 4
     for n in range(count):
@@ -125,7 +132,7 @@ def _cut(each: NDArray, text: NDArray, spaces: NDArray, log_widths: NDArray, cut
                 better = cost < best[stop]
                 best[stop], widths[stop] = cost if better else best[stop], width if better else widths[stop]
         for t in range(1, frames + 1):
-            cost = best[t - 1] + paper[t] - paper[t - 1] + GAP_COST * (0.07 if spaces[n] else 1)
+            cost = best[t - 1] + background[t] - background[t - 1] + GAP_COST * (0.07 if spaces[n] else 1)
             if n < count - 1 and cost < best[t]:
                 best[t] = cost
             else:

@@ -1,7 +1,7 @@
-"""Endless training text: short runs of the aligned characters, distorted and laid end to end.
+"""Data augmentation: short runs of force-aligned characters, distorted and laid end to end.
 
-Runs give each character new neighbours, and let rare ones come up more often. Among them go made-up marks
-that are no character, so that the network has a name for what it was not taught.
+Runs give each character new neighbours, and let rare ones be sampled more often. Marks that are no
+character are mixed in as the reject class, so that the network can say that it was not taught something.
 """
 
 from collections.abc import Sequence
@@ -11,40 +11,46 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn._compute.kernels import kernel
-from glyphlearn.lines.normalise import HEIGHT, LEVELS, RIM, packed
+from glyphlearn.lines.distort import degrade, warp_pieces
+from glyphlearn.lines.normalise import HEIGHT, packed
+from glyphlearn.lines.synthetic_marks import draw_point, draw_reject_mark
 from glyphlearn.text import SPACE
 
-RUNS = 26  # in a tape
-MEAN_RUN = 4  # characters
-RARITY = 0.6  # a run is built around a character with a chance that falls with this power of its count
-JUNK = 0.03  # of the characters
-END = 60  # pixels of a line's margins that are used
-SCRIBBLES = 400
-NOISE_WIDTH = 16_384
+RUNS = 26  # in a batch, which makes about a hundred characters
+MEAN_RUN = 4  # characters: enough to keep real neighbours, and too few to learn the text by heart
+RARITY = 0.6  # a character's sampling weight falls with this power of its count, to show rare ones more
+REJECT_SHARE = 0.03  # of the characters are replaced by examples of the reject class
+DRAWN_SHARE = 0.7  # of those are drawn marks; the others are characters turned upside down
+REJECT_MARKS = 400  # drawn once, as drawing is slow
+MARGIN_USED = 60  # pixels at each end of a line, which show what is not text
+NOISE_WIDTH = 16_384  # columns of noise, made once and reused at random offsets
 
 
-class Strength(NamedTuple):
-    """How far runs are distorted: in log scale, pixels, slope and units of ink."""
+class AugmentationSettings(NamedTuple):
+    """The largest distortions: `widen` and `heighten` in log scale, `lift` in pixels, `shear` as a slope,
+    and `noise` and `fade` in units of ink.
+    """
 
     widen: float
     heighten: float
     lift: float
     shear: float
-    grain: float
+    noise: float
     fade: float
-    points: float  # the share of the gaps between digits that get a decimal point, if one was taught
-    labels: float  # the share of gaps that hold small print, such as a unit
+    decimal_points: float  # the share of the gaps between digits that get a decimal point, if one was taught
+    small_print: float  # the share of gaps that hold small print, such as a unit
 
     @classmethod
-    def between(cls, variety: float) -> "Strength":
-        """From 0 for one printed book to 1 for photos of many displays."""
-        calm, wild = (0.1, 0.09, 1.1, 0.1, 0.06, 0, 0, 0), (0.25, 0.16, 2.0, 0.15, 0.1, 0.3, 0.35, 0.25)
-        return cls(*(low + variety * (high - low) for low, high in zip(calm, wild, strict=True)))
+    def between(cls, variety: float) -> "AugmentationSettings":
+        """Interpolate the settings, from a `variety` of 0 for one printed book to 1 for photos of many
+        displays.
+        """
+        mild, strong = (0.1, 0.09, 1.1, 0.1, 0.06, 0, 0, 0), (0.25, 0.16, 2.0, 0.15, 0.1, 0.3, 0.35, 0.25)
+        return cls(*(low + variety * (high - low) for low, high in zip(mild, strong, strict=True)))
 
 
-class Tape(NamedTuple):
-    """Ink, (HEIGHT, columns), and its symbols with the columns between which each lies."""
+class TrainingBatch(NamedTuple):
+    """One long line of ink, (HEIGHT, columns), with its symbols and the start and stop column of each."""
 
     ink: NDArray[np.float32]
     symbols: NDArray
@@ -52,27 +58,39 @@ class Tape(NamedTuple):
     stops: NDArray
 
 
-class Composer:
-    """Holds all the strips side by side, cut into pieces: a character, a line's margin or a scribble each."""
+class _Pieces(NamedTuple):
+    """The pieces of one batch: the run and symbol of each, and its columns in the atlas."""
+
+    runs: NDArray
+    symbols: NDArray
+    lefts: NDArray
+    rights: NDArray
+
+
+class Augmenter:
+    """Makes training batches from packed normalised lines, their texts and their characters' column spans.
+
+    The lines lie side by side in one atlas, cut into pieces: a character, a margin or a reject mark each.
+    """
 
     def __init__(
         self,
-        strips: Sequence[NDArray],
+        images: Sequence[NDArray],
         texts: Sequence[NDArray],
         spans: Sequence[NDArray],
         alphabet: Sequence[str],
-        strength: Strength,
+        settings: AugmentationSettings,
         rng: np.random.Generator,
     ) -> None:
-        self.strength, self.junk = strength, len(alphabet)
+        self.settings, self.reject_class = settings, len(alphabet)
         self.point = alphabet.index(".") if "." in alphabet else 0
         self.digits = np.array([*(character.isdigit() for character in alphabet), False])
         cuts, offset = [], 0
-        for strip, span in zip(strips, spans, strict=True):
+        for image, span in zip(images, spans, strict=True):
             inner = np.r_[span[0, 0], (span[:-1, 1] + span[1:, 0]) / 2, span[-1, 1]]
-            ends = max(inner[0] - END, 0), min(inner[-1] + END, strip.shape[1])
+            ends = max(inner[0] - MARGIN_USED, 0), min(inner[-1] + MARGIN_USED, image.shape[1])
             cuts.append(offset + np.r_[min(ends[0], inner[0] - 4), inner, max(ends[1], inner[-1] + 4)])
-            offset += strip.shape[1]
+            offset += image.shape[1]
         self.lefts, self.rights = (
             np.concatenate([c[:-1] for c in cuts]),
             np.concatenate([c[1:] for c in cuts]),
@@ -82,163 +100,110 @@ class Composer:
         self.bounds = np.searchsorted(self.lines, np.arange(len(texts) + 1))
 
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
-        self.first_scribble = offset
-        self.atlas = np.hstack([*strips, *(packed(_scribble(self.pitch + 4, rng)) for _ in range(SCRIBBLES))])
+        self.first_mark = offset
+        self.atlas = np.hstack(
+            [*images, *(packed(draw_reject_mark(self.pitch + 4, rng)) for _ in range(REJECT_MARKS))]
+        )
         white = rng.standard_normal((HEIGHT, NOISE_WIDTH), np.float32)
         fine, broad = (cv2.GaussianBlur(white, (0, 0), sigma) for sigma in (0.9, 3))
         self.noise = np.array([fine / fine.std(), broad / broad.std()])
 
-    def probabilities(self, weights: NDArray) -> NDArray:
-        """For `tape`: the running chance of each piece, given each line's weight."""
+    def sampling_distribution(self, weights: NDArray) -> NDArray:
+        """Return the cumulative probability of sampling each piece, given each line's weight."""
         weights = weights[self.lines]
         weights = weights / np.maximum(np.bincount(self.symbols, weights), 1)[self.symbols] ** RARITY
         return weights.cumsum() / weights.sum()
 
-    def tape(self, probabilities: NDArray, rng: np.random.Generator) -> Tape:
-        around = np.minimum(np.searchsorted(probabilities, rng.random(RUNS), "right"), len(probabilities) - 1)
+    def batch(self, distribution: NDArray, rng: np.random.Generator) -> TrainingBatch:
+        """Return a new training batch, sampled by a distribution from `sampling_distribution`."""
+        pieces = self._sample_runs(distribution, rng)
+        widths, heights, lift, shear = self._lay_out(pieces, rng)
+        stops = widths.cumsum()
+        starts = stops - widths
+        degradation = rng.uniform(-1, 1, (4, RUNS))[:, pieces.runs]
+        lift += rng.uniform(-0.5, 0.5, len(lift))
+        placement = np.column_stack([pieces.lefts, pieces.rights, lift, heights, shear])
+        ink = np.empty((HEIGHT, stops[-1]), np.float32)
+        warp_pieces(self.atlas, starts, stops, placement, rng.normal(0, 0.4, (2, stops[-1] // 6 + 2)), ink)
+        batch = self._add_decimal_points(TrainingBatch(ink, pieces.symbols, starts, stops), rng)
+        self._degrade(ink, degradation, widths, rng)
+        return _merge_spaces(batch)
+
+    def _sample_runs(self, distribution: NDArray, rng: np.random.Generator) -> _Pieces:
+        """Choose RUNS pieces, and around each a run of its neighbours in the same line."""
+        around = np.minimum(np.searchsorted(distribution, rng.random(RUNS), "right"), len(distribution) - 1)
         lengths, line = rng.geometric(1 / MEAN_RUN, RUNS), self.lines[around]
         first = np.maximum(around - (rng.random(RUNS) * lengths).astype(int), self.bounds[line])
         lengths = np.minimum(lengths, self.bounds[line + 1] - first)
-        run = np.repeat(np.arange(RUNS), lengths)
-        count = len(run)
-        pieces = first[run] + np.arange(count) - (lengths.cumsum() - lengths)[run]
-        symbols, lefts, rights = self.symbols[pieces], self.lefts[pieces], self.rights[pieces]
+        runs = np.repeat(np.arange(RUNS), lengths)
+        chosen = first[runs] + np.arange(len(runs)) - (lengths.cumsum() - lengths)[runs]
+        return _Pieces(runs, self.symbols[chosen], self.lefts[chosen], self.rights[chosen])
 
+    def _lay_out(
+        self, pieces: _Pieces, rng: np.random.Generator
+    ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        """Return each piece's width, vertical step, lift and shear. Some become rejects or small print."""
+        runs, count = pieces.runs, len(pieces.runs)
         # Neighbouring runs share most of their size and place, as the characters of a line do.
-        shared = (
-            rng.uniform(-1, 1, (4, RUNS // 4 + 1))[:, run // 4] + rng.uniform(-1, 1, (4, RUNS))[:, run] / 3
-        )
-        widen, heighten, lift, shear = shared * np.array(self.strength[:4])[:, None]
+        shared = rng.uniform(-1, 1, (4, RUNS // 4 + 1))[:, runs // 4]
+        shared += rng.uniform(-1, 1, (4, RUNS))[:, runs] / 3
+        widen, heighten, lift, shear = shared * np.array(self.settings[:4])[:, None]
         heights = np.exp(heighten)
-        junk = (rng.random(count) < JUNK) & (symbols != SPACE)
-        scribbled = junk & ((rng.random(count) < 0.7) | (rights - lefts < self.pitch))
-        symbols[junk] = self.junk
-        heights[junk] *= -1
-        lefts[scribbled] = self.first_scribble + (self.pitch + 4) * rng.integers(
-            SCRIBBLES, size=scribbled.sum()
-        )
-        rights[scribbled] = lefts[scribbled] + self.pitch + 4
-        stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + scribbled * rng.uniform(-0.3, 0.5, count))
-        widths = np.maximum(np.rint((rights - lefts) * stretch), 4).astype(np.int64)
-        small = (symbols == SPACE) & (rng.random(count) < self.strength.labels)
-        lefts[small] = rng.uniform(0, max(self.first_scribble - 3 * widths.max(), 0), small.sum())
+        drawn = self._substitute_rejects(pieces, heights, rng)
+        stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + drawn * rng.uniform(-0.3, 0.5, count))
+        widths = np.maximum(np.rint((pieces.rights - pieces.lefts) * stretch), 4).astype(np.int64)
+        self._substitute_small_print(pieces, widths, heights, lift, rng)
+        return widths, heights, lift, shear
+
+    def _substitute_rejects(self, pieces: _Pieces, heights: NDArray, rng: np.random.Generator) -> NDArray:
+        """Turn a few characters into the reject class, in place. Return a mask of the drawn ones."""
+        runs, symbols, lefts, rights = pieces
+        rejected = (rng.random(len(runs)) < REJECT_SHARE) & (symbols != SPACE)
+        drawn = rejected & ((rng.random(len(runs)) < DRAWN_SHARE) | (rights - lefts < self.pitch))
+        symbols[rejected] = self.reject_class
+        heights[rejected] *= -1
+        lefts[drawn] = self.first_mark + (self.pitch + 4) * rng.integers(REJECT_MARKS, size=drawn.sum())
+        rights[drawn] = lefts[drawn] + self.pitch + 4
+        return drawn
+
+    def _substitute_small_print(
+        self, pieces: _Pieces, widths: NDArray, heights: NDArray, lift: NDArray, rng: np.random.Generator
+    ) -> None:
+        """Fill some spaces with shrunken text, in place, so that the network learns to ignore units."""
+        _, symbols, lefts, rights = pieces
+        small = (symbols == SPACE) & (rng.random(len(symbols)) < self.settings.small_print)
+        lefts[small] = rng.uniform(0, max(self.first_mark - 3 * widths.max(), 0), small.sum())
         rights[small], heights[small] = lefts[small] + 2.2 * widths[small], rng.uniform(2.8, 4, small.sum())
         lift[small] = heights[small] * rng.uniform(-12, 12, small.sum())
-        stops = widths.cumsum()
-        starts = stops - widths
 
-        gain, blur, weight, grain = rng.uniform(-1, 1, (4, RUNS))[:, run]
-        placing = np.column_stack([lefts, rights, lift + rng.uniform(-0.5, 0.5, count), heights, shear])
-        ink = np.empty((HEIGHT, stops[-1]), np.float32)
-        _paint(self.atlas, starts, stops, placing, rng.normal(0, 0.4, (2, stops[-1] // 6 + 2)), ink)
-        chosen = rng.random(count - 1) < self.strength.points * (self.point > 0)
+    def _add_decimal_points(self, batch: TrainingBatch, rng: np.random.Generator) -> TrainingBatch:
+        """Draw points between some pairs of digits, and return the batch with them among its symbols."""
+        ink, symbols, starts, stops = batch
+        chosen = rng.random(len(symbols) - 1) < self.settings.decimal_points * (self.point > 0)
         pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
         after = np.array(
-            [n for n in pairs if _draw_point(ink[:, starts[n] : stops[n + 1]], widths[n], rng)], int
+            [n for n in pairs if draw_point(ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], rng)], int
         )
-        wear = np.column_stack(
-            [np.exp(0.25 * gain), 0.7 * blur, 0.35 * weight, self.strength.grain * abs(grain)]
-        )
-        blurred, shift = cv2.GaussianBlur(ink, (5, 5), 1), rng.integers(NOISE_WIDTH)
-        noise = self.noise.take(np.arange(shift, shift + stops[-1]), axis=2, mode="wrap")
-        _wear(ink, blurred, noise, np.repeat(wear.T.astype(np.float32), widths, axis=1), self.strength.fade)
-
-        symbols = np.insert(symbols, after + 1, self.point)
-        starts, stops = (
+        return TrainingBatch(
+            ink,
+            np.insert(symbols, after + 1, self.point),
             np.insert(starts, after + 1, stops[after] - 3),
             np.insert(stops, after + 1, stops[after] + 3),
         )
-        kept = np.flatnonzero(np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)])
-        return Tape(ink, symbols[kept], starts[kept], np.maximum.reduceat(stops, kept))
+
+    def _degrade(self, ink: NDArray, draws: NDArray, widths: NDArray, rng: np.random.Generator) -> None:
+        """Vary each piece's gain, blur, stroke weight and noise in place, by (4, pieces) draws in [-1, 1]."""
+        gain, blur, weight, grain = draws
+        amounts = np.array(
+            [np.exp(0.25 * gain), 0.7 * blur, 0.35 * weight, self.settings.noise * abs(grain)], np.float32
+        )
+        blurred, shift = cv2.GaussianBlur(ink, (5, 5), 1), rng.integers(NOISE_WIDTH)
+        noise = self.noise.take(np.arange(shift, shift + ink.shape[1]), axis=2, mode="wrap")
+        degrade(ink, blurred, noise, np.repeat(amounts, widths, axis=1), self.settings.fade)
 
 
-def _scribble(width: int, rng: np.random.Generator) -> NDArray:
-    """A few strokes, arcs and blots, of about a character's size."""
-    canvas, reach = np.zeros((3 * (HEIGHT + 2 * RIM), 3 * width), np.uint8), rng.uniform(7, 13)
-    low, high = (4.5, 3 * (HEIGHT / 2 + RIM - reach)), (3 * width - 4.5, 3 * (HEIGHT / 2 + RIM + reach))
-    thickness = int(rng.integers(4, 10))
-    for _ in range(rng.integers(2, 5)):
-        # Letters have their corners at the edges and the middle more often than elsewhere.
-        shares = np.where(rng.random((4, 2)) < 0.7, rng.integers(3, size=(4, 2)) / 2, rng.random((4, 2)))
-        points = (low + shares * np.subtract(high, low)).astype(np.int32)
-        if (kind := rng.random()) < 0.6:
-            cv2.polylines(canvas, [points[: rng.integers(2, 4)]], False, 255, thickness)
-        elif kind < 0.9:
-            centre, axes = points[:2].mean(axis=0).astype(int), abs(points[0] - points[1]) // 2
-            start = rng.uniform(0, 360)
-            cv2.ellipse(
-                canvas,
-                centre.tolist(),
-                axes.tolist(),
-                0,
-                start,
-                start + rng.uniform(150, 400),
-                255,
-                thickness,
-            )
-        else:
-            cv2.fillPoly(canvas, [points], 255)
-    return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
-
-
-def _draw_point(pair: NDArray, between: int, rng: np.random.Generator) -> bool:
-    """On displays a point sits at the feet of two digits, where cutting cannot lift it out to be moved.
-
-    Returns whether there was room for it to be seen.
-    """
-    sides = np.sort(abs(pair[:, 2:] - pair[:, :-2]), axis=1)[:, -4:].mean(axis=1)
-    rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
-    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2), rng.uniform(0.7, 1.5)
-    y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
-    away = np.hypot((y - foot) / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
-    point = np.clip(1.5 - away, 0, 1)
-    if (pair * point).sum() >= 0.25 * point.sum():
-        return False
-    np.maximum(pair, rng.uniform(0.4, 1) * point, out=pair)
-    return True
-
-
-@kernel
-def _paint(
-    atlas: NDArray, starts: NDArray, stops: NDArray, placing: NDArray, wobble: NDArray, out: NDArray
-) -> None:
-    right, bottom = atlas.shape[1] - 1.01, atlas.shape[0] - 1.01
-    for n in range(len(starts)):
-        left, step = placing[n, 0], (placing[n, 1] - placing[n, 0]) / (stops[n] - starts[n])
-        for x in range(starts[n], stops[n]):
-            knot, part = x // 6, x % 6 / 6
-            column = (
-                left
-                + (x - starts[n] + 0.5) * step
-                - 0.5
-                + wobble[0, knot] * (1 - part)
-                + wobble[0, knot + 1] * part
-            )
-            middle = (
-                bottom / 2 + placing[n, 2] + 0.6 * (wobble[1, knot] * (1 - part) + wobble[1, knot + 1] * part)
-            )
-            for y in range(HEIGHT):
-                down = (y - (HEIGHT - 1) / 2) * placing[n, 3]
-                u, v = (
-                    min(max(column + placing[n, 4] * down, 0.0), right),
-                    min(max(middle + down, 0.0), bottom),
-                )
-                i, j = np.uint64(v), np.uint64(u)
-                below, beside = np.uint64(v + 1), np.uint64(u + 1)
-                upper = atlas[i, j] + (u - j) * (atlas[i, beside] - atlas[i, j])
-                lower = atlas[below, j] + (u - j) * (atlas[below, beside] - atlas[below, j])
-                out[y, x] = (upper + (v - i) * (lower - upper)) * (0 < v < bottom) / LEVELS
-
-
-@kernel
-def _wear(ink: NDArray, blurred: NDArray, noise: NDArray, wear: NDArray, fade: float) -> None:
-    """Blur or sharpen, thicken or thin, add grain and fade in patches, by each column's amounts."""
-    f = np.float32
-    for y in range(HEIGHT):
-        for x in range(ink.shape[1]):
-            soft = wear[0, x] * blurred[y, x]
-            value = wear[0, x] * ink[y, x] * (f(1) - wear[1, x]) + wear[1, x] * soft
-            weight = wear[2, x] + f(0.14) * noise[1, y, x]
-            value = value * (f(1) + abs(weight)) + weight * min(max(f(2) * soft, f(0)), f(1))
-            value = min(max(value, f(-0.3)), f(1.2)) + wear[3, x] * noise[0, y, x]
-            ink[y, x] = value * (f(1) - f(fade) * min(max(noise[1, HEIGHT - 1 - y, x] - f(0.7), f(0)), f(2)))
+def _merge_spaces(batch: TrainingBatch) -> TrainingBatch:
+    """Return the batch with each run of spaces as one wide space."""
+    ink, symbols, starts, stops = batch
+    kept = np.flatnonzero(np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)])
+    return TrainingBatch(ink, symbols[kept], starts[kept], np.maximum.reduceat(stops, kept))

@@ -1,6 +1,6 @@
-"""The likeliest text that the frames spell and the constraints allow: a beam search over CTC prefixes."""
+"""CTC prefix beam search, with a language model and with automata that constrain the text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,35 +8,48 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
 from glyphlearn.constraints.automata import Automaton
+from glyphlearn.lines.confidence import MIN_PROBABILITY, omission_probabilities, symbol_confidences
 from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.text import SPACE
 
-BEAM, CONSTRAINED_BEAM = 12, 64
-FAINTEST = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants
-PLAIN = 0.9  # and one likelier than this plainly is
-MOST_TRIED = 12  # symbols at one frame
+BEAM, CONSTRAINED_BEAM = 12, 64  # prefixes kept; under a constraint, the best often lead nowhere
+MAX_CANDIDATES = 12  # symbols tried at one frame
+PRUNING_RATIO = 1e-7  # a prefix this much less likely than the best is dropped
+CERTAIN = 0.9  # a character likelier than this is plainly there
 # Two symbols nearer than this share of their usual distance are more likely one character, read twice.
-CROWDED, CROWDING_COST, MOST_CROWDING_COST = 0.65, 20.0, 5.0
-NARROWEST = 1e-7  # of the best prefix's chance: less likely ones are dropped
+CROWDED, CROWDING_COST, MAX_CROWDING_COST = 0.65, 20.0, 5.0
+MISSED_SPACE = 0.02  # the share of a space's probability that counts as blank, where a space may stand
 
 
-class Reading(NamedTuple):
-    """Symbols from left to right, with no space at either end, and the frame and chance of each.
+class Decoding(NamedTuple):
+    """The decoded symbols from left to right, with no space at either end, and the frame and probability
+    of each.
 
-    `junk` is the chance that each is something untaught. `whole` is the chance that nothing was passed
-    over, and `forced` whether something plainly was.
+    `reject` is the probability that each is an untaught mark. `completeness` is the probability that no
+    character was left out, and `forced` says that one plainly was.
     """
 
     symbols: NDArray
     frames: NDArray
     probabilities: NDArray
-    junk: NDArray
-    whole: float
+    reject: NDArray
+    completeness: float
     forced: bool
 
+    @property  # old name
+    def junk(self) -> NDArray:  # old name
+        return self.reject  # old name
+
+    @property  # old name
+    def whole(self) -> float:  # old name
+        return self.completeness  # old name
+
     @classmethod
-    def empty(cls) -> "Reading":
+    def empty(cls) -> "Decoding":
         return cls(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0), 1.0, False)
+
+
+Reading = Decoding  # old name
 
 
 def search(
@@ -44,25 +57,18 @@ def search(
     language: LanguageModel,
     allowed: NDArray[np.bool_],
     automata: Sequence[Automaton] = (),
-) -> Reading | None:
-    """`probabilities` is (frames, symbols + 2): the alphabet's, junk and blank. None if nothing allowed fits.
+) -> Decoding | None:
+    """Return the likeliest text of `allowed` symbols that the automata (two at most) accept, or None.
 
-    Up to two automata must both accept the text.
+    `probabilities` is (frames, symbols + 2): the alphabet, then the reject class, then the blank.
     """
-    junk, usable = probabilities[:, -2], np.delete(probabilities, -2, axis=1).astype(np.float64)
-    # Junk must be kept in the text as some character, so it goes to those that it is least unlike.
-    for start, stop in np.flatnonzero(np.diff(np.r_[False, junk > 0.01, False])).reshape(-1, 2):
-        like = (usable[start:stop, 1:-1].sum(axis=0) + 1e-30) * allowed[1:]
-        usable[start:stop, 1:-1] += junk[start:stop, None] * (
-            0.98 * (like == like.max()) + 0.02 * like / (like.sum() or 1)
-        )
-    usable[:, 1:-1] *= allowed[1:]
+    usable = _without_reject_class(probabilities, allowed)
     none = np.zeros(0, np.int32)
     free = Automaton(none, none, none, np.ones(1, bool))
     first, second = (*automata, free, free)[:2]
     found = np.empty((len(probabilities), 2), np.int64)
     beam = CONSTRAINED_BEAM if automata else BEAM
-    count = _search(usable, bool(allowed[SPACE]), *language, tuple(first), tuple(second), beam, found)
+    count = _search(usable, bool(allowed[SPACE]), tuple(language), tuple(first), tuple(second), beam, found)
     if count < 0:
         return None
     symbols, frames = found[:count][::-1].T
@@ -71,44 +77,26 @@ def search(
         other = [*symbols[:at].tolist(), symbol, *symbols[at + 1 :].tolist()]
         return bool(allowed[symbol]) and all(_accepts(automaton, other) for automaton in automata)
 
-    sure, strange = _probabilities_of(
+    confidences, rejects = symbol_confidences(
         probabilities, symbols, frames, could_be if automata or not allowed[1:].all() else None
     )
-    passed_over = _passed_over(probabilities, symbols, frames)
-    return Reading(
-        symbols, frames, sure, strange, float((1 - passed_over).prod()), bool(passed_over.max() > PLAIN)
+    omitted = omission_probabilities(probabilities, symbols, frames)
+    return Decoding(
+        symbols, frames, confidences, rejects, float((1 - omitted).prod()), bool(omitted.max() > CERTAIN)
     )
 
 
-def _probabilities_of(
-    probabilities: NDArray, symbols: NDArray, frames: NDArray, could_be: Callable[[int, int], bool] | None
-) -> tuple[NDArray, NDArray]:
-    """That each symbol is right, and that it is junk. Rivals that a constraint rules out count for little."""
-    near = probabilities[np.clip(frames[:, None] + [-1, 0, 1], 0, len(probabilities) - 1)].astype(np.float64)
-    seen, places = near.sum(axis=1)[:, :-1], np.arange(len(symbols))
-    own = seen[places, symbols]
-    seen[places, symbols] = seen[:, SPACE] = 0
-    seen[symbols == SPACE] = 0
-    ruled_out = np.zeros(len(symbols))
-    if could_be:
-        for at, symbol in np.argwhere(seen[:, :-1] > FAINTEST):
-            if not could_be(at, symbol):
-                ruled_out[at] += seen[at, symbol]
-                seen[at, symbol] *= 2 * FAINTEST
-    sure = np.minimum(own + ruled_out, own / (own + seen.sum(axis=1) + 1e-12))
-    for at in np.flatnonzero(symbols[1:] == symbols[:-1]):  # a double is one unless a blank parts it
-        sure[at + 1] *= min(probabilities[frames[at] : frames[at + 1], [SPACE, -1]].sum(), 1)
-    return sure.clip(0, 1), near[:, :, -2].max(axis=1)
-
-
-def _passed_over(probabilities: NDArray, symbols: NDArray, frames: NDArray) -> NDArray:
-    """At each frame, the chance of a character that the text has no place for."""
-    left = probabilities[:, 1:-1].astype(np.float64)
-    inked = symbols != SPACE
-    for reach in range(-4, 5):
-        at = np.clip(frames[inked] + reach, 0, len(probabilities) - 1)
-        left[at, slice(None) if abs(reach) < 2 else symbols[inked] - 1] = 0
-    return left.sum(axis=1).clip(0, 1)
+def _without_reject_class(probabilities: NDArray, allowed: NDArray[np.bool_]) -> NDArray:
+    """Return (frames, symbols + 1) probabilities of the allowed symbols and the blank."""
+    reject, usable = probabilities[:, -2], np.delete(probabilities, -2, axis=1).astype(np.float64)
+    # A rejected mark must stay in the text as some character, so it goes to the one that it most resembles.
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, reject > 0.01, False])).reshape(-1, 2):
+        like = (usable[start:stop, 1:-1].sum(axis=0) + 1e-30) * allowed[1:]
+        usable[start:stop, 1:-1] += reject[start:stop, None] * (
+            0.98 * (like == like.max()) + 0.02 * like / (like.sum() or 1)
+        )
+    usable[:, 1:-1] *= allowed[1:]
+    return usable
 
 
 def _accepts(automaton: Automaton, symbols: list[int]) -> bool:
@@ -121,7 +109,7 @@ def _accepts(automaton: Automaton, symbols: list[int]) -> bool:
 
 @kernel
 def _follow(automaton: tuple, state: int, symbol: int) -> int:
-    """The next state, or -1. An automaton with no edges listed at all accepts anything."""
+    """Return the state after `symbol`, or -1. An automaton with no edge table accepts anything."""
     starts, symbols, targets, _ = automaton
     if len(starts) == 0:
         return 0
@@ -134,8 +122,10 @@ def _follow(automaton: tuple, state: int, symbol: int) -> int:
     return -1
 
 
-# A prefix is a row of whole numbers and one of probabilities.
-_KEY, _LAST, _EARLIER, _FIRST, _SECOND, _COMPLETE, _NODE, _FRAME, _PARENT_FRAME = range(9)
+# A prefix is a row of integers and a row of masses. The integers are its hash, its last two symbols, its
+# state in each automaton, whether both accept it, its node in the history, and its last two symbols' frames.
+_KEY, _LAST, _EARLIER, _FIRST, _SECOND, _COMPLETE, _NODE, _FRAME, _PARENT_FRAME, _FIELDS = range(10)
+# The masses are its probabilities of ending in a blank and in a symbol, and its last symbol's peak posterior.
 _BLANK, _SYMBOL, _PEAK = range(3)
 
 
@@ -143,112 +133,162 @@ _BLANK, _SYMBOL, _PEAK = range(3)
 def _search(
     probabilities: NDArray,
     spaces: bool,
-    kinds: NDArray,
-    rows: NDArray,
-    scores: NDArray,
-    halves: NDArray,
+    language: tuple,
     first: tuple,
     second: tuple,
-    beam: int,
+    width: int,
     found: NDArray,
 ) -> int:
-    """Write the best text's symbols and frames, last first. Returns how many, or -1.
+    """Write the best text's symbols and frames into `found`, last first. Return how many, or -1 if none fits.
 
-    A prefix's _NODE holds all but its last symbol, as a chain of (node, symbol, frame). _BLANK and _SYMBOL
-    are its probabilities of ending in either.
+    `beam` holds the prefixes that are kept, and `pool` those that the next frame makes of them. `history`
+    holds all but the last symbol of each prefix, as chains of (parent node, symbol, frame).
     """
-    room = beam * (MOST_TRIED + 1)
-    old, new = np.zeros((room, 9), np.int64), np.zeros((room, 9), np.int64)
-    was, now, totals = np.zeros((room, 3)), np.zeros((room, 3)), np.zeros(room)
-    nodes, tried = np.zeros((beam * len(probabilities) + 1, 3), np.int64), np.zeros(MOST_TRIED, np.int64)
-    kept, node_count, blank = 1, 1, probabilities.shape[1] - 1
-    old[0, _COMPLETE], was[0, _BLANK] = first[3][0] and second[3][0], 1
+    room = width * (MAX_CANDIDATES + 1)
+    beam = np.zeros((width, _FIELDS), np.int64), np.zeros((width, 3))
+    pool, totals = (np.zeros((room, _FIELDS), np.int64), np.zeros((room, 3))), np.zeros(room)
+    history = np.zeros((width * len(probabilities) + 1, 3), np.int64)
+    candidates = np.zeros(MAX_CANDIDATES, np.int64)
+    kept = nodes = int(np.int64(1))  # a plain literal would compile each step twice
+    beam[0][0, _COMPLETE], beam[1][0, _BLANK] = first[3][0] and second[3][0], 1
     for t in range(len(probabilities)):
-        frame, options, least = probabilities[t], 0, FAINTEST
-        while options == 0 or options > MOST_TRIED:
-            options = 1
-            for symbol in range(1, blank):
-                if frame[symbol] >= least:
-                    tried[min(options, MOST_TRIED - 1)], options = symbol, options + 1
-            least *= 2
-        for i in range(kept):  # each prefix as it is
-            last = old[i, _LAST]
-            open_ = spaces and last != SPACE and _follow(first, old[i, _FIRST], SPACE) >= 0
-            open_ = open_ and _follow(second, old[i, _SECOND], SPACE) >= 0
-            for k in range(9):
-                new[i, k] = old[i, k]
-            # A gap where no space may stand is just blank, as at the ends and in a grouped number.
-            now[i, _BLANK] = (was[i, _BLANK] + was[i, _SYMBOL]) * (
-                frame[blank] + frame[SPACE] * (0.02 if open_ else 1)
-            )
-            now[i, _SYMBOL], now[i, _PEAK] = was[i, _SYMBOL] * frame[last] * (last != SPACE), was[i, _PEAK]
-            if was[i, _SYMBOL] > was[i, _BLANK] and frame[last] > was[i, _PEAK]:
-                new[i, _FRAME], now[i, _PEAK] = t, frame[last]
-        count = kept
-        for i in range(kept):  # and with each likely symbol added
-            last = old[i, _LAST]
-            for option in range(options):
-                symbol = tried[option]
-                if frame[symbol] < FAINTEST or (symbol == SPACE and (last == SPACE or not spaces)):
-                    continue
-                one, two = _follow(first, old[i, _FIRST], symbol), _follow(second, old[i, _SECOND], symbol)
-                if one < 0 or two < 0:
-                    continue
-                gain = frame[symbol] * (was[i, _BLANK] + was[i, _SYMBOL] * (symbol != last))
-                score = scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[symbol]]
-                if last != SPACE and symbol != SPACE:
-                    apart = (t - old[i, _FRAME]) / (halves[last] + halves[symbol] + 1e-9)
-                    score -= min(CROWDING_COST * max(CROWDED - apart, 0), MOST_CROWDING_COST)
-                gain *= np.exp(score)
-                key, j = old[i, _KEY] * 1_000_003 + symbol + 1, 0
-                while j < kept and new[j, _KEY] != key:
-                    j += 1
-                if j == kept:
-                    j, count = count, count + 1
-                    new[j, _KEY], new[j, _LAST], new[j, _EARLIER] = key, symbol, last
-                    new[j, _FIRST], new[j, _SECOND] = one, two
-                    new[j, _COMPLETE] = (
-                        old[i, _COMPLETE] if symbol == SPACE else first[3][one] and second[3][two]
-                    )
-                    now[j, _BLANK] = now[j, _SYMBOL] = 0
-                if gain >= now[j, _BLANK] + now[j, _SYMBOL]:  # this is now the main way to it
-                    new[j, _NODE], new[j, _PARENT_FRAME] = -1 - old[i, _NODE], old[i, _FRAME]
-                    new[j, _FRAME], now[j, _PEAK] = t, frame[symbol]
-                now[j, _SYMBOL] += gain
-        for j in range(count):
-            totals[j] = now[j, _BLANK] + now[j, _SYMBOL]
-        kept, greatest = 0, 0.0
-        while kept < beam:
-            j = 0
-            for other in range(count):
-                j = other if totals[other] > totals[j] else j
-            greatest = max(greatest, totals[j])
-            if totals[j] <= greatest * NARROWEST:
-                break
-            if new[j, _NODE] < 0:
-                nodes[node_count, 0], nodes[node_count, 1] = -1 - new[j, _NODE], new[j, _EARLIER]
-                nodes[node_count, 2], new[j, _NODE], node_count = (
-                    new[j, _PARENT_FRAME],
-                    node_count,
-                    node_count + 1,
-                )
-            for k in range(9):
-                old[kept, k] = new[j, k]
-            was[kept, _BLANK], was[kept, _SYMBOL] = now[j, _BLANK] / greatest, now[j, _SYMBOL] / greatest
-            was[kept, _PEAK], totals[j], kept = now[j, _PEAK], 0, kept + 1
+        frame = probabilities[t]
+        _carry_over(frame, t, spaces, first, second, beam, kept, pool)
+        count, options = kept, _choose_candidates(frame, spaces, candidates)
+        if options:
+            count = _extend(frame, t, candidates[:options], language, first, second, beam, kept, pool)
+        kept, nodes = _prune(pool, count, totals, beam, history, nodes)
+    best = _best_complete(beam, kept, language)
+    return _backtrack(beam[0][best], history, found) if best >= 0 else -1
 
+
+@kernel
+def _choose_candidates(frame: NDArray, spaces: bool, candidates: NDArray) -> int:
+    """Write the symbols that are worth trying at this frame into `candidates`, and return how many."""
+    space, least = int(spaces and frame[SPACE] >= MIN_PROBABILITY), MIN_PROBABILITY
+    while True:
+        candidates[0], count = SPACE, space
+        for symbol in range(1, len(frame) - 1):
+            if frame[symbol] >= least:
+                candidates[min(count, MAX_CANDIDATES - 1)], count = symbol, count + 1
+        if count - space < MAX_CANDIDATES:
+            return count
+        least *= 2
+
+
+@kernel
+def _carry_over(
+    frame: NDArray, t: int, spaces: bool, first: tuple, second: tuple, beam: tuple, kept: int, pool: tuple
+) -> None:
+    """Copy each prefix into the pool, with the probability that frame `t` is blank or repeats its end."""
+    (old, was), (new, now) = beam, pool
+    for i in range(kept):
+        last = old[i, _LAST]
+        may_space = spaces and last != SPACE and _follow(first, old[i, _FIRST], SPACE) >= 0
+        may_space = may_space and _follow(second, old[i, _SECOND], SPACE) >= 0
+        for k in range(_FIELDS):
+            new[i, k] = old[i, k]
+        # A gap where no space may stand is just blank, as at the ends and in a grouped number.
+        now[i, _BLANK] = (was[i, _BLANK] + was[i, _SYMBOL]) * (
+            frame[-1] + frame[SPACE] * (MISSED_SPACE if may_space else 1)
+        )
+        now[i, _SYMBOL], now[i, _PEAK] = was[i, _SYMBOL] * frame[last] * (last != SPACE), was[i, _PEAK]
+        if was[i, _SYMBOL] > was[i, _BLANK] and frame[last] > was[i, _PEAK]:
+            new[i, _FRAME], now[i, _PEAK] = t, frame[last]
+
+
+@kernel
+def _extend(
+    frame: NDArray,
+    t: int,
+    candidates: NDArray,
+    language: tuple,
+    first: tuple,
+    second: tuple,
+    beam: tuple,
+    kept: int,
+    pool: tuple,
+) -> int:
+    """Add each candidate to each prefix that the automata let it follow. Return the size of the pool."""
+    (old, was), (new, now), count = beam, pool, kept
+    classes, rows, scores, half_widths = language
+    for i in range(kept):
+        last = old[i, _LAST]
+        for symbol in candidates:
+            if symbol == SPACE and last == SPACE:
+                continue
+            one, two = _follow(first, old[i, _FIRST], symbol), _follow(second, old[i, _SECOND], symbol)
+            if one < 0 or two < 0:
+                continue
+            gain = frame[symbol] * (was[i, _BLANK] + was[i, _SYMBOL] * (symbol != last))
+            score = scores[rows[classes[old[i, _EARLIER]], classes[last]], classes[symbol]]
+            if last != SPACE and symbol != SPACE:
+                apart = (t - old[i, _FRAME]) / (half_widths[last] + half_widths[symbol] + 1e-9)
+                score -= min(CROWDING_COST * max(CROWDED - apart, 0), MAX_CROWDING_COST)
+            gain *= np.exp(score)
+            key, j = old[i, _KEY] * 1_000_003 + symbol + 1, 0
+            while j < kept and new[j, _KEY] != key:
+                j += 1
+            if j == kept:
+                j, count = count, count + 1
+                new[j, _KEY], new[j, _LAST], new[j, _EARLIER] = key, symbol, last
+                new[j, _FIRST], new[j, _SECOND] = one, two
+                new[j, _COMPLETE] = old[i, _COMPLETE] if symbol == SPACE else first[3][one] and second[3][two]
+                now[j, _BLANK] = now[j, _SYMBOL] = 0
+            # If this is now its main path, a negative node marks the parent for `_prune` to record.
+            if gain >= now[j, _BLANK] + now[j, _SYMBOL]:
+                new[j, _NODE], new[j, _PARENT_FRAME] = -1 - old[i, _NODE], old[i, _FRAME]
+                new[j, _FRAME], now[j, _PEAK] = t, frame[symbol]
+            now[j, _SYMBOL] += gain
+    return count
+
+
+@kernel
+def _prune(
+    pool: tuple, count: int, totals: NDArray, beam: tuple, history: NDArray, nodes: int
+) -> tuple[int, int]:
+    """Move the pool's likeliest prefixes into the beam. Return the sizes of the beam and of the history."""
+    (old, was), (new, now) = beam, pool
+    for j in range(count):
+        totals[j] = now[j, _BLANK] + now[j, _SYMBOL]
+    kept, greatest = 0, 0.0
+    while kept < len(old):
+        j = 0
+        for other in range(count):
+            j = other if totals[other] > totals[j] else j
+        greatest = max(greatest, totals[j])
+        if totals[j] <= greatest * PRUNING_RATIO:
+            break
+        if new[j, _NODE] < 0:
+            history[nodes, 0], history[nodes, 1] = -1 - new[j, _NODE], new[j, _EARLIER]
+            history[nodes, 2], new[j, _NODE], nodes = new[j, _PARENT_FRAME], nodes, nodes + 1
+        for k in range(_FIELDS):
+            old[kept, k] = new[j, k]
+        was[kept, _BLANK], was[kept, _SYMBOL] = now[j, _BLANK] / greatest, now[j, _SYMBOL] / greatest
+        was[kept, _PEAK], totals[j], kept = now[j, _PEAK], 0, kept + 1
+    return kept, nodes
+
+
+@kernel
+def _best_complete(beam: tuple, kept: int, language: tuple) -> int:
+    """Return the likeliest prefix that the automata accept, with the score for ending there, or -1."""
+    (old, was), (classes, rows, scores, _) = beam, language
     best, greatest = -1, 0.0
     for i in range(kept):
         last = old[i, _LAST]
-        ending = scores[rows[kinds[old[i, _EARLIER]], kinds[last]], kinds[SPACE]] * (last != SPACE)
+        ending = scores[rows[classes[old[i, _EARLIER]], classes[last]], classes[SPACE]] * (last != SPACE)
         total = (was[i, _BLANK] + was[i, _SYMBOL]) * np.exp(ending) * old[i, _COMPLETE]
         if total > greatest:
             best, greatest = i, total
-    if best < 0:
-        return -1
-    count, node, symbol, t = 0, old[best, _NODE], old[best, _LAST], old[best, _FRAME]
+    return best
+
+
+@kernel
+def _backtrack(prefix: NDArray, history: NDArray, found: NDArray) -> int:
+    """Write a prefix's symbols and frames, last first and without a final space. Return how many."""
+    count, node, symbol, t = 0, prefix[_NODE], prefix[_LAST], prefix[_FRAME]
     while node:
         if count or symbol != SPACE:
             found[count, 0], found[count, 1], count = symbol, t, count + 1
-        node, symbol, t = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        node, symbol, t = history[node, 0], history[node, 1], history[node, 2]
     return count

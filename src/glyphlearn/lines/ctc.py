@@ -1,6 +1,7 @@
 """Connectionist temporal classification (Graves et al. 2006), with each symbol held to a window of frames.
 
-The windows come from the alignment. They keep training from settling on a wrong one, and make it quick.
+The windows come from forced alignment. They keep training from settling on a wrong path, and make it
+quick.
 """
 
 import numpy as np
@@ -14,7 +15,10 @@ STATES = 8  # that can be live at one frame: four symbols, and the blanks before
 def targets(
     probabilities: NDArray[np.float32], symbols: NDArray, starts: NDArray, stops: NDArray
 ) -> NDArray[np.float32]:
-    """The chance of each symbol, or the blank (last), at each frame, given that they spell `symbols`."""
+    """Return the (frames, outputs) posteriors given that the frames spell `symbols`. The blank is last.
+
+    Symbol k may be emitted only from frame `starts[k]` up to `stops[k]`.
+    """
     out = np.zeros_like(probabilities)
     stops = np.maximum.accumulate(np.minimum(stops, len(probabilities)))
     lowest = 2 * np.searchsorted(stops, np.arange(len(probabilities)), "right")
@@ -26,7 +30,11 @@ def targets(
 def _forward_backward(
     probabilities: NDArray, symbols: NDArray, starts: NDArray, lowest: NDArray, out: NDArray
 ) -> None:
-    """State 2k + 1 is symbol k, and the even ones are blanks. At frame t, STATES from `lowest[t]` live."""
+    """Run the scaled forward-backward algorithm, adding the state posteriors to `out`.
+
+    State 2k + 1 is symbol k, and even states are blanks. At frame t, the STATES from `lowest[t]` on are
+    live.
+    """
     frames, blank, states = len(probabilities), probabilities.shape[1] - 1, 2 * len(symbols) + 1
     forward, emitted = np.zeros((frames, STATES)), np.zeros((frames, STATES))
     skips, running, fresh = np.zeros(states + 2), np.zeros(states + STATES + 4), np.zeros(STATES)

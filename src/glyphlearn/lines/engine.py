@@ -1,4 +1,4 @@
-"""The line engine: from a picture of a line to the chance of each symbol along it."""
+"""The line engine: from the image of a line to its frame posteriors."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,114 +12,145 @@ from glyphlearn._compute.kernels import kernel
 from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.network import Network, weight_count
-from glyphlearn.lines.normalise import HEIGHT, INK, RIM, Normalisation, NormalisedLine, straighten
+from glyphlearn.lines.normalise import HEIGHT, INK, RIM, Normalisation, NormalisedLine, normalise
+from glyphlearn.lines.profile import DISPLAY, PRINT, Profile
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.stored import Stored
 from glyphlearn.text import SPACE
 
-UNCLAIMED = 0.45  # of a typical character's ink: more than this, in none of them, is not just a speck
-NUDGES = (0.84, 2), (1.19, -2)  # of a pose: its scale downwards, and its lift
-STICKINESS = 0.5  # how much better another pose must read, in characters; more, if both read badly
+UNCLAIMED = 0.45  # of a typical character's ink: more than this between characters is not just a speck
+VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
+SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 
 class Posteriors(NamedTuple):
-    """A line's `probabilities`, (frames, symbols + 2), and how to get `boxes` from symbols, frames and a map."""
+    """A line's frame posteriors, (frames, symbols + 2): the alphabet, the reject class and the blank.
+
+    `boxes(symbols, frames, to_page)` returns the (n, 4) boxes of decoded symbols, through a (2, 3) affine
+    map.
+    """
 
     probabilities: NDArray
     boxes: Callable[[NDArray, NDArray, NDArray], NDArray]
 
 
-class Look(NamedTuple):
-    """A line in one pose. `symbols` are the likeliest path's, junk included, with their `peaks`."""
+class Hypothesis(NamedTuple):
+    """A line as read under one normalisation.
 
-    pose: Normalisation
-    strip: NormalisedLine
+    `symbols` is its greedy decoding, which may hold the reject class, and `peaks` their highest
+    posteriors.
+    """
+
+    normalisation: Normalisation
+    normalised: NormalisedLine
     probabilities: NDArray
     symbols: NDArray
     peaks: NDArray
 
     def doubt(self) -> tuple[int, float]:
-        """How many characters it shows, and a cost for each that is unsure, junk or half seen."""
-        junk, quiet = (
+        """Return the number of characters, and a cost for those that are unsure, rejected or half seen."""
+        reject, quiet = (
             self.symbols == self.probabilities.shape[1] - 2,
             self.probabilities[:, -1] + self.probabilities[:, SPACE],
         )
-        peaks = self.peaks[(self.symbols != SPACE) & ~junk]
+        peaks = self.peaks[(self.symbols != SPACE) & ~reject]
         half_seen = -1.5 * np.log(quiet[quiet > 0.5]).sum()
-        # A little junk among clear characters is no fault of the pose; another would only pass it off.
-        strange = junk.sum() * (junk.sum() > np.sum(peaks > 0.9) / 2)
-        return len(peaks), float((1 - peaks - 2 * np.log(peaks)).sum() + strange + half_seen)
+        # A stray reject among clear characters is no fault of the scaling; another would only pass it off.
+        rejects = reject.sum() * (reject.sum() > np.sum(peaks > 0.9) / 2)
+        return len(peaks), float((1 - peaks - 2 * np.log(peaks)).sum() + rejects + half_seen)
 
 
 @dataclass(frozen=True)
 class LineEngine:
-    """`widths` are each symbol's usual one in a strip. `tidy` lines have no clutter at their ends."""
+    """The trained network, with all that reading needs. `widths` holds each symbol's usual normalised
+    width.
+    """
 
     version: ClassVar[int] = 1
 
     sizing: Sizing
     widths: NDArray
     network: Network
-    tidy: bool
+    profile: Profile
 
-    def look(self, band: LineGeometry, pose: Normalisation) -> Look:
-        strip = straighten(band, pose)
-        probabilities = self.network(frames(strip.ink[RIM:-RIM]))
-        symbols, at, peaks = _likeliest(probabilities)
-        if unclaimed := self._unclaimed(strip.ink, symbols, at):
+    @property
+    def tidy(self) -> bool:
+        """Whether the profile is the one for print, which is how model files store it."""
+        return self.profile == PRINT
+
+    def hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
+        """Normalise a line and run the network. Ink that no symbol explains goes to the reject class."""
+        normalised = normalise(geometry, normalisation)
+        probabilities = self.network(frames(normalised.ink[RIM:-RIM]))
+        symbols, at, peaks = _greedy_decode(probabilities)
+        if unclaimed := self._unclaimed(normalised.ink, symbols, at):
             for frame in unclaimed:
                 probabilities[frame] *= 0.01
                 probabilities[frame, -2] += 0.99
-            symbols, at, peaks = _likeliest(probabilities)
-        return Look(pose, strip, probabilities, symbols, peaks)
+            symbols, at, peaks = _greedy_decode(probabilities)
+        return Hypothesis(normalisation, normalised, probabilities, symbols, peaks)
+
+    look = hypothesis  # old name
 
     def _unclaimed(self, ink: NDArray, symbols: NDArray, at: NDArray) -> list[int]:
-        """The middle frames of ink that no symbol accounts for. The network can overlook the very strange."""
+        """Return the middle frames of ink that no symbol explains, as the network can overlook strange
+        marks.
+        """
         inked = symbols != SPACE
-        widths = self._widths_with_junk[symbols[inked]]
-        middles = _unclaimed_middles(ink, STEP * at[inked] + 1, widths, self.tidy)
+        widths = self._widths_with_reject[symbols[inked]]
+        middles = _unclaimed_middles(ink, STEP * at[inked] + 1, widths, not self.profile.cluttered_ends)
         return (middles // STEP).tolist()
 
     @cached_property
-    def _widths_with_junk(self) -> NDArray:
+    def _widths_with_reject(self) -> NDArray:
         return np.append(self.widths, 1.5 * np.median(self.widths))
 
-    def best_look(
+    def best_hypothesis(
         self,
-        band: LineGeometry,
-        best: Look,
+        geometry: LineGeometry,
+        best: Hypothesis,
         changes: Iterable[Callable[[Normalisation], Normalisation]],
-        judge: Callable[[Look], tuple[float, bool]],
-    ) -> Look:
-        """Change a look's pose for the better, step by step. `judge` gives a merit, and if it will do."""
-        merit, enough = judge(best)
+        judge: Callable[[Hypothesis], tuple[float, bool]],
+    ) -> Hypothesis:
+        """Hill-climb from `best`, keeping each change of normalisation that reads clearly better.
+
+        `judge` returns the score of a hypothesis, and whether it is good enough to stop.
+        """
+        score, enough = judge(best)
         for change in changes:
             if enough:
                 break
-            verdict = judge(other := self.look(band, change(best.pose)))
-            if verdict[0] > merit + STICKINESS + max(-merit, 0) / 5:
-                best, (merit, enough) = other, verdict
+            verdict = judge(other := self.hypothesis(geometry, change(best.normalisation)))
+            if verdict[0] > score + SWITCH_MARGIN + max(-score, 0) / 5:
+                best, (score, enough) = other, verdict
         return best
 
-    def posteriors(self, band: LineGeometry, usual: SizePrior | None = None) -> Posteriors:
-        """In the likeliest pose or, while that leaves much doubt, in any that reads better."""
+    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None = None) -> Posteriors:
+        """Return a line's frame posteriors, trying other normalisations while the likeliest leaves much
+        doubt.
 
-        def judge(look: Look) -> tuple[float, bool]:
-            count, doubt = look.doubt()
+        `usual` is the size prior of the line's page, if it has one.
+        """
+
+        def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
+            count, doubt = hypothesis.doubt()
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
-        changes = self.sizing.changes(band, usual, few=not self.tidy)
-        pose, strip, probabilities, _, _ = self.best_look(
-            band, self.look(band, self.sizing.pose(band, usual)), changes, judge
+        changes = self.sizing.changes(geometry, usual, brief=self.profile.voting)
+        normalisation, normalised, probabilities, _, _ = self.best_hypothesis(
+            geometry, self.hypothesis(geometry, self.sizing.normalisation(geometry, usual)), changes, judge
         )
-        if not self.tidy:  # among clutter no pose is quite right, so those around it have a say
-            nudged = (pose._replace(down=pose.down * size, lift=pose.lift + lift) for size, lift in NUDGES)
+        if self.profile.voting:
+            voters = (
+                normalisation._replace(down=normalisation.down * size, lift=normalisation.lift + lift)
+                for size, lift in VOTERS
+            )
             probabilities = np.mean(
-                [probabilities, *(self.look(band, other).probabilities for other in nudged)], axis=0
+                [probabilities, *(self.hypothesis(geometry, other).probabilities for other in voters)], axis=0
             )
         return Posteriors(
             probabilities,
-            lambda symbols, at, to_page: strip.boxes(STEP * at + 1, self.widths[symbols], to_page),
+            lambda symbols, at, to_page: normalised.boxes(STEP * at + 1, self.widths[symbols], to_page),
         )
 
     def to_arrays(self) -> dict[str, NDArray]:
@@ -129,18 +160,19 @@ class LineEngine:
 
     @classmethod
     def from_arrays(cls, stored: Stored, count: int) -> Self:
-        """`count` is the size of the alphabet."""
+        """Rebuild the engine from checked arrays, for an alphabet of `count` symbols."""
         usual = SizePrior(*stored.take("usual", np.float64, (2,), (-20, 50)).tolist())
         sizing = Sizing(usual, *stored.take("sizing", np.float64, (3,), (-1, 1e6)).tolist())
         stored.require(min(sizing.down, sizing.across) > 1e-6 and usual.variance >= 0, "sizing")
         weights = stored.take("weights", np.float32, (weight_count(count + 2),), (-100, 100))
         widths = stored.take("widths", np.float64, (count,), (1e-9, 1e4))
-        return cls(sizing, widths, Network(weights, count + 2), bool(stored.take("tidy", np.bool_, ())))
+        profile = PRINT if stored.take("tidy", np.bool_, ()) else DISPLAY
+        return cls(sizing, widths, Network(weights, count + 2), profile)
 
 
 @kernel
-def _likeliest(probabilities: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """The symbols of the likeliest path, with the middle frame and the greatest chance of each."""
+def _greedy_decode(probabilities: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the symbols of CTC's best path, with the middle frame and the highest posterior of each."""
     blank = probabilities.shape[1] - 1
     symbols, middles = np.empty(len(probabilities), np.int64), np.empty(len(probabilities), np.int64)
     peaks, count, start, last = np.empty(len(probabilities), np.float32), 0, 0, blank
@@ -161,7 +193,7 @@ def _likeliest(probabilities: NDArray) -> tuple[NDArray, NDArray, NDArray]:
 
 @kernel
 def _unclaimed_middles(ink: NDArray, centres: NDArray, widths: NDArray, ends_too: bool) -> NDArray:
-    """For each gap between the characters that holds much ink, the column that halves that ink."""
+    """Return the median column of the ink in each gap between characters that holds much ink."""
     count, columns = len(centres), ink.shape[1]
     running = np.zeros(columns + 1, np.int64)
     for x in range(columns):

@@ -1,4 +1,4 @@
-"""A strip as a sequence of frames, two pixels apart: how much edge of each direction lies at each height."""
+"""Frame features: histograms of gradient direction in horizontal zones, at every second column of a line."""
 
 from functools import cache
 
@@ -10,27 +10,28 @@ from glyphlearn.lines.normalise import HEIGHT
 
 STEP = 2  # pixels for a frame
 CHANNELS = 9  # eight directions, and the ink itself
-BANDS = 10
+ZONES = 10
 
 
-def frames(ink: NDArray[np.float32], bands: int = BANDS) -> NDArray[np.float32]:
-    """(columns / STEP, bands x CHANNELS), from (HEIGHT, columns) of ink."""
-    out = np.zeros((bands * CHANNELS, ink.shape[1] // STEP), np.float32)
-    pooled = np.zeros((bands * CHANNELS, ink.shape[1]), np.float32)
-    _frames(np.ascontiguousarray(ink), _overlaps(bands), pooled, out)
+def frames(ink: NDArray[np.float32], zones: int = ZONES) -> NDArray[np.float32]:
+    """Return the (columns / STEP, zones x CHANNELS) features of (HEIGHT, columns) ink."""
+    out = np.zeros((zones * CHANNELS, ink.shape[1] // STEP), np.float32)
+    pooled = np.zeros((zones * CHANNELS, ink.shape[1]), np.float32)
+    _frames(np.ascontiguousarray(ink), _overlaps(zones), pooled, out)
     return np.ascontiguousarray(out.T)
 
 
 @cache
-def _overlaps(bands: int) -> NDArray[np.float32]:
-    """Each band's share of each row: triangles that overlap by half."""
-    rows = (np.arange(HEIGHT) + 0.5) * bands / HEIGHT - 0.5
-    shares = np.maximum(0, 1 - abs(rows - np.arange(bands)[:, None]))
+def _overlaps(zones: int) -> NDArray[np.float32]:
+    """Return the (zones, HEIGHT) pooling weights: triangles that overlap by half."""
+    rows = (np.arange(HEIGHT) + 0.5) * zones / HEIGHT - 0.5
+    shares = np.maximum(0, 1 - abs(rows - np.arange(zones)[:, None]))
     return (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 @kernel
 def _frames(ink: NDArray, overlaps: NDArray, pooled: NDArray, out: NDArray) -> None:
+    """Split Sobel gradients by direction, pool them into zones, and subsample the columns into `out`."""
     f = np.float32
     height, width = ink.shape
     across, down, channel = np.empty(width - 2, f), np.empty(width - 2, f), np.empty(width - 2, f)
@@ -52,8 +53,8 @@ def _frames(ink: NDArray, overlaps: NDArray, pooled: NDArray, out: NDArray) -> N
             else:
                 for x in range(width - 2):
                     channel[x] = f(0.4) * max(b[x + 1], f(0))
-            for band in range(len(overlaps)):
-                share, row = overlaps[band, y], pooled[band * CHANNELS + k]
+            for zone in range(len(overlaps)):
+                share, row = overlaps[zone, y], pooled[zone * CHANNELS + k]
                 for x in range(width - 2 if share else 0):
                     row[x] += share * channel[x]
     for k in range(len(out)):

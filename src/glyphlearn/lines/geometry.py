@@ -1,6 +1,6 @@
-"""Where the text lies in a picture of one line.
+"""Line geometry: the centre line, size, extent and polarity of the text in an image of one line.
 
-It is told by upright strokes, which a bezel, an underline or the polarity does not change.
+They are measured on upright strokes, which a bezel, an underline or the polarity does not change.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,17 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 
 MAX_HEIGHT, MAX_WIDTH = 192, 32_000  # of a line as it is stored and read; the second is OpenCV's limit
-LOOSEST = 18  # height of a picture, in sizes; the text itself is 4 to 6
+LOOSEST = 18  # height of a image, in sizes; the text itself is 4 to 6
 WORKING_HEIGHT = 48
 STEEPEST = 0.15  # slope of a line
 SLOPES = 25
 
 
 class LineGeometry(NamedTuple):
-    """In the picture's pixels. `size` is the standard deviation of the strokes about the `centre` line."""
+    """A line's image and where its text lies, in pixels.
+
+    `size` is the standard deviation of the strokes about the `centre` line.
+    """
 
     grey: NDArray[np.uint8]
     centre: NDArray  # its height at evenly spaced places from left to right
@@ -31,20 +34,23 @@ class LineGeometry(NamedTuple):
 
     @property
     def length(self) -> float:
-        """Roughly, in characters."""
+        """The approximate length in characters."""
         return (self.right - self.left) / self.size / 3
 
 
 def take_line(grey: NDArray[np.uint8]) -> tuple[LineGeometry, NDArray]:
-    """The band of a picture, trimmed if very loose and reduced if very large; and the map back to it."""
-    band, top = _find_reduced(grey), 0
-    scale = len(grey) / len(band.grey)
-    if np.ptp(band.centre) + LOOSEST * band.size < len(band.grey):
-        top = max(0, int((band.centre.min() - LOOSEST / 3 * band.size) * scale))
-        grey = grey[top : int((band.centre.max() + LOOSEST / 3 * band.size) * scale) + 1]
-        band = _find_reduced(grey)
-    down, across = np.divide(grey.shape, band.grey.shape)
-    return band, np.array([[across, 0, 0], [0, down, top]])
+    """Return a line's geometry, and the (2, 3) affine map from its image back to `grey`.
+
+    A very loose crop is trimmed first, and a very large one reduced.
+    """
+    geometry, top = _find_reduced(grey), 0
+    scale = len(grey) / len(geometry.grey)
+    if np.ptp(geometry.centre) + LOOSEST * geometry.size < len(geometry.grey):
+        top = max(0, int((geometry.centre.min() - LOOSEST / 3 * geometry.size) * scale))
+        grey = grey[top : int((geometry.centre.max() + LOOSEST / 3 * geometry.size) * scale) + 1]
+        geometry = _find_reduced(grey)
+    down, across = np.divide(grey.shape, geometry.grey.shape)
+    return geometry, np.array([[across, 0, 0], [0, down, top]])
 
 
 def _find_reduced(grey: NDArray[np.uint8]) -> LineGeometry:
@@ -55,6 +61,7 @@ def _find_reduced(grey: NDArray[np.uint8]) -> LineGeometry:
 
 
 def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
+    """Measure the geometry of the one line of text in a grey image."""
     scale = min(1.0, WORKING_HEIGHT / len(grey))
     height, width = round(len(grey) * scale), max(1, round(grey.shape[1] * scale))
     small: NDArray = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
@@ -62,7 +69,7 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
     detail = (small - cv2.blur(small, (height | 1, 1), borderType=cv2.BORDER_REFLECT)).ravel()
     power = detail * detail
     lightness = float(power @ detail) / len(detail) / (float(power.mean()) + 1e-6) ** 1.5
-    # On plain paper there is a surer sign: most pixels are as light as any, or as dark.
+    # On a plain background there is a surer sign: most pixels are as light as any, or as dark.
     low, usual, high = quantiles(small, 0.01, 0.5, 0.99)
     lopsided = (high + low - 2 * usual) / (high - low + 1e-6)
     lightness += 6 * np.sign(lopsided) * max(abs(lopsided) - 0.6, 0)
@@ -71,12 +78,10 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
     by_column = strokes.mean(axis=0, keepdims=True)
     strokes /= cv2.blur(by_column, (2 * height + 1, 1)) + 0.5 * by_column.mean() + 1e-6  # evens out the light
     quiet, typical, strong = quantiles(strokes, 0.25, 0.5, 0.98)
-    floor = max(
-        1.2 * typical + 0.1 * strong, min(7 * quiet, 0.4 * strong)
-    )  # clears the grain of a noisy picture
+    floor = max(1.2 * typical + 0.1 * strong, min(7 * quiet, 0.4 * strong))  # clears the noise
     strokes = np.maximum(strokes - np.float32(floor), np.float32(1e-9))
 
-    # From here on, in columns about half as wide as the picture is high.
+    # From here on, in columns about half as wide as the image is high.
     places = max(2, 2 * width // height)
     coarse = cv2.resize(strokes, (places, height), interpolation=cv2.INTER_AREA).astype(np.float64)
     x = ((np.arange(places) + 0.5) / places - 0.5) * width
@@ -110,14 +115,14 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
 
 
 def quantiles(image: NDArray, *shares: float) -> list[float]:
-    """From a sample of the pixels, which is near enough."""
+    """Return approximate quantiles of an image, from a sample of its pixels."""
     values = np.sort(image.ravel()[:: image.size // 1500 | 1])
     return [float(values[int(share * len(values))]) for share in shares]
 
 
 @kernel
 def _sharpest_slope(strokes: NDArray, x: NDArray, steepest: float) -> float:
-    """The slope along which the strokes gather in the fewest rows."""
+    """Return the skew that gives the strokes their sharpest projection profile."""
     height = len(strokes)
     best, sharpest, rows = 0.0, -1.0, np.empty(3 * height + 2)
     for step in range(SLOPES):

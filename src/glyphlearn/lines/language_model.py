@@ -1,4 +1,4 @@
-"""Which character tends to follow which two, in the transcriptions, and how closely."""
+"""A character trigram language model, estimated from the transcriptions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -7,71 +7,71 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.lines.features import STEP
+from glyphlearn.lines.profile import DISPLAY, PRINT, Profile
 from glyphlearn.text import SPACE
 
-SMOOTHING = 6.0  # counts that the shorter context lends to the longer
-MAX_KINDS = 400  # the rarest characters of a larger alphabet count as one kind
-
-
-class Sway(NamedTuple):
-    """How far the texts count, in log odds: enough to settle a doubt, not to overrule."""
-
-    weight: float  # beside the picture's 1
-    most_against: float
-    bonus: float  # for each character, as a doubtful one is more often dropped than made up
-    point_bonus: float
-
-
-PRINT = Sway(0.5, 1.2, 0.45, 0.0)
-# Photos say less. A point is faint, and losing one is the worst of errors.
-DISPLAYS = Sway(0.7, 2.0, 0.2, 1.1)
+SMOOTHING = 6.0  # pseudo-counts that the lower-order model lends to each context
+MAX_CLASSES = 400  # the rarest characters of a larger alphabet count as one class
 
 
 class LanguageModel(NamedTuple):
-    """`scores[rows[a, b], c]` is for a character of kind c after kinds a and b.
+    """A class-based trigram model, as log-odds scores that beam search adds to the network's.
 
-    All digits are one kind, so that the numbers that were taught do not sway those that are read.
-    `halves` has half of each character's usual width in frames, or 0 if that is not known or varies widely.
+    `classes` maps each symbol to its class, and `scores[rows[a, b], c]` scores class c after classes a and
+    b. All digits share one class, so that the taught numbers do not bias those that are read.
+    `half_widths` holds half of each symbol's usual width in frames, or 0 if that is unknown or varies
+    widely.
     """
 
-    kinds: NDArray[np.int64]
+    classes: NDArray[np.int64]
     rows: NDArray[np.int64]
     scores: NDArray[np.float64]
-    halves: NDArray[np.float64]
+    half_widths: NDArray[np.float64]
 
     @classmethod
     def of(
         cls,
         texts: Sequence[Sequence[int] | NDArray],
         alphabet: Sequence[str],
-        displays: bool = False,
+        profile: Profile | bool = PRINT,
         widths: NDArray | None = None,
     ) -> Self:
-        """With no texts, one that has no preference."""
+        """Estimate the model from texts of symbols, and their `widths` in pixels. No texts give a flat
+        model.
+        """
         symbols = np.array([SPACE, SPACE, *(symbol for text in texts for symbol in (*text, SPACE))])
-        kinds = np.argsort(np.argsort(-np.bincount(symbols, minlength=len(alphabet)), kind="stable")).clip(
-            0, MAX_KINDS
+        classes = np.argsort(np.argsort(-np.bincount(symbols, minlength=len(alphabet)), kind="stable")).clip(
+            0, MAX_CLASSES
         )
-        kinds[[character.isdigit() for character in alphabet]] = MAX_KINDS + 1
-        kinds = np.unique(kinds, return_inverse=True)[1]
-        count, stream = kinds.max() + 1, kinds[symbols]
+        classes[[character.isdigit() for character in alphabet]] = MAX_CLASSES + 1
+        classes = np.unique(classes, return_inverse=True)[1]
+        count, stream = classes.max() + 1, classes[symbols]
         a, b, c = stream[:-2], stream[1:-1], stream[2:]
         pairs, context = np.unique(a * count + b, return_inverse=True)
 
-        def after(contexts: NDArray, shorter: NDArray) -> NDArray:
+        def smoothed(contexts: NDArray, shorter: NDArray) -> NDArray:
+            """Return the (contexts, classes) probabilities, smoothed towards the lower-order model
+            `shorter`.
+            """
             seen = SMOOTHING * shorter
             np.add.at(seen, (contexts, c), 1)
             return seen / seen.sum(axis=1, keepdims=True)
 
-        alone = np.sqrt(np.bincount(c, minlength=count) + 1)  # training has evened the counts out as much
-        after_one = after(b, np.tile(alone / alone.sum(), (count, 1)))
-        scores = np.log(np.vstack([after_one, after(context, after_one[pairs % count])]))
+        unigram = np.sqrt(np.bincount(c, minlength=count) + 1)  # training flattens the counts as much
+        bigram = smoothed(b, np.tile(unigram / unigram.sum(), (count, 1)))
+        scores = np.log(np.vstack([bigram, smoothed(context, bigram[pairs % count])]))
         rows = np.tile(np.arange(count), count)
         rows[pairs] = count + np.arange(len(pairs))
         typical = scores[b, c].mean() if len(c) else scores.mean()
-        sway = DISPLAYS if displays else PRINT
-        scores = np.maximum(sway.weight * (scores - typical), -sway.most_against) + sway.bonus
+        if isinstance(profile, bool):  # old name
+            profile = DISPLAY if profile else PRINT  # old name
+        weights = profile.language_weights
+        scores = (
+            np.maximum(weights.weight * (scores - typical), -weights.max_penalty) + weights.insertion_bonus
+        )
         if "." in alphabet:
-            scores[:, kinds[alphabet.index(".")]] += sway.point_bonus
-        halves = np.zeros(len(alphabet)) if widths is None or displays else widths / STEP / 2
-        return cls(kinds, rows.reshape(count, count), scores, halves)
+            scores[:, classes[alphabet.index(".")]] += weights.point_bonus
+        half_widths = (
+            np.zeros(len(alphabet)) if widths is None or not profile.regular_widths else widths / STEP / 2
+        )
+        return cls(classes, rows.reshape(count, count), scores, half_widths)

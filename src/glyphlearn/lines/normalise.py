@@ -1,4 +1,4 @@
-"""Lines made straight, upright and of one size, with the ground at 0 and the ink near 1."""
+"""Line normalisation: deskew, remove slant and scale to one height, with background 0 and ink near 1."""
 
 from typing import NamedTuple
 
@@ -9,38 +9,44 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 from glyphlearn.lines.geometry import MAX_WIDTH, LineGeometry, quantiles
 
-HEIGHT = 32  # rows that are read
-RIM = 6  # more above and below, for distortions to pull in
+HEIGHT = 32  # rows that the network sees
+RIM = 6  # more rows above and below, for distortions to pull in
 MARGIN = 12  # empty columns at each end
-THICKEST = 13  # pixels: what is thicker both ways is ground, not a stroke
+THICKEST = 13  # pixels: what is thicker both ways is background, not a stroke
 SLANTS, MOST_SLANT = 15, 0.5
 INK = 0.4
 FAINTEST, FULLEST = -0.3, 1.3
-LEVELS = 96  # of a packed strip, for a unit of ink
+LEVELS = 96  # steps for one unit of ink in a packed line
 
 
 class Normalisation(NamedTuple):
-    """How to take a band: the picture's pixels for one of the strip's, down and across, and its polarity."""
+    """The parameters of normalising one line.
+
+    `down` and `across` are image pixels for each normalised pixel. `light` says that the text is light on
+    dark.
+    """
 
     down: float
     across: float
     light: bool
     slanted: bool = True  # whether to look for a slant, which one diagonal character can feign
-    level: bool = False  # whether to take the picture's middle for the line's
-    lift: float = 0  # pixels of the strip by which the text is taken to lie higher
+    level: bool = False  # whether to take the image's middle for the line's
+    lift: float = 0  # normalised pixels by which the text is taken to lie higher
 
 
 class NormalisedLine(NamedTuple):
-    """`ink` is (HEIGHT + 2 RIM, columns). The rest leads back to the picture."""
+    """A line's `ink`, (HEIGHT + 2 RIM, columns), with the transform that leads back to its image."""
 
     ink: NDArray[np.float32]
-    centre: NDArray[np.float32]  # for each column, in the strip's pixels from the picture's top
+    centre: NDArray[np.float32]  # for each column, in normalised pixels from the image's top
     down: float
     across: float
     slant: float
 
     def boxes(self, centres: NDArray, widths: NDArray, to_page: NDArray) -> NDArray:
-        """The box of the ink of each character, from the columns of their centres and their usual widths."""
+        """Return the (n, 4) page boxes of characters' ink, from their centre columns and their usual
+        widths.
+        """
         boxes = np.empty((len(centres), 4))
         to_source = to_page @ [[self.across, 0, -MARGIN * self.across], [0, self.down, 0], [0, 0, 1]]
         _find_boxes(
@@ -50,7 +56,7 @@ class NormalisedLine(NamedTuple):
 
 
 def packed(ink: NDArray[np.float32]) -> NDArray[np.int8]:
-    """In a quarter of the memory, for teaching, which holds every line."""
+    """Quantise ink to a quarter of the memory, since training holds every line."""
     return np.rint(LEVELS * ink).astype(np.int8)
 
 
@@ -58,31 +64,32 @@ def unpacked(ink: NDArray[np.int8]) -> NDArray[np.float32]:
     return ink * np.float32(1 / LEVELS)
 
 
-def straighten(band: LineGeometry, pose: Normalisation) -> NormalisedLine:
-    grey = band.grey
-    width = int(np.clip(round(grey.shape[1] / pose.across / 2) * 2, 2, MAX_WIDTH))
-    height = int(np.clip(round(len(grey) / pose.down), 2, 12 * HEIGHT))
+def normalise(geometry: LineGeometry, normalisation: Normalisation) -> NormalisedLine:
+    """Rescale a line, subtract its background, straighten it, remove its slant and even out its contrast."""
+    grey = geometry.grey
+    width = int(np.clip(round(grey.shape[1] / normalisation.across / 2) * 2, 2, MAX_WIDTH))
+    height = int(np.clip(round(len(grey) / normalisation.down), 2, 12 * HEIGHT))
     shrinking = width * height < grey.size
     image = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
-    image = image if pose.light else 255 - image
-    ground = cv2.morphologyEx(
+    image = image if normalisation.light else 255 - image
+    background = cv2.morphologyEx(
         cv2.GaussianBlur(image, (5, 5), 0.8), cv2.MORPH_OPEN, np.ones((THICKEST,) * 2, "u1")
     )
-    ink: NDArray = cv2.subtract(image, cv2.blur(ground, (5, 5)), dtype=cv2.CV_32F)
+    ink: NDArray = cv2.subtract(image, cv2.blur(background, (5, 5)), dtype=cv2.CV_32F)
     ink -= quantiles(ink, 0.3)[0]
 
     columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)
-    centre = np.full(len(band.centre), len(grey) / 2) if pose.level else band.centre
+    centre = np.full(len(geometry.centre), len(grey) / 2) if normalisation.level else geometry.centre
     centre = np.interp((columns + 0.5) / width * len(centre) - 0.5, np.arange(len(centre)), centre)
-    centre = (centre * height / len(grey) - pose.lift).astype(np.float32)
+    centre = (centre * height / len(grey) - normalisation.lift).astype(np.float32)
     rows = np.arange(HEIGHT + 2 * RIM, dtype=np.float32)[:, None] - (HEIGHT + 2 * RIM - 1) / 2
     ink = cv2.remap(ink, np.tile(columns, (len(rows), 1)), centre - 0.5 + rows, cv2.INTER_LINEAR)
 
     core = cv2.GaussianBlur(ink[RIM + 4 : -RIM - 4], (3, 3), 0.7)
-    if slant := _sharpest_slant(cv2.Sobel(core, -1, 1, 0)) if pose.slanted else 0.0:
+    if slant := _sharpest_slant(cv2.Sobel(core, -1, 1, 0)) if normalisation.slanted else 0.0:
         shear = np.array([[1, slant, slant * rows[0, 0]], [0, 1, 0]])
         ink = cv2.warpAffine(ink, shear, ink.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    # Each stretch is brought to full strength, but not so far that an empty one turns into grain.
+    # Each stretch is brought to full strength, but not so far that an empty one turns into noise.
     peaks = core[3:-3].max(axis=0, keepdims=True)
     nearby = cv2.blur(cv2.dilate(peaks, np.ones((1, 13), np.uint8)), (25, 1))
     full = np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max())
@@ -92,13 +99,16 @@ def straighten(band: LineGeometry, pose: Normalisation) -> NormalisedLine:
     )
 
 
+straighten = normalise  # old name
+
+
 @kernel
-def _sharpest_slant(slopes: NDArray) -> float:
-    """The shear under which the sides of strokes gather in the fewest columns.
+def _sharpest_slant(gradients: NDArray) -> float:
+    """Return the shear under which the horizontal gradients gather in the fewest columns.
 
     Upright wins unless it is clearly worse, the more so in a short line, where an A or a Y may mislead.
     """
-    height, count = len(slopes), slopes.shape[1] - 14
+    height, count = len(gradients), gradients.shape[1] - 14
     best, sharpest, sums = 0.0, 0.0, np.empty(count, np.float32)
     for step in range(SLANTS):
         slant = MOST_SLANT * (step - SLANTS // 2) / (SLANTS // 2)
@@ -106,15 +116,15 @@ def _sharpest_slant(slopes: NDArray) -> float:
             sums[x] = 0
         for y in range(height):
             shift = 6.5 + slant * (y - (height - 1) / 2)
-            row, part = slopes[y, int(shift) :], np.float32(shift - int(shift))
+            row, part = gradients[y, int(shift) :], np.float32(shift - int(shift))
             for x in range(count):
                 sums[x] += row[x] + part * (row[x + 1] - row[x])
         sharpness = np.float32(0)
         for x in range(count):
             sharpness += sums[x] * sums[x]
-        merit = float(sharpness) * (1.0 if slant else 1.03 + 20 / count)
-        if merit > sharpest:
-            best, sharpest = slant, merit
+        score = float(sharpness) * (1.0 if slant else 1.03 + 20 / count)
+        if score > sharpest:
+            best, sharpest = slant, score
     return best
 
 
@@ -128,6 +138,7 @@ def _find_boxes(
     to_source: NDArray,
     boxes: NDArray,
 ) -> None:
+    """Cut between characters where ink is least, and write each one's box, mapped by `to_source`."""
     height, width = ink.shape
     stop = 0
     for n in range(len(centres)):

@@ -1,4 +1,4 @@
-"""How to scale a line so that its characters are the size that was taught."""
+"""Choosing the scale at which a line's characters have the size that the network was taught."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
@@ -8,33 +8,42 @@ import numpy as np
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.normalise import Normalisation
 
-REACH = 12.5  # pixels from a strip's centre that hold nearly all its strokes
+REACH = 12.5  # pixels from a normalised line's centre that hold nearly all its strokes
 PITCH = 12.0, 16.0  # pixels for a character; within these it keeps its own proportions
-SHORT = 20  # characters; the band of a shorter line may be far out
-GUESS_ERROR, LEAST_ERROR = 0.35, 0.03  # of a band's log size: from one character, and from very many
+SHORT = 20  # characters; the geometry of a shorter line may be far out
+GUESS_ERROR, LEAST_ERROR = 0.35, 0.03  # of a line's log size: from one character, and from very many
 
 
 class SizePrior(NamedTuple):
-    """The log size of some lines in pixels, and its variance. Short lines lean on it, as they tell little."""
+    """A Gaussian prior on the log size of lines in pixels. It steadies the estimates for short lines."""
 
     size: float
     variance: float
 
     @classmethod
-    def of(cls, bands: Sequence[LineGeometry]) -> Self:
-        lengths = np.array([band.length for band in bands])
-        sizes = np.log([band.size for band in bands])[lengths >= np.median(lengths)]
+    def of(cls, geometries: Sequence[LineGeometry]) -> Self:
+        """Estimate the prior robustly from the longer half of the lines."""
+        lengths = np.array([geometry.length for geometry in geometries])
+        sizes = np.log([geometry.size for geometry in geometries])[lengths >= np.median(lengths)]
         return cls(float(np.median(sizes)), float(1.48 * np.median(abs(sizes - np.median(sizes)))) ** 2)
 
-    def size_of(self, band: LineGeometry) -> float:
-        doubt, apart = GUESS_ERROR**2 / (band.length + 0.1) + LEAST_ERROR**2, np.log(band.size) - self.size
+    def size_of(self, geometry: LineGeometry) -> float:
+        """Return the posterior estimate of a line's size, or its measured size if that is an outlier."""
+        doubt, apart = (
+            GUESS_ERROR**2 / (geometry.length + 0.1) + LEAST_ERROR**2,
+            np.log(geometry.size) - self.size,
+        )
         if apart**2 > 9 * (self.variance + doubt):
-            return band.size
+            return geometry.size
         return float(np.exp(self.size + apart * self.variance / (self.variance + doubt)))
 
 
 class Sizing(NamedTuple):
-    """`down` and `across` are a pose's, for a band of size 1. `polarity` is 1 for light lines, or -1."""
+    """The rule that turns a line's geometry into its normalisation.
+
+    `down` and `across` are the scales for a line of size 1. `polarity` is 1 if most taught text was light
+    on dark, and otherwise -1.
+    """
 
     usual: SizePrior
     down: float
@@ -42,46 +51,59 @@ class Sizing(NamedTuple):
     polarity: float
 
     @classmethod
-    def of(cls, bands: Sequence[LineGeometry], lengths: Sequence[int]) -> Self:
-        """`lengths` are in characters."""
-        usual = SizePrior.of(bands)
-        down = float(np.median([band.reach for band in bands])) / REACH
+    def of(cls, geometries: Sequence[LineGeometry], lengths: Sequence[int]) -> Self:
+        """Fit the rule to the taught lines, whose `lengths` are in characters."""
+        usual = SizePrior.of(geometries)
+        down = float(np.median([geometry.reach for geometry in geometries])) / REACH
         pitches = [
-            (band.right - band.left) / n / usual.size_of(band) for band, n in zip(bands, lengths, strict=True)
+            (geometry.right - geometry.left) / n / usual.size_of(geometry)
+            for geometry, n in zip(geometries, lengths, strict=True)
         ]
         pitch = float(np.median(pitches))
-        polarity = 1.0 if np.median([band.lightness for band in bands]) > 0 else -1.0
+        polarity = 1.0 if np.median([geometry.lightness for geometry in geometries]) > 0 else -1.0
         return cls(usual, down, pitch / float(np.clip(pitch / down, *PITCH)), polarity)
 
-    def pose(self, band: LineGeometry, usual: SizePrior | None = None) -> Normalisation:
-        """The likeliest. `usual` is the page's, if the line is from one."""
-        size = (usual or self.usual).size_of(band)
+    def normalisation(self, geometry: LineGeometry, usual: SizePrior | None = None) -> Normalisation:
+        """Return a line's likeliest normalisation. `usual` is the size prior of its page, if it has one."""
+        size = (usual or self.usual).size_of(geometry)
         return Normalisation(
-            size * self.down, size * self.across, band.lightness + self.polarity > 0, band.length > 2.5
+            size * self.down,
+            size * self.across,
+            geometry.lightness + self.polarity > 0,
+            geometry.length > 2.5,
         )
 
+    def pose(self, line: LineGeometry, usual: SizePrior | None = None) -> Normalisation:  # old name
+        return self.normalisation(line, usual)  # old name
+
     def changes(
-        self, band: LineGeometry, usual: SizePrior | None, few: bool = False
+        self, geometry: LineGeometry, usual: SizePrior | None, brief: bool = False
     ) -> Iterator[Callable[[Normalisation], Normalisation]]:
-        """What to try, in turn, on a pose that reads badly. Only a `few` if it will be nudged afterwards."""
+        """Yield the changes to try in turn on a normalisation that reads badly; fewer if `brief`."""
 
         def scaled(down: float, across: float) -> Callable[[Normalisation], Normalisation]:
-            return lambda pose: pose._replace(down=pose.down * down, across=pose.across * across)
+            return lambda normalisation: normalisation._replace(
+                down=normalisation.down * down, across=normalisation.across * across
+            )
 
         usual = usual or self.usual
-        for change in np.array([usual.size, np.log(band.size)]) - np.log(usual.size_of(band)):
+        for change in np.array([usual.size, np.log(geometry.size)]) - np.log(usual.size_of(geometry)):
             if 0.1 < abs(change) < 2:
                 yield scaled(np.exp(change), np.exp(change))
-        if abs(band.lightness) < 1.5:
-            yield lambda pose: pose._replace(light=not pose.light)
-        if few:
-            yield from (lambda pose: pose._replace(level=True), scaled(1, 0.8), scaled(1, 1.25))
+        if abs(geometry.lightness) < 1.5:
+            yield lambda normalisation: normalisation._replace(light=not normalisation.light)
+        if brief:
+            yield from (
+                lambda normalisation: normalisation._replace(level=True),
+                scaled(1, 0.8),
+                scaled(1, 1.25),
+            )
             return
         yield from (scaled(0.87, 0.87), scaled(1.15, 1.15))
-        if band.length < SHORT:
-            yield lambda pose: pose._replace(slanted=not pose.slanted)
-            yield lambda pose: pose._replace(level=True)
-            yield lambda pose: pose._replace(lift=3)
-            yield lambda pose: pose._replace(lift=-3)
+        if geometry.length < SHORT:
+            yield lambda normalisation: normalisation._replace(slanted=not normalisation.slanted)
+            yield lambda normalisation: normalisation._replace(level=True)
+            yield lambda normalisation: normalisation._replace(lift=3)
+            yield lambda normalisation: normalisation._replace(lift=-3)
             yield from (scaled(0.8, 0.8), scaled(1.25, 1.25))
         yield from (scaled(1, 0.8), scaled(1, 1.25))
