@@ -1,6 +1,7 @@
 """Draw labelled synthetic lines: scanned print and handwriting, and photographed displays and codes."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -18,12 +19,14 @@ SCANS = {"serif": 19, "sans": 11, "typewriter": 9, "early": 8, "blackletter": 8,
 DISPLAYS = {"segments": 19, "dot-display": 2, "plain-display": 2}
 CODES = {"inkjet": 5, "label": 3, "embossed": 2}
 # Only these styles have enough Greek and Cyrillic faces. The shares make 7% and 9% of all lines.
-SCRIPTS = {
+SCRIPTS: dict[str, dict[str, float]] = {
     "serif": {"latin": 61, "greek": 19, "cyrillic": 20},
     "sans": {"latin": 60, "greek": 19, "cyrillic": 21},
     "typewriter": {"latin": 76, "greek": 9, "cyrillic": 15},
     "script": {"latin": 85, "greek": 3, "cyrillic": 12},
 }
+# These faces stand for types that are far more common in documents than among open fonts.
+COMMON_TYPES = "Unifraktur|IMFell|Nimbus(Roman|Sans|MonoPS)-Regular|cmunrm|C059-Roman|special-elite|Courier"
 # A face has a script if it has these letters.
 SAMPLES = {"latin": "aeinrst", "greek": "αβγάέςώ", "cyrillic": "абвджыя"}
 
@@ -71,7 +74,8 @@ class Corpus:
 
     def _scan(self, rng: Random, style: str, worn: float) -> DrawnLine:
         script = pick(rng, SCRIPTS.get(style, {"latin": 1}))
-        face = rng.choice(self.faces[style, script])
+        faces = self.faces[style, script]
+        face = rng.choices(faces, [3 if re.match(COMMON_TYPES, face.name) else 1 for face in faces])[0]
         early, hand, typed = style in ("early", "blackletter"), style == "script", style == "typewriter"
         old = rng.random() < (0.75 if early else 0.06 if style == "serif" and script == "latin" else 0)
         language = pick(rng, texts.OLD_LANGUAGES if old else texts.LANGUAGES[script])
@@ -95,7 +99,7 @@ class Corpus:
         )
         if hand or (early and rng.random() < 0.4):
             ink = wear.wobble(rng, ink, rng.uniform(0.4, 1.3) if hand else rng.uniform(0.2, 0.5))
-        inked = np.flatnonzero(ink.coverage.max(axis=1) > 0.3)
+        inked = np.flatnonzero(ink.coverage.max(axis=1) > 0.3 * ink.coverage.max())
         rows = min(inked[0], TOP + 2), max(inked[-1] + 1, BASELINE)
         if rng.random() < 0.25:
             wear.add_neighbours(rng, ink.coverage, max(rows[1] - rows[0], 42) + rng.randint(-2, 10))
@@ -204,9 +208,7 @@ class Corpus:
         light = rng.random() < (0.5 if style == "embossed" else 0.2)
         background = rng.uniform(0.1, 0.45) if light else rng.uniform(0.4, 0.95)
         contrast = (1 - background if light else background) * rng.uniform(0.7 - 0.4 * worn, 0.95)
-        if (
-            style == "embossed"
-        ):  # Relief lit from one side: one edge of a stroke shines and the other is shaded.
+        if style == "embossed":  # One edge of a stroke shines and the other is shaded.
             relief, angle = wear.blur(coverage, rng.uniform(0.8, 1.4)), rng.uniform(0, 2 * np.pi)
             down, across = np.gradient(relief)
             shading = across * float(np.cos(angle)) + down * float(np.sin(angle))
@@ -247,7 +249,7 @@ def _frame(
 
 
 class _View(NamedTuple):
-    """A homography from the canvas to a crop of `size`, with the text's edges on the canvas and its height."""
+    """A homography from the canvas to a crop of `size`, with the text's canvas edges and its height."""
 
     matrix: np.ndarray
     size: tuple[int, int]
@@ -298,5 +300,5 @@ def _view(
     return _View(matrix, (width, rows_seen), edges, height)
 
 
-def _project(matrix: np.ndarray, points: list[tuple[float, float]]) -> np.ndarray:
+def _project(matrix: np.ndarray, points: Sequence[tuple[float, float]]) -> np.ndarray:
     return cv2.perspectiveTransform(np.array([points], float), matrix)[0]

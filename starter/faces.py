@@ -13,33 +13,38 @@ import numpy as np
 from fontTools.ttLib import TTFont
 from PIL import Image, ImageDraw, ImageFont
 
-from starter.fetch import DEBIAN, FONTSOURCE
+from starter.fetch import DEBIAN, EXPO, FONTSOURCE
 from starter.texts import ALPHABET
 
 HEIGHT = 32  # Capitals and ascenders are rendered this many pixels high.
 
-# The Debian faces that are used, as patterns for the whole of a file's stem.
-DEBIAN_FACES = {
-    "serif": r"""NimbusRoman.* C059.* P052.* URWBookman-(Light.*|Demi) cmun(rm|ti|bx|bi|sl|orm|oti)
+# The faces that are used from the Debian and Expo packages, as patterns for a file's stem.
+WHOLE_FACES = {
+    "serif": r"""
+        NimbusRoman.* C059.* P052.* URWBookman-(Light.*|Demi) cmun(rm|ti|bx|bi|sl|orm|oti)
         LiberationSerif.* DejaVuSerif.* FreeSerif.* LinLibertine_R(|I|B) OldStandard.* Century-Catalogue
-        BaskervaldADFStd(|-Italic|-Bold) TribunADFStd-(Regular|Italic|Bold|Cond) GFS(Artemisia|Didot)(|It.*|Bold)
-        EBGaramond12-(Regular|Italic) LindenHill.*""",
-    "sans": r"""NimbusSans.* URWGothic-(Book|Demi) cmun(ss|sx|bmr) LiberationSans.* DejaVuSans.* FreeSans(|Bold)
-        LinBiolinum_R GilliusADF-(Regular|Bold|Italic|Cond) UniversalisADFStd-(Regular|Bold|Cond) OCRA(|Bold) OCRB
-        GFSNeohellenic OSP-DIN osifont RG2014[CDE] routed-gothic(|-narrow|-wide)""",
-    "typewriter": r"""NimbusMonoPS-(Regular|Bold|Italic) FreeMono(|Bold) cmun(tt|btl|tb|vt) GNUTypewriter
-        LiberationMono-(Regular|Bold) Compagnon-(Roman|Light|Medium) Courier.Prime(|.Bold|.Italic) LinLibertine_M""",
-    "early": r""".*ProtoRoman1(0.|10|20)R .*Hybrid.* Ptolemy.* EBGaramond08.* JunicodeTwoBeta-(Regular|Italic|Semibold)
-        Essays1743(|-Italic) FanwoodText.* Goudy.*""",
-    "blackletter": r".*GoticoAntiqua.* Hamlet.* Jessen.* Blankenburg.* Gamaliel",
-    "script": r"""dkg(|It) Breip Ecolier-court Kristi Rufscript.* Joscelyn.* Delphine SteveHand Z003.*
-        Isabella""",
-    "segments": r"DSEG(7|14)(Classic|Modern)(Mini)?-(Regular|BoldItalic|Light)",
+        BaskervaldADFStd(|-Italic|-Bold) TribunADFStd-(Regular|Italic|Bold|Cond)
+        GFS(Artemisia|Didot)(|It.*|Bold) EBGaramond12-(Regular|Italic) LindenHill.*""",
+    "sans": r"""
+        NimbusSans.* URWGothic-(Book|Demi) cmun(ss|sx|bmr) LiberationSans.* DejaVuSans.* FreeSans(|Bold)
+        LinBiolinum_R GilliusADF-(Regular|Bold|Italic|Cond) UniversalisADFStd-(Regular|Bold|Cond)
+        OCRA(|Bold) OCRB GFSNeohellenic OSP-DIN osifont RG2014[CDE] routed-gothic(|-narrow|-wide)""",
+    "typewriter": r"""
+        NimbusMonoPS-(Regular|Bold|Italic) FreeMono(|Bold) cmun(tt|btl|tb|vt) GNUTypewriter
+        LiberationMono-(Regular|Bold) Compagnon-(Roman|Light|Medium) Courier.Prime(|.Bold|.Italic)
+        LinLibertine_M""",
+    "early": r"""
+        .*ProtoRoman1(0.|10|20)R .*Hybrid.* Ptolemy.* EBGaramond08.*
+        JunicodeTwoBeta-(Regular|Italic|Semibold) Essays1743(|-Italic) FanwoodText.* Goudy.* IMFell.*""",
+    "blackletter": r"""
+        .*GoticoAntiqua.* Hamlet.* Jessen.* Blankenburg.* Gamaliel Unifraktur.*""",
+    "script": r"""
+        dkg(|It) Breip Ecolier-court Kristi Rufscript.* Joscelyn.* Delphine SteveHand Z003.* Isabella""",
+    "segments": r"""
+        DSEG(7|14)(Classic|Modern)(Mini)?-(Regular|BoldItalic|Light)""",
 }
 # These faces put other signs in the places of rare ones, so only their common characters are used.
-QUIRKY = (
-    r"GNUTypewriter|Gamaliel|inknut.*|routed.*|OCR.*|.*(Roman|Hybrid|Antiqua)\d+[RG]|Jessen.*|Breip|SteveHand"
-)
+QUIRKY = r"GNUTypewriter|Gamaliel|Breip|SteveHand|(inknut|routed|OCR|Jessen).*|.*\d\d[RG]"
 COMMON = string.ascii_letters + string.digits + " .,:;-/()!?'ſäöüßéèà"
 LIGATURES = ["ffi", "ffl", "ff", "fi", "fl", "ſſ", "ſt", "ſi", "ct", "ch", "ck", "tz"]
 # A face that draws the first of a pair just like the second does not really have the first.
@@ -67,7 +72,7 @@ class Face(NamedTuple):
 
 def load_faces(folder: Path) -> list[Face]:
     """Return the faces in a fetched folder. The glyphs are kept there until this file or the lists change."""
-    recipe = Path(__file__).read_bytes() + repr((ALPHABET, DEBIAN, FONTSOURCE)).encode()
+    recipe = Path(__file__).read_bytes() + repr((ALPHABET, DEBIAN, EXPO, FONTSOURCE)).encode()
     cache = folder / f"faces-{hashlib.sha256(recipe).hexdigest()[:12]}.pickle"
     if not cache.exists():
         faces = [_render_face(*source) for source in _sources(folder)]
@@ -78,8 +83,8 @@ def load_faces(folder: Path) -> list[Face]:
 
 def _sources(folder: Path) -> Iterator[tuple[str, str, list[Path]]]:
     """Yield each face's name, style and files. Fontsource splits a face into one file for each script."""
-    files = {path.stem: path for path in sorted((folder / "debian").rglob("*.[ot]tf")) if path.exists()}
-    for style, patterns in DEBIAN_FACES.items():
+    files = {path.stem: path for path in sorted(folder.rglob("*.[ot]tf")) if path.exists()}
+    for style, patterns in WHOLE_FACES.items():
         for name, path in files.items():
             if re.fullmatch("|".join(patterns.split()), name):
                 yield name, style, [path]

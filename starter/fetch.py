@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from functools import partial
 from pathlib import Path
 
 # The Debian packages, less their prefix "fonts-". `starter.faces` says which of their files are used.
@@ -12,8 +13,7 @@ DEBIAN = """
     ebgaramond blankenburg gamaliel isabella essays1743 century-catalogue fanwood lindenhill goudybookletter
     adf-baskervald adf-gillius adf-tribun adf-universalis gfs-artemisia gfs-didot gfs-neohellenic
     ocr-a ocr-b opendin routed-gothic osifont roadgeek gnutypewriter compagnon courier-prime
-    dkg-handwriting breip ecolier-court kristi rufscript joscelyn sjfonts 
-    dseg
+    dkg-handwriting breip ecolier-court kristi rufscript joscelyn sjfonts dseg
 """.split()
 
 # Families from Fontsource, by style. Faces with no true lower case or with decorated letters are left out.
@@ -27,8 +27,8 @@ FONTSOURCE = {
         libre-franklin montserrat open-sans oswald pt-sans pt-sans-narrow roboto roboto-condensed
         share-tech-mono b612-mono inconsolata roboto-mono ubuntu-mono overpass rajdhani tenor-sans""",
     "typewriter": "special-elite pt-mono ibm-plex-mono anonymous-pro",
-    "early": "im-fell-english inknut-antiqua",
-    "blackletter": "unifrakturcook unifrakturmaguntia germania-one medievalsharp",
+    "early": "inknut-antiqua",
+    "blackletter": "germania-one medievalsharp",
     "script": """
         alex-brush allura annie-use-your-telescope architects-daughter bad-script birthstone caveat
         cedarville-cursive comic-neue cookie corinthia courgette covered-by-your-grace damion dancing-script
@@ -39,6 +39,8 @@ FONTSOURCE = {
         the-girl-next-door whisper yellowtail""",
     "dots": "doto vt323",
 }
+# Fontsource's subsets of these families lack the long s, so they come whole from Expo's packages.
+EXPO = ["unifrakturmaguntia", "unifrakturcook", "im-fell-english"]
 LANGUAGES = "en fr de es it pt nl pl cs sv da nb fi hu ro sh el ru uk bg".split()
 
 # Run inside the folder that holds wordfreq, so that it need not be installed.
@@ -52,11 +54,12 @@ for language in sys.argv[2:]:
 
 
 def fetch(folder: Path) -> None:
-    """Fill `folder` with `debian/PACKAGE`, `fontsource/FAMILY` and `words/LANGUAGE.tsv`, where missing."""
+    """Download into `folder` the font packages and word lists that it does not hold yet."""
     folder = Path(folder).absolute()
     for part, names, suffix, download in [
         ("debian", DEBIAN, "", _debian),
-        ("fontsource", " ".join(FONTSOURCE.values()).split(), "", _fontsource),
+        ("fontsource", " ".join(FONTSOURCE.values()).split(), "", partial(_npm, "fontsource")),
+        ("expo", EXPO, "", partial(_npm, "expo-google-fonts")),
         ("words", LANGUAGES, ".tsv", _words),
     ]:
         (folder / part).mkdir(parents=True, exist_ok=True)
@@ -78,13 +81,13 @@ def _debian(names: list[str], folder: Path) -> None:
         _run(["dpkg-deb", "-x", next(folder.glob(f"fonts-{name}_*.deb")).name, name], folder)
 
 
-def _fontsource(names: list[str], folder: Path) -> None:
-    _run(["npm", "pack", "--loglevel=error", *(f"@fontsource/{name}" for name in names)], folder)
+def _npm(scope: str, names: list[str], folder: Path) -> None:
+    _run(["npm", "pack", "--loglevel=error", *(f"@{scope}/{name}" for name in names)], folder)
     for name in names:
         (folder / name).mkdir()
-        with tarfile.open(next(folder.glob(f"fontsource-{name}-[0-9]*.tgz"))) as archive:
+        with tarfile.open(next(folder.glob(f"{scope}-{name}-[0-9]*.tgz"))) as archive:
             for member in archive:
-                if member.name.endswith((".woff", "package.json")) and (file := archive.extractfile(member)):
+                if member.name.endswith((".woff", ".ttf", ".json")) and (file := archive.extractfile(member)):
                     (folder / name / Path(member.name).name).write_bytes(file.read())
 
 

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -17,7 +18,7 @@ SIGNS = string.digits + string.punctuation + "“”‘’«»„–—§°€£
 ALPHABET = list(" " + SIGNS + "".join(LETTERS.values()))
 
 # Each language's share of the lines in its script. "sh" is Serbo-Croatian, and "sr" the same in Cyrillic.
-LANGUAGES = {
+LANGUAGES: dict[str, dict[str, float]] = {
     "latin": {"en": 28, "fr": 15, "de": 13, "es": 6, "it": 5, "la": 5, "pt": 3, "nl": 3, "pl": 4, "cs": 4}
     | {"sv": 2, "da": 1.5, "nb": 1, "fi": 1, "hu": 2, "ro": 2, "sh": 1.5},
     "greek": {"el": 1},
@@ -30,13 +31,17 @@ QUOTES = {"de": ["„“", "»«"], "pl": ["„”"], "cs": ["„“"], "en": ["
 UNSTRESSED = str.maketrans("άέήίόύώ", "αεηιουω")  # Greek in capitals has no accents.
 SERBIAN = str.maketrans("abvgdđežzijklmnoprstćufhcčš", "абвгдђежзијклмнопрстћуфхцчш")
 # wordfreq has no Latin, so it is made from particles, and from stems with endings.
-LATIN_PARTICLES = """et in est non ad ut cum quod qui sed de quae si ex per a ab aut esse enim hoc sunt nec
-    quam etiam autem vel atque se pro quia eius nisi sicut inter tamen ita ergo ipse quidem haec sub nihil
-    super igitur neque quoque apud post sine nos vobis ubi iam propter secundum quibus omnia hæc quæ""".split()
-LATIN_STEMS = """de domin homin anim corpor tempor verb reg grati natur caus part loc nomin oper virtut fili
-    sanct magn bon mult ver terr cael cœl aqu libr leg civit popul bell urb fid spirit ecclesi philosoph ration
+LATIN_PARTICLES = """
+    et in est non ad ut cum quod qui sed de quae si ex per a ab aut esse enim hoc sunt nec quam etiam autem
+    vel atque se pro quia eius nisi sicut inter tamen ita ergo ipse quidem haec sub nihil super igitur neque
+    quoque apud post sine nos vobis ubi iam propter secundum quibus omnia hæc quæ
+""".split()
+LATIN_STEMS = """
+    de domin homin anim corpor tempor verb reg grati natur caus part loc nomin oper virtut fili sanct magn
+    bon mult ver terr cael cœl aqu libr leg civit popul bell urb fid spirit ecclesi philosoph ration
     sapienti glori iustiti host exempl histori litter scriptur princip consili offici fortun miser human
-    divin public præsent quaestion sententi dic fac hab vid ven mitt scrib ag pon cred intellig respond""".split()
+    divin public præsent quaestion sententi dic fac hab vid ven mitt scrib ag pon cred intellig respond
+""".split()
 LATIN_ENDINGS = "us um i o a ae æ am is os as orum arum em es e ibus it unt ere atur ens ium isque".split()
 PATTERNS = [
     *["9", "19", "19", "199", "1999", "year", "year", "year,", "(year)", "year–99", "19-19", "[19]", "(1)"],
@@ -56,17 +61,9 @@ class Lexicon:
         self.words = list(frequencies)
         # The lists lack the long tail of rare words, which a flatter distribution makes up for.
         self.cumulative = list(accumulate(frequency**0.85 for frequency in frequencies.values()))
-        by_letter: dict[str, list[str]] = {}
-        for word in self.words:
-            for letter in dict.fromkeys(word):
-                by_letter.setdefault(letter, []).append(word)
-        # A letter in only a few words came with foreign names.
-        self.by_letter = [words for words in by_letter.values() if len(words) >= 8]
 
-    def word(self, rng: Random, rare: float) -> str:
-        """Return a word by its frequency or, with probability `rare`, one that has a uniformly drawn letter."""
-        if rng.random() < rare:
-            return rng.choice(rng.choice(self.by_letter))
+    def word(self, rng: Random) -> str:
+        """Return a word by its frequency."""
         return rng.choices(self.words, cum_weights=self.cumulative)[0]
 
 
@@ -79,6 +76,16 @@ class Texts:
             for script, languages in LANGUAGES.items()
             for language in languages
         }
+        # For each language, the words of its whole script, grouped by their letters beyond ASCII.
+        self.by_letter: dict[str, list[list[str]]] = {}
+        for script, languages in LANGUAGES.items():
+            words = [word for name in languages for word in self.lexicons[name].words if not word.isascii()]
+            words += [word.translate(UNSTRESSED).upper() for word in words]
+            words = list(filter(set(LETTERS[script]).issuperset, words))
+            groups = [
+                [word for word in words if letter in word] for letter in LETTERS[script] if letter > "z"
+            ]
+            self.by_letter |= {name: list(filter(None, groups)) for name in languages}
 
     def prose(self, rng: Random, length: int = 60) -> str:
         """Return a plain modern line with no excess of rare characters, for a character n-gram model."""
@@ -94,20 +101,23 @@ class Texts:
         characters: frozenset[str],
         old: bool = False,
         capitals: float = 0.05,
-        rare: float = 0.14,
+        rare: float = 0.12,
     ) -> str:
         """Return a line of about `length` characters, all of them among `characters`.
 
         `old` asks for the spelling of early print, `capitals` is the probability of a line in capitals, and
-        `rare` is the share of words chosen for the sake of rare characters.
+        `rare` sets how often a word or a sign is chosen for the sake of a rare character.
         """
         upper = rng.random() < capitals
         titles = 0.8 if rng.random() < 0.08 else 0.3 if language == "de" else 0.08
         apostrophe = rng.choice("'’") if "’" in characters else "'"
         text, opening = "", rng.random() < 0.3
+        hyphenate = "-" in characters and rng.random() < 0.4
         for _ in range(200):
-            word = self.lexicons[language].word(rng, rare * (2 if upper else 1))
-            if opening or rng.random() < titles:
+            word = self.lexicons[language].word(rng)
+            if not old and rng.random() < rare * (0.5 if language in LANGUAGES["latin"] else 1):
+                word = rng.choice(rng.choice(self.by_letter[language]))
+            elif opening or rng.random() < titles:
                 word = word.capitalize()
             word = self._punctuate(rng, word, language, rare).replace("'", apostrophe)
             if upper:
@@ -117,7 +127,7 @@ class Texts:
             if not characters.issuperset(word):
                 continue
             room = length - len(text)
-            if text and 2 <= room < len(word) - 2 and word[: room + 1].isalpha() and "-" in characters:
+            if text and 2 <= room < len(word) - 2 and word[: room + 1].isalpha() and hyphenate:
                 word = word[:room] + "-"
             text += word + " "
             opening = word[-1] in ".?!"
@@ -134,12 +144,12 @@ class Texts:
                 word = fill(rng, pattern)
         elif chance < 0.04 + rare / 2:
             pattern = re.sub("(?<!w)_", " ", rng.choice(WORD_PATTERNS))
-            word = re.sub("w", lambda _: lexicon.word(rng, 0), pattern)
+            word = re.sub("w", lambda _: lexicon.word(rng), pattern)
         elif chance > 0.975:
-            left, right = rng.choice([*QUOTES.get(language, ["«»", "“”"]), '""', "()"])
+            left, right = tuple(rng.choice([*QUOTES.get(language, ["«»", "“”"]), '""', "()"]))
             word = rng.choice([left + word + right, left + word + right, left + word, word + right])
         elif chance > 0.96:
-            word += "-" + lexicon.word(rng, 0)
+            word += "-" + lexicon.word(rng)
         elif chance > 0.88 and language in ("fr", "it") and word[0] in "aeiouéh":
             word = rng.choice(["l", "l", "d", "d", "qu", "n", "s", "L"]) + "'" + word
         if rng.random() < 0.17 and word[-1] not in ".,!?&–—-":
@@ -148,7 +158,7 @@ class Texts:
         return word
 
 
-def pick(rng: Random, weights: dict[str, float]) -> str:
+def pick(rng: Random, weights: Mapping[str, float]) -> str:
     """Return one of the keys, with a probability in proportion to its value."""
     return rng.choices(list(weights), list(weights.values()))[0]
 
@@ -241,7 +251,7 @@ def _old_spelling(rng: Random, word: str, language: str, characters: frozenset[s
         word = re.sub("^u", "v", re.sub("(?<=.)v", "u", word))
     if rng.random() < 0.15:
         word = word.replace(",", "/")
-    if rng.random() < (0.35 if language == "la" else 0.06):
+    if rng.random() < (0.35 if language == "la" else 0.1):
         marked = dict(zip("aeiou", "ãẽĩõũ", strict=True))
         short = re.sub("([aeiou])[mn](?![aeiou])", lambda match: marked[match[1]], word, count=1)
         word = short if characters.issuperset(short) else word

@@ -14,8 +14,9 @@ MIDDLE = (TOP + BASELINE) // 2
 
 # The lit segments, lettered clockwise from the top with g in the middle, in each variant of a character.
 SEGMENTS = {
-    "0": "abcdef", "1": "bc", "2": "abdeg", "3": "abcdg", "4": "bcfg", "5": "acdfg", "8": "abcdefg", "-": "g",
-    "6": "acdefg acdefg acdefg acdefg acdefg cdefg", "7": "abc abc abcf", "9": "abcdfg abcdfg abcdfg abcdfg abcfg",
+    "0": "abcdef", "1": "bc", "2": "abdeg", "3": "abcdg", "4": "bcfg", "5": "acdfg", "8": "abcdefg",
+    "6": "acdefg acdefg acdefg acdefg acdefg cdefg", "7": "abc abc abcf",
+    "-": "g", "9": "abcdfg abcdfg abcdfg abcdfg abcfg",
 }  # fmt: skip
 # The variants of each 5 by 7 character. A row's five dots are the bits of one base-32 digit.
 DOTS = {

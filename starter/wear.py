@@ -12,7 +12,7 @@ from starter.typeset import BASELINE, MARGIN, MIDDLE, ROWS, TOP, Ink, blit
 
 @cache
 def _noise_field(scale: float) -> np.ndarray:
-    field = np.random.default_rng(round(scale * 10)).standard_normal((384, 3072), np.float32)
+    field: np.ndarray = np.random.default_rng(round(scale * 10)).standard_normal((384, 3072), np.float32)
     if scale > 4:  # Enlarging is much quicker than a wide blur.
         coarse = blur(field[: int(768 / scale), : int(6144 / scale)], 2)
         field = cv2.resize(coarse, field.shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -140,7 +140,7 @@ def _capture(rng: Random, image: np.ndarray, contrast: float, wear: float, sharp
     if rng.random() < 0.3:
         quality = rng.randint(25 if contrast > 0.25 else 70, 90)
         _, data = cv2.imencode(".jpg", to_bytes(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
-        image = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) * np.float32(1 / 255)
+        image = np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE), np.float32) / 255
     return image
 
 
