@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -56,12 +57,13 @@ for language in sys.argv[2:]:
 def fetch(folder: Path) -> None:
     """Download into `folder` the font packages and word lists that it does not hold yet."""
     folder = Path(folder).absolute()
-    for part, names, suffix, download in [
+    parts: list[tuple[str, list[str], str, Callable[[list[str], Path], None]]] = [
         ("debian", DEBIAN, "", _debian),
         ("fontsource", " ".join(FONTSOURCE.values()).split(), "", partial(_npm, "fontsource")),
         ("expo", EXPO, "", partial(_npm, "expo-google-fonts")),
         ("words", LANGUAGES, ".tsv", _words),
-    ]:
+    ]
+    for part, names, suffix, download in parts:
         (folder / part).mkdir(parents=True, exist_ok=True)
         if missing := [name for name in names if not (folder / part / (name + suffix)).exists()]:
             # Finished downloads are moved into place, so an interrupted run leaves nothing half written.
