@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import glyphlearn
 from glyphlearn._compute import threads
-from glyphlearn.glyphs import kernel_ridge as solved
+from glyphlearn.glyphs import kernel_ridge
 
 COLOURS = {"red": (200, 40, 40), "green": (30, 130, 40), "blue": (50, 70, 220)}
 SUBJECTS = {
@@ -68,7 +68,7 @@ def test_a_single_class_is_this_or_unknown(each):
     assert results.taught[0][1].alternatives == ()
 
 
-def test_a_large_set_is_streamed_and_survives_saving(tmp_path):
+def test_a_large_set_gets_perceptrons_and_survives_saving(tmp_path):
     images, labels = all_digits()
     labels = labels.copy()
     wrong = int(np.flatnonzero(labels == "0")[5])
@@ -83,7 +83,7 @@ def test_a_large_set_is_streamed_and_survives_saving(tmp_path):
 
 
 def test_many_classes_are_solved_in_shards(monkeypatch, tmp_path):
-    monkeypatch.setattr(solved, "MAX_ROWS", 500)
+    monkeypatch.setattr(kernel_ridge, "MAX_ROWS", 500)
     rng = np.random.default_rng(0)
     strokes = rng.uniform(6, 42, (300, 12))
 

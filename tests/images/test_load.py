@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from drawn import digits
 from numpy.testing import assert_array_equal
 from PIL import Image, TiffImagePlugin
 
@@ -88,6 +89,27 @@ def test_sensor_depths_keep_their_contrast(save, white):
 )
 def test_as_bytes(values, expected):
     assert as_bytes(np.array(values)).tolist() == expected
+
+
+@pytest.mark.parametrize(("black", "white"), [(7000, 7255), (300, 310), (65000, 65535), (0.4, 0.41)])
+def test_faint_detail_in_deep_pixels_is_kept(save, black, white):
+    values = np.where(GLYPH, white, black).astype(np.uint16 if white > 1 else np.float32)
+    found = pixels(save(values, "a.tif"))
+    assert_array_equal(found == found.max(), GLYPH > 0)
+    assert np.ptp(found) >= (10 if white == 310 else 63)
+
+
+def test_a_faint_sixteen_bit_glyph_is_read_and_faint_noise_is_blank(save, model):
+    (image,), (label,) = digits(1, only="3")
+    assert model.read(save(image.astype(np.uint16) + 7000)).text == label
+    noise = np.random.default_rng(0).normal(7000, 30, (40, 40))
+    assert model.read(save(noise.astype(np.uint16))).status == "blank"
+
+
+def test_faint_bytes_stay_as_they_are_in_any_type():
+    faint = GLYPH // 255 + 200
+    for values in faint.astype(int), faint / 255, faint.astype(np.float32), faint.astype(np.uint16) * 257:
+        assert_array_equal(as_bytes(values), faint)
 
 
 def test_bytes_are_not_copied():
@@ -237,7 +259,8 @@ def test_errors_name_the_file_and_the_cause(tmp_path, name, content, cause):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(ImageError) as raised:
         pixels(tmp_path / name)
-    assert str(raised.value).startswith(f"{tmp_path / name}: {cause}")
+    assert raised.value.path == str(tmp_path / name)
+    assert raised.value.cause.startswith(cause)
 
 
 @pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp", "ppm", "webp", "gif"])

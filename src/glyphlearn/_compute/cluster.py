@@ -1,4 +1,4 @@
-"""Work spread over a Dask cluster. It needs the `dask` extra."""
+"""A parallel map on a Dask cluster. It needs the `dask` extra."""
 
 import logging
 import pickle
@@ -14,11 +14,11 @@ from distributed import Client, KilledWorker
 from glyphlearn._compute.threads import Item, Outcome, through, work_alone
 from glyphlearn.errors import GlyphlearnError
 
-PATIENCE = 10  # seconds, for the scheduler to answer
+CONNECT_SECONDS = 10  # for the scheduler to answer
 
 
 class _Shipped:
-    """Work that travels as bytes, and is opened once on each worker, into arrays that kernels may take."""
+    """A pickled function that each worker unpickles once, so that its arrays are writable for kernels."""
 
     def __init__(self, pickled: bytes, sender: str) -> None:
         if sender != version("glyphlearn"):
@@ -36,9 +36,9 @@ class _Shipped:
 def on_cluster(
     address: str, work: Callable[[Item], Outcome], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Outcome]:
-    """Like `parallel_map`, for what can be pickled. What a lost worker had is done again by another."""
+    """Like `parallel_map`, for what can be pickled. The items of a lost worker go to another."""
     try:
-        client = Client(address, timeout=PATIENCE, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise GlyphlearnError(f"no Dask scheduler answers there ({error})", address) from error
     with client:
@@ -53,7 +53,7 @@ def on_cluster(
 
 
 def _ship(client: Client, work: Callable[[Any], Any], address: str) -> Any:
-    """As a task: unlike scattered data, that outlives every worker; and unlike a plugin, not the client."""
+    """Send `work` as a task, which outlives any worker (unlike scattered data) but not the client."""
     if not client.nthreads():
         logging.getLogger("glyphlearn").info("Waiting for a worker to join %s", address)
     with warnings.catch_warnings(action="ignore"):  # that it is large
@@ -63,8 +63,9 @@ def _ship(client: Client, work: Callable[[Any], Any], address: str) -> Any:
             raise error
     except Exception as error:  # whatever was raised on another machine
         raise GlyphlearnError(
-            f"{address}: the cluster cannot take the model ({error}); "
-            f"install glyphlearn {version('glyphlearn')} on its scheduler and workers"
+            f"the cluster cannot take the model ({error}); "
+            f"install glyphlearn {version('glyphlearn')} on its scheduler and workers",
+            address,
         ) from error
     return shipped
 

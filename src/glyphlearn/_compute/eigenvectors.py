@@ -1,4 +1,4 @@
-"""The directions along which samples vary most."""
+"""Principal component analysis."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ MOST_SAMPLES = 1000  # evenly picked; plenty for the leading axes
 
 
 class Axes(NamedTuple):
-    """`directions` is (count, features), and `spreads` has the standard deviation along each."""
+    """Principal axes: the mean, (count, features) unit `directions`, and the deviation along each."""
 
     mean: NDArray
     directions: NDArray
@@ -22,7 +22,7 @@ class Axes(NamedTuple):
 
 
 def principal_axes(samples: NDArray, count: int) -> Axes:
-    """The `count` leading eigenvectors of the covariance. Beyond the samples' rank they have no spread."""
+    """Return the `count` leading axes of (n, features) samples. Those past their rank are zero."""
     sample = samples[:: -(-len(samples) // MOST_SAMPLES)].astype(np.float64)
     mean = sample.mean(axis=0)
     sample -= mean

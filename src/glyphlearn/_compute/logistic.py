@@ -1,12 +1,12 @@
-"""Logistic regression with a handful of weights and a belief about each."""
+"""Logistic regression with a few weights and a Gaussian prior on each."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 
 def softmax(logits: NDArray) -> NDArray:
-    shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return shares / shares.sum(axis=-1, keepdims=True)
+    probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return probabilities / probabilities.sum(axis=-1, keepdims=True)
 
 
 def sigmoid(logits: NDArray) -> NDArray:
@@ -18,9 +18,10 @@ def log_likelihood(logits: NDArray, chosen: NDArray) -> float:
 
 
 def fit_weights(features: NDArray, chosen: NDArray, prior: NDArray, spread: NDArray | float) -> NDArray:
-    """The likeliest weights for `softmax(features @ weights)` to pick `chosen`, under a normal prior.
+    """Return the MAP weights with which `softmax(features @ weights)` predicts the `chosen` options.
 
-    `features` is (n, options, weights). Newton's method, with its step halved until it helps.
+    `features` is (n, options, weights). The prior has mean `prior` and standard deviation `spread`. This is
+    Newton's method with step halving.
     """
     precision = np.ones_like(prior) / np.square(spread)
 
@@ -29,11 +30,11 @@ def fit_weights(features: NDArray, chosen: NDArray, prior: NDArray, spread: NDAr
 
     weights = prior.astype(np.float64)
     for _ in range(20):
-        shares = softmax(features @ weights)[..., None]
-        centred = features - (shares * features).sum(axis=1, keepdims=True)
-        slope = precision * (weights - prior) - centred[np.arange(len(chosen)), chosen].sum(axis=0)
-        scaled = (np.sqrt(shares) * centred).reshape(-1, len(prior))
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(precision), slope)
+        probabilities = softmax(features @ weights)[..., None]
+        centred = features - (probabilities * features).sum(axis=1, keepdims=True)
+        gradient = precision * (weights - prior) - centred[np.arange(len(chosen)), chosen].sum(axis=0)
+        scaled = (np.sqrt(probabilities) * centred).reshape(-1, len(prior))
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(precision), gradient)
         while abs(step).max() > 1e-3 and loss(weights - step) > loss(weights):
             step /= 2
         weights = weights - step
@@ -43,7 +44,7 @@ def fit_weights(features: NDArray, chosen: NDArray, prior: NDArray, spread: NDAr
 
 
 def fit_odds(evidence: NDArray, right: NDArray, prior: NDArray, spread: NDArray) -> NDArray:
-    """The slope and bias that make `evidence` the log odds of being `right`."""
+    """Return the slope and bias that turn `evidence` into the log odds of being `right` (Platt scaling)."""
     features = np.column_stack([evidence, np.ones(len(evidence))])
     return fit_weights(
         np.stack([np.zeros_like(features), features], axis=1), right.astype(int), prior, spread

@@ -1,4 +1,4 @@
-"""Work spread over processes, which do not wait for each other to run Python as threads do."""
+"""A parallel map on processes, for work that holds the GIL."""
 
 import multiprocessing
 import os
@@ -15,8 +15,8 @@ from typing import Any
 from glyphlearn._compute.threads import Item, Outcome, cores, parallel_map, through, work_alone
 from glyphlearn.errors import GlyphlearnError
 
-FEW = 8  # items, for which processes would not repay their start
-SPAWNING = 2.0  # seconds; where a process cannot be forked, threads get this long to finish the work
+FEW_ITEMS = 8  # for which processes would not repay their start
+SPAWN_SECONDS = 2.0  # where a process cannot be forked, threads get this long to finish the work
 
 _work: Callable[[Any], Any]
 
@@ -29,8 +29,8 @@ def in_processes(
     forking = sys.platform == "linux" and threading.active_count() == 1
     if not forking:
         yield from parallel_map(work, _for_a_while(items), jobs)
-    first = list(islice(items, FEW + 1))
-    if jobs == 1 or len(first) <= FEW:
+    first = list(islice(items, FEW_ITEMS + 1))
+    if jobs == 1 or len(first) <= FEW_ITEMS:
         yield from parallel_map(work, chain(first, items), jobs)
         return
     # The first is done here, so that kernels are compiled once, and forked processes have them loaded.
@@ -52,7 +52,8 @@ def in_processes(
 
 
 def _for_a_while(items: Iterator[Item]) -> Iterator[Item]:
-    end = time.monotonic() + SPAWNING
+    """Yield items until SPAWN_SECONDS have passed, and leave the rest in the iterator."""
+    end = time.monotonic() + SPAWN_SECONDS
     while time.monotonic() < end and (taken := list(islice(items, 1))):
         yield from taken
 

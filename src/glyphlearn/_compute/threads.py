@@ -1,5 +1,6 @@
-"""Work spread over the cores, in pieces that do not depend on how many there are."""
+"""A parallel map on threads. Work is cut into chunks that do not depend on the number of cores."""
 
+import math
 import os
 import sys
 import threading
@@ -7,11 +8,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import cached_property, partial
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property, partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -20,33 +23,40 @@ Lock = TypeVar("Lock", bound=Any)
 Spread = Callable[[Callable[[Any], Any], Iterable[Any], int | None], Iterator[Any]]  # as `parallel_map` is
 
 BUNDLE = 0.1  # seconds of work, beside which sending it to another process costs little
+# Where cgroups v2 and v1 keep a CPU quota and its period.
+CGROUP_QUOTAS = {"sys/fs/cgroup": ["cpu.max"], "sys/fs/cgroup/cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 _worker = threading.local()
 
 
+@cache
 def fork_safe(lock: Lock) -> Lock:
-    """Have a fork wait for the lock. A child would wait for ever for one that another thread held."""
+    """Return a re-entrant lock, having made forks wait for it from now on.
+
+    A child would wait for ever for a lock that another thread held. Call this where the lock is taken, so
+    that importing registers nothing.
+    """
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
     return lock
 
 
 class _SerialLibraries:
-    """While any thread is inside this, BLAS and OpenCV start none of their own.
+    """A context that holds BLAS and OpenCV to one thread while any thread is inside it.
 
-    The cores are busy already, idle library threads spin, and BLAS's sums vary with their number. The
-    limits belong to the whole process, so the last to leave restores them.
+    The cores are busy already, idle library threads spin, and BLAS's sums vary with their number. The limits
+    belong to the whole process, so the last to leave restores them.
     """
 
     def __init__(self) -> None:
-        self._lock, self._inside, self._limit = fork_safe(threading.Lock()), 0, ExitStack()
+        self._lock, self._inside, self._limit = threading.RLock(), 0, ExitStack()
 
     @cached_property
     def _blas(self) -> ThreadpoolController:
         return ThreadpoolController().select(user_api="blas")
 
     def __enter__(self) -> None:
-        with self._lock:
+        with fork_safe(self._lock):
             self._inside += 1
             if self._inside == 1:
                 self._limit.enter_context(self._blas.limit(limits=1))
@@ -55,7 +65,7 @@ class _SerialLibraries:
                     cv2.setNumThreads(1)
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with fork_safe(self._lock):
             self._inside -= 1
             if self._inside == 0:
                 self._limit.close()
@@ -65,8 +75,34 @@ serial_libraries = _SerialLibraries()
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many cores this process may use, given its affinity and its container's CPU quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([count, *_cpu_quotas(Path("/"))])
+
+
+@cache
+def _cpu_quotas(root: Path) -> list[int]:
+    """Return the quotas, rounded up to whole cores, of this process's control groups and their ancestors."""
+    groups, quotas = [Path()], []
+    with suppress(OSError, ValueError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if {"", "cpu"} & set(controllers.split(",")):
+                own = Path(path.lstrip("/"))
+                groups += [own, *own.parents]
+    for mount, files in CGROUP_QUOTAS.items():
+        for group in set(groups):
+            with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+                text = " ".join((root / mount / group / file).read_text() for file in files)
+                quota, period = map(int, text.split())
+                quotas += [math.ceil(quota / period)] if quota > 0 else []
+    return quotas
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Free one large block, so that glibc keeps smaller ones and does not fault them in for each image."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 def parallel_map(
@@ -76,6 +112,7 @@ def parallel_map(
 
     The threads live for one call, so a fork finds no pool half alive. Calls from inside `work` are serial.
     """
+    keep_freed_memory()
     jobs, items = jobs or cores(), iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or getattr(_worker, "busy", False):
@@ -97,7 +134,7 @@ def work_alone() -> None:
 def through(
     submit: Callable[[Item], Future[Outcome]], items: Iterable[Item], ahead: int
 ) -> Iterator[Outcome]:
-    """The outcomes in order, with few waiting. An executor's `map` would take all the items at once."""
+    """Submit the items and yield their results in order, with at most `ahead` of them pending."""
     pending: deque[Future[Outcome]] = deque()
     for item in items:
         pending.append(submit(item))
@@ -110,7 +147,7 @@ def through(
 def in_bundles(
     spread: Spread, work: Callable[[Item], Outcome], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Outcome]:
-    """Have `spread` take quick items several at a time."""
+    """Map with `spread`, sending quick items several at a time to save on the cost of each call."""
     items, size = iter(items), 1
     bundles = iter(lambda: list(islice(items, size)), [])
     for outcomes, seconds in spread(partial(_timed, work), bundles, jobs):
@@ -124,10 +161,10 @@ def _timed(work: Callable[[Item], Outcome], bundle: list[Item]) -> tuple[list[Ou
 
 
 def spans(count: int, size: int) -> list[slice]:
-    """`range(count)` cut into slices of `size`."""
+    """Cut `range(count)` into slices of `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def for_spans(work: Callable[[slice], object], count: int, size: int) -> None:
-    """Call `work` on each span, on all cores, for what it writes."""
+    """Call `work` for its side effects on each slice of `range(count)`, on all cores."""
     deque(parallel_map(work, spans(count, size)), maxlen=0)

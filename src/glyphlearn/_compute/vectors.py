@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
@@ -20,7 +19,7 @@ WORDS = BITS // 64
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> NDArray:
-    """An empty array that starts on a cache line. A vector across two lines takes twice as long to load."""
+    """Return an empty array that starts on a cache line, as a vector across two lines loads slowly."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + BITS // 8, np.uint8)
     start = -room.ctypes.data % (BITS // 8)
@@ -43,10 +42,12 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, llvm: Any = None) -> Any:
-    """Where the vector lies that begins `start` elements into a contiguous array, counted flat."""
+    """Emit the address of the vector that begins `start` elements into a flattened contiguous array."""
     assert kind.layout == "C"
     llvm, array = llvm or Vector(kind.dtype).llvm, context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
+        from numba.core import cgutils  # private, and needed only under NUMBA_BOUNDSCHECK
+
         for index in start, builder.add(start, start.type(llvm.count - 1)):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
     return builder.bitcast(builder.gep(array.data, [start]), llvm.as_pointer())
@@ -55,12 +56,12 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, llvm
 def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
     signature = ir.FunctionType(returns, [vector.type])
     name = f"llvm.{name}.v{vector.type.count}i{vector.type.element.width}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=signature), [vector])
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """The vector at `array.flat[start:]`."""
+    """Load the vector at `array.flat[start:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=1)
@@ -70,7 +71,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def load_widened(_: Any, array: Any, start: Any) -> Any:
-    """Sixteen int16 from `array.flat[start:]`, as a vector of int32."""
+    """Load sixteen int16 from `array.flat[start:]` as a vector of int32."""
     assert array.dtype == types.int16
     vector = Vector(types.int32)
 
@@ -95,7 +96,7 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 @intrinsic
 def full(_: Any, value: Any) -> Any:
-    """A vector of `value`'s type, with `value` in each lane."""
+    """Broadcast `value` to every lane of a vector of its type."""
     vector = Vector(value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -107,7 +108,7 @@ def full(_: Any, value: Any) -> Any:
 
 @intrinsic
 def where(_: Any, bits: Any, vector: Any) -> Any:
-    """The lanes whose bit is set in the integer `bits`, which has one for each; zero elsewhere."""
+    """Keep the lanes whose bit is set in the integer `bits`, and zero the others."""
     assert bits.bitwidth == vector.lanes
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -119,7 +120,7 @@ def where(_: Any, bits: Any, vector: Any) -> Any:
 
 @intrinsic
 def if_below(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
-    """The lanes of `then` where `vector` is below `limit`, taken as signed; elsewhere `otherwise`."""
+    """Select the lanes of `then` where `vector < limit` (signed), and those of `otherwise` elsewhere."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.icmp_signed("<", *args[:2]), *args[2:])
@@ -129,7 +130,7 @@ def if_below(_: Any, vector: Any, limit: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def popcount(_: Any, vector: Any) -> Any:
-    """The number of set bits in each lane."""
+    """Count the set bits in each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(builder, "ctpop", vector.llvm, args[0])
@@ -139,21 +140,21 @@ def popcount(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def ones(_: Any, word: Any) -> Any:
-    """The number of set bits in one word."""
+    """Count the set bits in one 64-bit word."""
     return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
 @intrinsic
 def lowest_one(_: Any, word: Any) -> Any:
-    """The place of a word's lowest set bit; 64 if it has none."""
+    """Count a word's trailing zeros: the place of its lowest set bit, or 64 if it has none."""
     return types.int64(types.uint64), lambda context, builder, _, args: builder.cttz(
-        args[0], cgutils.false_bit
+        args[0], ir.IntType(1)(0)
     )
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, taken as signed."""
+    """Sum the lanes as signed integers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lane = ir.IntType(max(32, vector.dtype.bitwidth))
@@ -165,7 +166,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def real_total(_: Any, vector: Any) -> Any:
-    """The sum of a float32 vector's lanes, by halves."""
+    """Sum a float32 vector's lanes pairwise, in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
@@ -178,6 +179,8 @@ def real_total(_: Any, vector: Any) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
+    """Overload a Python operator for two vectors with an LLVM instruction."""
+
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         name, flags = (f"f{instruction}", ("contract",)) if left.real else (instruction, ())

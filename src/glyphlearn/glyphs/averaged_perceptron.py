@@ -1,4 +1,4 @@
-"""The read-out for large sets: a perceptron that meets a freshly distorted example at each step."""
+"""The classifier for large sets: an averaged perceptron, trained on freshly augmented examples."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,14 +19,19 @@ from glyphlearn.stored import Stored
 
 ROUND = 4096  # samples between two looks at which examples are hard
 MARGIN = 3.0  # the lead that is trained for, in weight for each set bit
-FIRST_STEP = 8  # falls to 1
+FIRST_STEP = 8  # the learning rate, in whole weights, which falls to 1
 SOFTNESS = 0.8  # in margins: how gradually an example stops counting as hard as its lead grows
-USUAL_LIKENESS = 0.5  # of two sketches of unlike glyphs
+HARDNESS_RATE = 0.4  # of its running mean: one lucky distortion should not make an example easy
+BASE_SIMILARITY = 0.5  # of two sketches of unlike glyphs
 
 
 @dataclass
 class AveragedPerceptron:
-    """`unit` is the sum of weights that scores 1. `sketches` are the examples' codes in short."""
+    """One view's linear classifier, with (classes, bits) `weights`.
+
+    `unit` is the sum of weights that scores 1. `sketches` are the examples' shortened codes, for finding the
+    nearest.
+    """
 
     encoder: Encoder
     classes: NDArray
@@ -43,11 +48,13 @@ class AveragedPerceptron:
         return perceptron.sums(codes, self.weights) / self.unit
 
     def evidence(self, scores: NDArray, sketches: NDArray[np.uint64]) -> Evidence:
-        """With the nearest example of each best class."""
+        """Add to (n, classes) scores the nearest example of each best class, and its similarity."""
         order, starts, table = self._by_class
         best = scores.argmax(axis=1)
-        found, likeness = nearest_sketches(sketches, table, starts[best], starts[best + 1])
-        return Evidence(scores, np.maximum(likeness - USUAL_LIKENESS, 0) / (1 - USUAL_LIKENESS), order[found])
+        found, similarity = nearest_sketches(sketches, table, starts[best], starts[best + 1])
+        return Evidence(
+            scores, np.maximum(similarity - BASE_SIMILARITY, 0) / (1 - BASE_SIMILARITY), order[found]
+        )
 
     @cached_property
     def _by_class(self) -> tuple[NDArray, NDArray, NDArray]:
@@ -70,8 +77,8 @@ class AveragedPerceptron:
         )
 
 
-class Training:
-    """A perceptron part-way through `samples` steps, at a falling rate, dwelling on the hard examples."""
+class PerceptronTrainer:
+    """Trains a perceptron for `samples` steps at a falling rate, with hard-example mining."""
 
     def __init__(
         self, view: View, patches: NDArray, classes: NDArray, samples: int, rng: np.random.Generator
@@ -87,39 +94,41 @@ class Training:
         self._sum, self._summed = np.zeros(self.weights.shape, np.int32), 0
 
     def advance(self, examples: NDArray, average: bool) -> None:
-        """Train for a round on some of these examples; with `average`, the result counts for `reader`."""
+        """Train for one round on these examples. With `average`, the weights join the running mean."""
         step = max(1, round(FIRST_STEP * (1 - self.done / self.samples)))
         for chosen, fresh in self._batches(examples):
             # An example is first met as it is, which gives its sketch.
-            turns = self.rng.integers(4, 8, len(chosen)) * (not fresh)
-            codes = self.encoder(self.patches, chosen, self.encoder.view.copies(turns, self.rng))
+            copy_numbers = self.rng.integers(4, 8, len(chosen)) * (not fresh)
+            codes = self.encoder(
+                self.patches, chosen, self.encoder.view.augmentations(copy_numbers, self.rng)
+            )
             leads = perceptron.learn(codes, self.classes[chosen], self.weights, self.margin, step)
             hardness = sigmoid((1 - leads) / SOFTNESS)
             if fresh:
                 self.sketches[chosen], self.hardness[chosen] = sketch(codes), np.maximum(hardness, 0.03)
             else:
-                self.hardness[chosen] += 0.4 * (hardness - self.hardness[chosen])
+                self.hardness[chosen] += HARDNESS_RATE * (hardness - self.hardness[chosen])
         self.done += ROUND
         if average:
             self._sum += self.weights
             self._summed += 1
 
     def _batches(self, examples: NDArray) -> Iterator[tuple[NDArray, bool]]:
+        """Yield a round's batches, and whether each is new: unseen examples first, then hard ones."""
         fresh = self.rng.permutation(examples[np.isnan(self.hardness[examples])])[:ROUND]
         yield from ((fresh[span], True) for span in spans(len(fresh), 256))
         if len(fresh) < ROUND:
             hardness = self.hardness[examples]
-            probabilities = (hardness + 0.2 * hardness.mean() + 1e-3) / np.bincount(self.classes)[
-                self.classes[examples]
-            ] ** 0.5
+            class_sizes = np.bincount(self.classes)[self.classes[examples]]
+            probabilities = (hardness + 0.2 * hardness.mean() + 1e-3) / class_sizes**0.5
             again = self.rng.choice(examples, ROUND - len(fresh), p=probabilities / probabilities.sum())
             yield from ((again[span], False) for span in spans(len(again), 256))
 
-    def reader(self) -> AveragedPerceptron:
-        """With the mean of the weights since this was last asked for."""
+    def averaged(self) -> AveragedPerceptron:
+        """Return the perceptron with the mean of the weights since the last call."""
         weights = perceptron.as_weights(self._sum / self._summed)
         self._sum[:], self._summed = 0, 0
-        # A typical lead is 1, as it is for the solved read-out.
+        # A typical lead is 1, as it is for kernel ridge.
         second, first = np.sort(perceptron.sums(self._sample, weights))[:, -2:].T
         unit = max(float(np.median(first - second)), self.margin)
         return AveragedPerceptron(self.encoder, self.classes, weights, unit, self.sketches.copy())

@@ -1,7 +1,8 @@
-"""From a method's evidence to probabilities. Two doubts are kept apart:
+"""Calibrate a classifier's scores into probabilities, with open-set rejection.
 
-- Is it the best class, rather than a rival? The lead over the rival says.
-- Is it any taught class at all? Only an absolute fit can say, as something new may lead by far.
+Two questions are kept apart. Whether the best class is right, rather than a rival, depends on its margin.
+Whether the image is of any taught class depends on its familiarity, an absolute measure of fit, because
+something new may win by a wide margin.
 """
 
 from dataclasses import dataclass
@@ -23,91 +24,91 @@ ODDS, ODDS_SPREAD = np.array([LEAD_ODDS, 0.0]), np.array([3.0, 0.3])
 # when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
 STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
-PLENTY = 300  # of tried examples, to trust their least familiar
-SPARED = 0.015  # the share of them that is then given up, to keep more untaught images out
+ENOUGH_VALIDATED = 300  # examples, to trust the familiarity of their lowest
+FALSE_REJECT_RATE = 0.015  # the fraction of them that is then given up, to keep more untaught images out
 
 
 class Ranking(NamedTuple):
-    """The best classes of each picture, best first, and what speaks for the first."""
+    """Each image's best classes and their scores, (n, places), best first, and the support for the first."""
 
     classes: NDArray
     scores: NDArray
-    rival: NDArray  # the best score of any other class, that of things to refuse included
-    refused: NDArray  # whether that class is the rival
+    rival: NDArray  # the best score of any other class, the reject class included
+    rejected: NDArray  # whether that class is the rival
     familiarity: NDArray
 
 
 def rank(evidence: Evidence, unknown: int | None) -> Ranking:
-    """`unknown` is the class of things to refuse, which is a rival but never a guess."""
+    """Rank each image's classes. `unknown` is the reject class, which can be a rival but never a guess."""
     rest, rows = evidence.scores.astype(np.float64), np.arange(len(evidence.scores))
-    refusal = np.full(len(rest), -1.0)
+    reject_score = np.full(len(rest), -1.0)
     if unknown is not None:
-        refusal, rest[:, unknown] = rest[:, unknown].copy(), -np.inf
+        reject_score, rest[:, unknown] = rest[:, unknown].copy(), -np.inf
     places = min(1 + RUNNERS_UP, rest.shape[1] - (unknown is not None))
     classes, scores = np.empty((len(rest), places), np.int64), np.empty((len(rest), places))
     for place in range(places):
         classes[:, place] = best = rest.argmax(axis=1)
         scores[:, place], rest[rows, best] = rest[rows, best], -np.inf
     second = scores[:, 1] if places > 1 else np.zeros(len(rest))
-    rival = np.maximum(second, refusal)
+    rival = np.maximum(second, reject_score)
     familiarity = scores[:, 0] + (scores[:, 0] - rival.clip(0)) / 2 + evidence.likeness / 2
-    return Ranking(classes, scores, rival, refusal > second, familiarity)
+    return Ranking(classes, scores, rival, reject_score > second, familiarity)
 
 
 class Probabilities(NamedTuple):
-    """`of_classes` has the chance of each ranked class. `torn` is where the doubt is between two of them."""
+    """The (n, places) probabilities of the ranked classes, and which images lie between two classes."""
 
     of_classes: NDArray
-    torn: NDArray
+    ambiguous: NDArray
 
 
-def _between(familiar: NDArray, strange: NDArray) -> float:
-    """A threshold between the familiarity of taught and untaught images, either of which may be lacking."""
+def _open_set_threshold(familiar: NDArray, unfamiliar: NDArray) -> float:
+    """Choose a familiarity between that of taught and untaught images. Either may be empty."""
     if not len(familiar):
-        return min(np.median(strange) + OVER_UNTAUGHT, CAUTIOUS) if len(strange) else CAUTIOUS
+        return min(np.median(unfamiliar) + OVER_UNTAUGHT, CAUTIOUS) if len(unfamiliar) else CAUTIOUS
     highest = np.median(familiar) - UNDER_TAUGHT
-    if not len(strange):
+    if not len(unfamiliar):
         return highest
     # A class that is left out takes a rival with it, so its images look less strange than new ones will.
-    middle = min((np.median(familiar) + np.median(strange)) / 2, highest) - 0.04
+    middle = min((np.median(familiar) + np.median(unfamiliar)) / 2, highest) - 0.04
     # Where taught images hardly vary, so that even the least familiar are very familiar, more is asked.
     return max(middle, np.quantile(familiar, 0.15) - 1.5 * UNDER_TAUGHT)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`threshold` is the familiarity at which an image with no rival has just MIN_CONFIDENCE."""
+    """Platt scaling of the margin, and the familiarity at which an unrivalled image has MIN_CONFIDENCE."""
 
     slope: float
     bias: float
     threshold: float
 
     @classmethod
-    def fit(cls, trial: Validation, classes: NDArray, unknown: int | None) -> Self:
-        """Taught images are stood in for by examples left out, and untaught ones by classes left out."""
-        truth = classes[trial.examples]
-        unseen, untaught = rank(trial.leave_one_out, unknown), rank(trial.leave_class_out, unknown)
-        fair, right = trial.fair & (truth != unknown), unseen.classes[:, 0] == truth
-        slope, bias = fit_odds((unseen.scores[:, 0] - unseen.rival)[fair], right[fair], ODDS, ODDS_SPREAD)
+    def fit(cls, validation: Validation, classes: NDArray, unknown: int | None) -> Self:
+        """Fit to validation, where left-out examples stand for taught images, and classes for untaught."""
+        truth = classes[validation.examples]
+        taught, untaught = rank(validation.leave_one_out, unknown), rank(validation.leave_class_out, unknown)
+        fair, right = validation.fair & (truth != unknown), taught.classes[:, 0] == truth
+        slope, bias = fit_odds((taught.scores[:, 0] - taught.rival)[fair], right[fair], ODDS, ODDS_SPREAD)
         # An example that is left out faces rivals with one more example each, which flattens the odds.
         slope *= 1 + 1 / (np.median(np.bincount(classes)[truth[fair]]) - 1) if fair.any() else 1
 
-        strange = untaught.familiarity[truth != unknown] if unseen.classes.shape[1] > 1 else np.empty(0)
-        threshold = _between(unseen.familiarity[fair], strange)
-        if (fair & right).sum() >= PLENTY:
-            threshold = max(threshold, np.quantile(unseen.familiarity[fair & right], SPARED))
+        unfamiliar = untaught.familiarity[(truth != unknown) & (taught.classes.shape[1] > 1)]
+        threshold = _open_set_threshold(taught.familiarity[fair], unfamiliar)
+        if (fair & right).sum() >= ENOUGH_VALIDATED:
+            threshold = max(threshold, np.quantile(taught.familiarity[fair & right], FALSE_REJECT_RATE))
         return cls(float(max(slope, 1)), float(bias), float(threshold))
 
     def probabilities(self, ranking: Ranking) -> Probabilities:
         best = sigmoid(self.slope * (ranking.scores[:, 0] - ranking.rival) + self.bias)
         odds_at_threshold = np.log(MIN_CONFIDENCE / (1 - MIN_CONFIDENCE))
         taught = sigmoid(STEEPNESS * (ranking.familiarity - self.threshold) + odds_at_threshold)
-        shares = np.exp(self.slope * (ranking.scores[:, 1:] - ranking.rival[:, None]))
-        shares *= (1 - best[:, None]) / np.maximum(shares.sum(axis=1, keepdims=True), 1)
-        of_classes = np.column_stack([best, np.minimum(shares, best[:, None])]) * taught[:, None]
+        runners_up = np.exp(self.slope * (ranking.scores[:, 1:] - ranking.rival[:, None]))
+        runners_up *= (1 - best[:, None]) / np.maximum(runners_up.sum(axis=1, keepdims=True), 1)
+        of_classes = np.column_stack([best, np.minimum(runners_up, best[:, None])]) * taught[:, None]
         both_fit = ranking.familiarity + ranking.rival >= self.threshold
         return Probabilities(
-            of_classes.round(4), both_fit & (best < taught) & ~ranking.refused & (shares.shape[1] > 0)
+            of_classes.round(4), both_fit & (best < taught) & ~ranking.rejected & (runners_up.shape[1] > 0)
         )
 
     def to_arrays(self) -> dict[str, NDArray]:

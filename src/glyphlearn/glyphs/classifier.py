@@ -1,4 +1,4 @@
-"""What every way of recognising offers. Calibration, refusing and saving are written once, above this."""
+"""The protocol of a glyph classifier. Calibration, rejection and saving are written once, on top of it."""
 
 from typing import ClassVar, NamedTuple, Protocol, Self
 
@@ -10,28 +10,28 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored
 
-LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a lead of 1 in the scores
+LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a margin of 1 in the scores
 
 
 class Evidence(NamedTuple):
-    """What a method makes of some pictures."""
+    """A classifier's uncalibrated output for n images."""
 
-    scores: NDArray  # (n, classes): about 1 for a picture's own class, and 0 for an unlike one
-    likeness: NDArray  # (n,): to the nearest taught example; 1 for a copy, 0 for no more than is usual
+    scores: NDArray  # (n, classes): about 1 for an image's own class, and 0 for an unlike one
+    likeness: NDArray  # (n,): similarity to the nearest taught example; 1 for a copy, 0 for the average
     nearest: NDArray  # (n,): that example
 
 
 class Validation(NamedTuple):
-    """How a method does on taught examples, for calibration and the teaching report."""
+    """Validation predictions on the taught examples, for calibration and the teaching report."""
 
     examples: NDArray  # which were tried
     leave_one_out: Evidence  # each as if it had not been taught
     leave_class_out: Evidence  # each as if its whole class had not been taught; that class scores -1
-    fair: NDArray  # whether each stands for new pictures: it was picked blindly, and left its class examples
+    fair: NDArray  # whether each is an unbiased test: picked at random, with others left in its class
 
 
 class Classifier(Protocol):
-    """A fitted way of recognising."""
+    """A fitted glyph classifier."""
 
     version: ClassVar[int]  # raise it when stored arrays would give other answers; old models then reteach
 
@@ -39,12 +39,12 @@ class Classifier(Protocol):
     def fit(
         cls, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator, progress: Progress
     ) -> tuple[Self, Validation]:
-        """Learn from pictures whose classes are numbered from 0, with none missing."""
+        """Fit to images whose classes are numbered from 0, with none missing, and validate the fit."""
 
-    def judge(self, scene: ForegroundMaps) -> Evidence: ...
+    def judge(self, foreground: ForegroundMaps) -> Evidence: ...
 
     def describe(self) -> str:
-        """A line for people on what was chosen while fitting."""
+        """Say in one line, for the teaching report, what was chosen while fitting."""
 
     def to_arrays(self) -> dict[str, NDArray]: ...
 

@@ -1,4 +1,4 @@
-"""Codes are rows of bits, packed in 64-bit words, a whole number of vectors long."""
+"""Binary feature vectors ("codes"), packed in 64-bit words, and the similarities between them."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ SKETCH_WORDS = 16
 
 
 def cosines(codes: NDArray[np.uint64], others: NDArray[np.uint64], lengths: NDArray | None = None) -> NDArray:
-    """The cosine between each code and each of the others, whose `length` may be known already."""
+    """Return the (codes, others) cosine similarities. `lengths` are the others' norms, if known."""
     shared = np.empty((len(codes), len(others)), np.float32)
     _count_shared(codes, others, codes is others, shared)
     shared /= length(codes)[:, None]
@@ -22,13 +22,13 @@ def cosines(codes: NDArray[np.uint64], others: NDArray[np.uint64], lengths: NDAr
 
 
 def length(codes: NDArray[np.uint64]) -> NDArray[np.float32]:
-    """Euclidean length. No view gives an empty code."""
+    """Return each code's Euclidean norm. No view gives an empty code."""
     return np.sqrt(np.bitwise_count(codes).sum(axis=1, dtype=np.int32), dtype=np.float32)
 
 
 @kernel
 def _count_shared(codes: NDArray, others: NDArray, symmetric: bool, shared: NDArray) -> None:
-    """Two codes against two others at a time, and a cache's worth of others for all the codes."""
+    """Count the bits that each pair shares, two by two, in blocks of others that fit the cache."""
     words, last, last_other = codes.shape[1], len(codes) - 1, len(others) - 1
     for first in range(0, len(others), 32):
         for i in range(first if symmetric else 0, len(codes), 2):
@@ -49,9 +49,10 @@ def _count_shared(codes: NDArray, others: NDArray, symmetric: bool, shared: NDAr
 
 
 def tally(fired: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Turn where each descriptor fired, (n, places, words), into how often: a bar of up to LEVELS bits.
+    """Turn where each descriptor fired, (n, places, words), into a thermometer code of how often.
 
-    Bars grow with the square root of the count, so that rare descriptors matter too.
+    A code has up to LEVELS bits set. It grows with the square root of the count, so that rare descriptors
+    matter too.
     """
     count, places, words = fired.shape
     counts = np.empty((count, 1, words * 64), np.int16)
@@ -72,7 +73,7 @@ def _count_places(fired: NDArray, counts: NDArray) -> None:
 
 
 def sketch(codes: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """An even sample of each code's bits, SKETCH_WORDS long: each descriptor in one of its places."""
+    """Subsample each code to SKETCH_WORDS words, keeping each descriptor in one of its places."""
     parts = codes.reshape(len(codes), -1, SKETCH_WORDS)
     return np.bitwise_or.reduce(parts & _sieve(parts.shape[1]), axis=1)
 
@@ -86,7 +87,7 @@ def _sieve(parts: int) -> NDArray[np.uint64]:
 def nearest_sketches(
     sketches: NDArray, table: NDArray, starts: NDArray, stops: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """For each sketch, the column of `table` in its range that differs least, and their Dice likeness."""
+    """Return each sketch's nearest `table` column in its range, by Hamming distance, and Dice score."""
     found = np.empty(len(sketches), np.int64)
     _nearest_columns(sketches, table, starts, stops, np.argsort(starts), found)
     others = table[:, found].T

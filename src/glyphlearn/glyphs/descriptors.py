@@ -20,7 +20,7 @@ SYMBOLS = 16
 
 
 class Design(NamedTuple):
-    """What descriptors to draw."""
+    """The settings with which random descriptors are drawn."""
 
     blocks: int = 2
     radius: int = 5  # of the window that their tests lie in
@@ -38,7 +38,7 @@ class Descriptors(NamedTuple):
     def copied_from(
         cls, symbols: NDArray[np.uint8], design: Design, rng: np.random.Generator
     ) -> "Descriptors":
-        """Descriptors that each describe a random edge point of the symbol images, so that they do fire.
+        """Draw descriptors that each match a random edge point of the symbol images, so that all fire.
 
         A test asks for the direction seen there, within one bin or two.
         """
@@ -49,9 +49,8 @@ class Descriptors(NamedTuple):
         edges = np.argwhere(symbols) if symbols.any() else np.zeros((1, 3), int)
         image, row, column = edges[rng.integers(len(edges), size=(blocks, 1, BITS))].transpose(3, 0, 1, 2)
         padded = np.pad(symbols, [(0, 0), (radius, radius), (radius, radius)])
-        seen = padded[image, row + radius + offsets[..., :1], column + radius + offsets[..., 1:]].astype(
-            np.int8
-        )
+        padded = padded.astype(np.int8)
+        seen = padded[image, row + radius + offsets[..., :1], column + radius + offsets[..., 1:]]
         preference = rng.random(seen.shape) + (seen == 0) * (not test_flat)
         tested = preference.argsort(axis=1).argsort(axis=1) < tests
         seen, symbol = seen[:, :, None], np.arange(SYMBOLS, dtype=np.int8)[:, None]
@@ -61,10 +60,10 @@ class Descriptors(NamedTuple):
         return cls(offsets, np.packbits(passes, axis=-1, bitorder="little").view(np.uint64))
 
     def detect(self, symbols: NDArray[np.uint8], cell: int, window: tuple[int, int], out: NDArray) -> None:
-        """Set in `out`, (n, windows x blocks x WORDS), which descriptors fire at some edge in each window.
+        """Max-pool the descriptors over windows, into `out`, (n, windows x blocks x WORDS).
 
-        The images are cut into cells of `cell` pixels a side. A window is (rows, columns) of cells, and
-        there is one at each place where it fits.
+        The images are cut into cells of `cell` pixels a side. A window is (rows, columns) of cells, and there
+        is one at each place where it fits.
         """
         count, height, width = symbols.shape
         radius = int(abs(self.offsets).max())
@@ -84,7 +83,7 @@ class Descriptors(NamedTuple):
 
 @numba.njit(inline="always")  # so that a caller's constant counts unroll the loop
 def respond(image: NDArray, corner: int, step: NDArray, mask: NDArray, offsets: int, symbols: int) -> Any:
-    """The vector of a block's descriptors that fire in the window at `corner` of a flat symbol image."""
+    """Return which of a block's descriptors fire in the window at `corner` of a flat symbol image."""
     fired = load(mask, image[np.uint64(corner + step[0])] * WORDS)
     for k in range(1, offsets):
         fired = fired & load(mask, (k * symbols + image[np.uint64(corner + step[k])]) * WORDS)

@@ -1,4 +1,4 @@
-"""Pixels to symbols: 0 where a picture is flat, and 1 to 15 for the direction of an edge."""
+"""Quantise gradient orientations into symbols: 0 where an image is flat, and 1 to 15 at an edge."""
 
 from functools import cache
 
@@ -9,23 +9,23 @@ from glyphlearn._compute.kernels import kernel
 
 DIRECTIONS = 15
 RIM = 2  # pixels on each side that the 5x5 filter uses up
-THRESHOLD = 0.5  # higher loses faint segments, and lower takes in the ground's grain
+THRESHOLD = 0.5  # higher loses faint segments, and lower takes in the background's grain
 FAINTEST_EDGE = 24.0  # the filter's answer to a step of half a grey level: below it is rounding
 
 
 @cache
 def blur_matrix(size: int, sigma: float) -> NDArray[np.float32]:
-    """A Gaussian blur of `size` pixels in a row, as a matrix to multiply them by."""
+    """Return the (size, size) matrix that applies a Gaussian blur to a row of pixels."""
     places = np.arange(size, dtype=np.float32)
-    bells = np.exp(-0.5 * ((places - places[:, None]) / sigma) ** 2)
-    return bells / bells.sum(axis=1, keepdims=True)
+    weights = np.exp(-0.5 * ((places - places[:, None]) / sigma) ** 2)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def edge_symbols(images: NDArray[np.float32], *, signed: bool) -> NDArray[np.uint8]:
-    """The symbols of (n, height, width) images, without their rim.
+    """Return the symbols of (n, height, width) images, less RIM pixels on each side.
 
-    An edge counts if its strength, by a 5x5 Sobel filter, is over THRESHOLD times the mean strength in
-    the image's middle. Unless `signed`, opposite directions are one, which hides the polarity.
+    An edge counts if its strength, by a 5x5 Sobel filter, is over THRESHOLD times the mean strength in the
+    image's middle. Unless `signed`, opposite directions are one, which hides the polarity.
     """
     count, height, width = images.shape
     symbols = np.empty((count, height * width), np.uint8)
@@ -38,21 +38,26 @@ def edge_symbols(images: NDArray[np.float32], *, signed: bool) -> NDArray[np.uin
 
 @kernel
 def _edge_symbols(images: NDArray, width: int, weights: NDArray, folds: int, symbols: NDArray) -> None:
-    """Rows are filtered end to end, for long loops. What that spoils falls in the rim."""
+    """Filter each image as one long row, which vectorises well. The wrap-around falls in the rim."""
     f = np.float32
     count = images.shape[1] - 4 * width
-    smooth, slope = np.empty(count, f), np.empty(count, f)
+    smooth, derivative = np.empty(count, f), np.empty(count, f)
     strength, turns = np.empty(count - 4, f), np.empty(count - 4, f)
     for n in range(len(images)):
         a = images[n]
         b, c, d, e = a[width:], a[2 * width :], a[3 * width :], a[4 * width :]
         for i in range(count):
             smooth[i] = a[i] + e[i] + f(4) * (b[i] + d[i]) + f(6) * c[i]
-            slope[i] = e[i] - a[i] + f(2) * (d[i] - b[i])
+            derivative[i] = e[i] - a[i] + f(2) * (d[i] - b[i])
         least = f(0)
         for i in range(count - 4):
             x = smooth[i + 4] - smooth[i] + f(2) * (smooth[i + 3] - smooth[i + 1])
-            y = slope[i] + slope[i + 4] + f(4) * (slope[i + 1] + slope[i + 3]) + f(6) * slope[i + 2]
+            y = (
+                derivative[i]
+                + derivative[i + 4]
+                + f(4) * (derivative[i + 1] + derivative[i + 3])
+                + f(6) * derivative[i + 2]
+            )
             strength[i] = np.sqrt(x * x + y * y)
             least += strength[i] * weights[i]
             # arctan2 in turns, to a quarter of a degree, by a cubic that runs on whole vectors

@@ -1,4 +1,4 @@
-"""Pictures that show nothing: blank, solid or pure noise. They are read only as a class taught so."""
+"""Detect images that show nothing: blank, solid or pure noise. Only a class taught so can match one."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,18 +23,18 @@ def _kinds(measures: NDArray, least_contrast: float, leeway: float = 1.0) -> NDA
     return np.where(blank, BLANK, np.where(noisy, NOISE, MARKED))
 
 
-def kinds_of(scene: ForegroundMaps, least_contrast: float) -> NDArray:
-    """MARKED, BLANK or NOISE for each picture."""
-    return _kinds(_measures(scene), least_contrast)
+def kinds_of(foreground: ForegroundMaps, least_contrast: float) -> NDArray:
+    """Classify each image as MARKED, BLANK or NOISE."""
+    return _kinds(_measures(foreground), least_contrast)
 
 
-def _measures(scene: ForegroundMaps) -> NDArray:
-    return np.array([scene.contrast, scene.coherence])
+def _measures(foreground: ForegroundMaps) -> NDArray:
+    return np.array([foreground.contrast, foreground.coherence])
 
 
 @dataclass(frozen=True)
 class Emptiness:
-    """`taught`, (3, classes), says which classes a picture of each kind may be read as."""
+    """The contrast up to which an image is blank, and the classes allowed for each kind, (3, classes)."""
 
     least_contrast: float
     taught: NDArray[np.bool_]
@@ -46,16 +46,19 @@ class Emptiness:
         )
         least = float(np.clip(measures[0].min() / 8, *LEAST_CONTRAST))
         counts = np.zeros((3, classes.max() + 1))
-        # With leeway, so that a class on the edge, such as a fine grain, keeps all its pictures.
+        # With leeway, so that a class on the edge, such as a fine grain, keeps all its images.
         np.add.at(counts, (_kinds(measures, least, leeway=1.25), classes), 1)
         # One stray blank among a class's examples is a slip, not a lesson.
         taught = counts >= 0.5 * np.bincount(classes)
         taught[MARKED] = True
         return cls(least, taught)
 
-    def screen(self, scene: ForegroundMaps, evidence: Evidence) -> tuple[Evidence, NDArray]:
-        """The evidence with empty pictures held to their classes, and the kind of those that have none."""
-        kinds = kinds_of(scene, self.least_contrast)
+    def screen(self, foreground: ForegroundMaps, evidence: Evidence) -> tuple[Evidence, NDArray]:
+        """Restrict empty images to the classes taught as empty.
+
+        Return the new evidence, and each image's kind, which is MARKED if some class allows it.
+        """
+        kinds = kinds_of(foreground, self.least_contrast)
         held = (kinds != MARKED) & self.taught[kinds].any(axis=1)
         if held.any():
             scores, allowed = evidence.scores.copy(), self.taught[kinds[held]]

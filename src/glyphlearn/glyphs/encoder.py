@@ -1,4 +1,4 @@
-"""A view together with the descriptors that were drawn for it."""
+"""The feature extractor of one view."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,26 +16,28 @@ from glyphlearn.stored import Stored
 
 @dataclass(frozen=True)
 class Encoder:
+    """Turns a view's patches into binary codes, with the random descriptors that were drawn for it."""
+
     view: View
     descriptors: Descriptors
 
     @classmethod
     def drawn(cls, view: View, patches: NDArray[np.uint8], rng: np.random.Generator) -> Self:
-        """With descriptors copied from some of the patches."""
+        """Draw the descriptors from a sample of the (n, side, side) patches."""
         chosen = rng.permutation(len(patches))[:256]
         symbols = view.symbols(patches, chosen, unchanged(len(chosen)))
         return cls(view, Descriptors.copied_from(symbols, view.design, rng))
 
     def __call__(
-        self, patches: NDArray, chosen: NDArray | None = None, maps: NDArray | None = None
+        self, patches: NDArray, chosen: NDArray | None = None, warps: NDArray | None = None
     ) -> NDArray:
-        """The codes of the chosen patches (or all), each through its map (or as it is)."""
+        """Return the (n, words) codes of the chosen patches (default all), through any warps given."""
         chosen = np.arange(len(patches)) if chosen is None else chosen
-        maps = unchanged(len(chosen)) if maps is None else maps
+        warps = unchanged(len(chosen)) if warps is None else warps
         codes = aligned((len(chosen), self.view.words), np.uint64)
 
         def encode(span: slice) -> None:
-            symbols = self.view.symbols(patches, chosen[span], maps[span])
+            symbols = self.view.symbols(patches, chosen[span], warps[span])
             self.view.pool(self.descriptors, symbols, codes[span])
 
         for_spans(encode, len(chosen), 256)

@@ -1,4 +1,4 @@
-"""How much each view counts, judged from the taught examples."""
+"""Choose the ensemble weights of the views, from a prior on the subject and leave-one-out scores."""
 
 from typing import NamedTuple
 
@@ -24,42 +24,42 @@ _WEIGHTS = np.array([[kind.get(view, 0.0) for view in VIEWS] for kind in KINDS.v
 
 PLAIN = 0.2  # ink on paper has under 0.1 of clutter, and photos over 0.3
 SOLID = 0.52  # strokes fill under half of their ellipse of inertia, and silhouettes more
-SMALL = 0.12  # a loose object's radius of gyration, in picture sides
+SMALL = 0.12  # a loose object's radius of gyration, in image sides
 RECTILINEAR = 0.3  # the edges of print and displays are mostly level or upright; those of faces are not
 SYMMETRIC = 0.35  # a face correlates with its mirror image by about 0.6, and a surface by 0
-LEAST_SHARE = 0.07  # a view that counts for less is not worth its time
+LEAST_WEIGHT = 0.07  # a view that counts for less is not worth its time
 
 
-class Impression(NamedTuple):
-    """What the pictures look like, before any label is heeded. With one example a class it decides."""
+class SubjectPrior(NamedTuple):
+    """What the images look like, without their labels. With one example a class, this alone decides."""
 
     probabilities: NDArray  # of each kind
-    shape_view: str  # one that sees shape alone: "photo" if no ink can be told from the ground
+    shape_view: str  # one that sees shape alone: "photo" if no foreground can be told from the background
 
 
-def first_impression(scene: ForegroundMaps, portraits: NDArray[np.uint8]) -> Impression:
-    """`portraits` are the patches of the view of that name."""
-    area, _, _, xx, yy, xy = scene.figure()[1]
-    plain = np.median(scene.clutter) < PLAIN
+def subject_prior(foreground: ForegroundMaps, portraits: NDArray[np.uint8]) -> SubjectPrior:
+    """Guess the kind of subject from image statistics. `portraits` are that view's patches."""
+    area, _, _, xx, yy, xy = foreground.largest_object()[1]
+    plain = np.median(foreground.clutter) < PLAIN
     solid = np.median(area / (4 * np.pi * np.sqrt(xx * yy - xy**2))) > SOLID
-    alone = np.median(area / np.maximum(scene.moments.area, 1)) > 0.5
-    small = np.median(np.sqrt((xx + yy) / scene.layout[:, 1:].prod(axis=1))) < SMALL
+    alone = np.median(area / np.maximum(foreground.moments.area, 1)) > 0.5
+    small = np.median(np.sqrt((xx + yy) / foreground.layout[:, 1:].prod(axis=1))) < SMALL
     if solid and alone and small:
-        return Impression(np.array([0.1, 0.02, 0.02, 0.82, 0.02, 0.02]), "rings")
+        return SubjectPrior(np.array([0.1, 0.02, 0.02, 0.82, 0.02, 0.02]), "rings")
     if plain and solid:
-        return Impression(np.array([0.46, 0.02, 0.02, 0.46, 0.02, 0.02]), "ink")
+        return SubjectPrior(np.array([0.46, 0.02, 0.02, 0.46, 0.02, 0.02]), "ink")
     if plain:
-        return Impression(np.array([0.86, 0.05, 0.02, 0.03, 0.02, 0.02]), "ink")
-    rectilinear, symmetric = _edge_habits(portraits)
+        return SubjectPrior(np.array([0.86, 0.05, 0.02, 0.03, 0.02, 0.02]), "ink")
+    rectilinear, symmetric = _edge_statistics(portraits)
     if rectilinear > RECTILINEAR and symmetric > SYMMETRIC / 2:
-        return Impression(np.array([0.02, 0.86, 0.06, 0.02, 0.02, 0.02]), "photo")
+        return SubjectPrior(np.array([0.02, 0.86, 0.06, 0.02, 0.02, 0.02]), "photo")
     if symmetric > SYMMETRIC:
-        return Impression(np.array([0.02, 0.3, 0.62, 0.02, 0.02, 0.02]), "photo")
-    return Impression(np.array([0.02, 0.42, 0.1, 0.02, 0.26, 0.18]), "photo")
+        return SubjectPrior(np.array([0.02, 0.3, 0.62, 0.02, 0.02, 0.02]), "photo")
+    return SubjectPrior(np.array([0.02, 0.42, 0.1, 0.02, 0.26, 0.18]), "photo")
 
 
-def _edge_habits(patches: NDArray[np.uint8]) -> tuple[float, float]:
-    """How far edges are level or upright, and a picture is like its mirror image: medians, from -1 to 1."""
+def _edge_statistics(patches: NDArray[np.uint8]) -> tuple[float, float]:
+    """Return the median axis alignment of edges and the median mirror symmetry, from -1 to 1."""
     rim = patches.shape[1] // 10
     inner = patches[:, rim:-rim, rim:-rim].astype(np.float32)
     fine, broad = blur_matrix(inner.shape[1], 1), blur_matrix(inner.shape[1], 5)
@@ -74,9 +74,10 @@ def _edge_habits(patches: NDArray[np.uint8]) -> tuple[float, float]:
 
 
 def weigh_views(probabilities: NDArray, scores: NDArray, classes: NDArray) -> dict[str, float]:
-    """The views worth keeping and their shares, greatest first.
+    """Return the views worth keeping and their weights, which sum to 1, heaviest first.
 
-    `scores`, (n, classes, views), are for examples that were left out; there may be none.
+    `probabilities` is the prior over KINDS. `scores`, (n, classes, views), are leave-one-out scores for the
+    true `classes`; n may be 0.
     """
     weights = probabilities @ _WEIGHTS
     if len(classes):
@@ -84,6 +85,6 @@ def weigh_views(probabilities: NDArray, scores: NDArray, classes: NDArray) -> di
         weights = fit_weights(
             scores, classes, softmax(support + np.log(probabilities)) @ _WEIGHTS, spread=1.0
         )
-    weights = np.where(weights >= min(LEAST_SHARE * weights.clip(0).sum(), weights.max()), abs(weights), 0)
-    shares = dict(zip(VIEWS, (weights / weights.sum()).tolist(), strict=True))
-    return {view: shares[view] for view in sorted(shares, key=lambda view: -shares[view]) if shares[view]}
+    weights = np.where(weights >= min(LEAST_WEIGHT * weights.clip(0).sum(), weights.max()), abs(weights), 0)
+    by_view = dict(zip(VIEWS, (weights / weights.sum()).tolist(), strict=True))
+    return {view: by_view[view] for view in sorted(by_view, key=lambda view: -by_view[view]) if by_view[view]}

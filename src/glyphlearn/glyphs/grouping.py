@@ -1,4 +1,4 @@
-"""Group glyphs by likeness, before any has a label."""
+"""Cluster unlabelled glyphs by similarity."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,12 @@ from sklearn.preprocessing import normalize
 from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn.glyphs.codes import cosines
 from glyphlearn.glyphs.encoder import Encoder
-from glyphlearn.glyphs.ensemble_weights import KINDS, first_impression
+from glyphlearn.glyphs.ensemble_weights import KINDS, subject_prior
 from glyphlearn.glyphs.views import VIEWS
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 
-LANDMARKS = 300  # pictures that all the others are compared with
+LANDMARKS = 300  # images that all the others are compared with
 DIMENSIONS = 48
 APART = 0.5  # the cosine distance at which the most unlike two of a group would part it
 MAX_GROUP = 12  # as many as can be checked at a glance
@@ -21,21 +21,20 @@ AT_ONCE = 2_500  # grouping takes the square of this in time and memory
 
 
 def embed(pictures: ImageBatch) -> NDArray[np.float32]:
-    """A unit vector for each picture, such that like pictures have a dot product near 1.
+    """Return a unit vector for each image, such that similar images have a dot product near 1.
 
-    These are the kernel principal components of the codes, in the two views that suit the pictures' look.
+    This is kernel PCA on landmarks, of the codes in the two views that best suit the subject.
     """
     rng = np.random.default_rng(0)
     landmarks = rng.permutation(len(pictures))[:LANDMARKS]
-    scene = ForegroundMaps(pictures[landmarks])
-    weights = list(KINDS.values())[
-        first_impression(scene, VIEWS["portrait"].patches(scene)).probabilities.argmax()
-    ]
+    foreground = ForegroundMaps(pictures[landmarks])
+    prior = subject_prior(foreground, VIEWS["portrait"].patches(foreground))
+    weights = list(KINDS.values())[prior.probabilities.argmax()]
     encoders = [
-        Encoder.drawn(VIEWS[view], VIEWS[view].patches(scene), rng)
+        Encoder.drawn(VIEWS[view], VIEWS[view].patches(foreground), rng)
         for view in sorted(weights, key=lambda view: -weights[view])[:2]
     ]
-    marks = [encode(encode.view.patches(scene)) for encode in encoders]
+    marks = [encode(encode.view.patches(foreground)) for encode in encoders]
 
     def compare(span: slice) -> NDArray:
         part = ForegroundMaps(pictures[span])
@@ -51,7 +50,7 @@ def embed(pictures: ImageBatch) -> NDArray[np.float32]:
 
 
 def group(vectors: NDArray) -> list[list[int]]:
-    """The rows of `embed`'s vectors in groups of look-alikes, each with its most typical first."""
+    """Cluster the rows of `embed`'s vectors into small groups, each with its most typical row first."""
     return [
         members.tolist()
         for span in spans(len(vectors), AT_ONCE)
@@ -60,7 +59,7 @@ def group(vectors: NDArray) -> list[list[int]]:
 
 
 def _split(vectors: NDArray, rows: NDArray, parts: int | None) -> list[NDArray]:
-    """Into so many parts or, with None, into as many as are unlike."""
+    """Split rows by complete linkage into `parts` clusters or, with None, at the distance APART."""
     if len(rows) == 1:
         return [rows]
     distances = 1 - vectors[rows] @ vectors[rows].T

@@ -1,4 +1,4 @@
-"""The read-out for small sets and for many classes: ridge regression on distorted copies of each example."""
+"""The classifier for small sets and many classes: kernel ridge regression on augmented examples."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -16,12 +16,12 @@ from glyphlearn.images.warp import TERMS
 from glyphlearn.stored import Stored, nested
 
 MAX_ROWS = 3200  # of one system, whose time grows with the cube; more are solved in shards
-MAX_COPIES = 32
-MAX_TRIED = 1000
+MAX_COPIES = 32  # augmented copies of one example
+MAX_VALIDATED = 1000  # examples; enough to calibrate on, and each costs a small solve
 
 
 class Shard(NamedTuple):
-    """Some classes, and their weights on the copies of some examples."""
+    """One ridge system: its classes, its examples, and (classes, examples x copies) dual weights."""
 
     classes: NDArray
     members: NDArray
@@ -30,19 +30,19 @@ class Shard(NamedTuple):
 
 @dataclass
 class KernelRidge:
-    """`examples` are the numbers of the taught examples that `patches` show; `maps` make their copies."""
+    """One view's classifier. `patches` show the taught `examples`, and `warps` augment them."""
 
     encoder: Encoder
     examples: NDArray
     patches: NDArray[np.uint8]
-    maps: NDArray[np.float32]
-    usual: float  # the mean cosine between examples
+    warps: NDArray[np.float32]
+    mean_cosine: float  # between examples
     shards: list[Shard]
 
     def __post_init__(self) -> None:
         # Codes are made anew rather than stored, as they are a hundred times the size of the patches.
-        chosen = np.repeat(np.arange(len(self.patches)), self.maps.shape[1])
-        self._codes = self.encoder(self.patches, chosen, self.maps.reshape(-1, 2, TERMS))
+        chosen = np.repeat(np.arange(len(self.patches)), self.warps.shape[1])
+        self._codes = self.encoder(self.patches, chosen, self.warps.reshape(-1, 2, TERMS))
         self._lengths = length(self._codes)
 
     @classmethod
@@ -56,13 +56,18 @@ class KernelRidge:
         copies: int,
         rng: np.random.Generator,
     ) -> tuple[Self, Validation]:
-        """Each argument has an entry for each example. Those of one group are only left out together."""
-        maps = view.copies(np.tile(np.arange(copies), len(patches)), rng).reshape(-1, copies, 2, TERMS)
-        self = cls(Encoder.drawn(view, patches, rng), examples, patches, maps, 0.0, [])
-        tried = np.unique(np.linspace(0, len(patches) - 1, MAX_TRIED).astype(int))
-        unseen, untaught = np.zeros((2, len(tried), classes.max() + 1), np.float32)
-        near = cosines(self._codes[tried * copies], self._codes, self._lengths)
-        self.usual = min(float(near.mean()), 0.9)
+        """Fit to `copies` augmented copies of each example, and validate in closed form.
+
+        The arrays have an entry for each example. The examples of one group are only left out together.
+        """
+        warps = view.augmentations(np.tile(np.arange(copies), len(patches)), rng).reshape(
+            -1, copies, 2, TERMS
+        )
+        self = cls(Encoder.drawn(view, patches, rng), examples, patches, warps, 0.0, [])
+        validated = np.unique(np.linspace(0, len(patches) - 1, MAX_VALIDATED).astype(int))
+        leave_one_out, leave_class_out = np.zeros((2, len(validated), classes.max() + 1), np.float32)
+        near = cosines(self._codes[validated * copies], self._codes, self._lengths)
+        self.mean_cosine = min(float(near.mean()), 0.9)
         for own, members in self._divide(classes):
             rows = self._rows(members)
             codes = self._codes[rows] if len(rows) < len(self._codes) else self._codes
@@ -71,19 +76,19 @@ class KernelRidge:
             )
             self.shards.append(Shard(own, members, ridge.weights))
             as_taught = predict(near[:, rows], ridge.weights)
-            for scores, sets in (unseen, groups), (untaught, classes):
+            for scores, sets in (leave_one_out, groups), (leave_class_out, classes):
                 scores[:, own] = as_taught
-                for left in np.intersect1d(sets[tried], sets[members]):
+                for left in np.intersect1d(sets[validated], sets[members]):
                     inside = np.flatnonzero(sets[members] == left)
-                    _, i, j = np.intersect1d(tried, members[inside], return_indices=True)
+                    _, i, j = np.intersect1d(validated, members[inside], return_indices=True)
                     scores[np.ix_(i, own)] = ridge.left_out(self._rows(inside))[j * copies]
-        untaught[np.arange(len(tried)), classes[tried]] = -1
+        leave_class_out[np.arange(len(validated)), classes[validated]] = -1
         near = self._by_example(near)
-        same_class, same_group = (sets[tried, None] == sets for sets in (classes, groups))
+        same_class, same_group = (sets[validated, None] == sets for sets in (classes, groups))
         return self, Validation(
-            examples[tried],
-            self._evidence(unseen, near * ~same_group),
-            self._evidence(untaught, near * ~same_class),
+            examples[validated],
+            self._evidence(leave_one_out, near * ~same_group),
+            self._evidence(leave_class_out, near * ~same_class),
             (same_class & ~same_group).any(axis=1),
         )
 
@@ -100,19 +105,19 @@ class KernelRidge:
         return self._evidence(scores, nearness)
 
     def _evidence(self, scores: NDArray, nearness: NDArray) -> Evidence:
-        likeness = (nearness.max(axis=1) - self.usual) / (1 - self.usual)
-        return Evidence(scores, np.maximum(likeness, 0), self.examples[nearness.argmax(axis=1)])
+        similarity = (nearness.max(axis=1) - self.mean_cosine) / (1 - self.mean_cosine)
+        return Evidence(scores, np.maximum(similarity, 0), self.examples[nearness.argmax(axis=1)])
 
     def _divide(self, classes: NDArray) -> list[tuple[NDArray, NDArray]]:
-        """Each shard's classes and examples.
+        """Return each shard's classes and examples.
 
-        A shard takes classes that look alike, which need each other most, and then fills up with the
-        examples of the next most alike, which teach it where to stop.
+        A shard takes classes that look alike, which need each other most, and then fills up with the examples
+        of the next most alike, which teach it where to stop.
         """
-        room, sizes = MAX_ROWS // self.maps.shape[1], np.bincount(classes)
+        room, sizes = MAX_ROWS // self.warps.shape[1], np.bincount(classes)
         if len(classes) <= room:
             return [(np.arange(len(sizes)), np.arange(len(classes)))]
-        firsts = self._codes[np.unique(classes, return_index=True)[1] * self.maps.shape[1]]
+        firsts = self._codes[np.unique(classes, return_index=True)[1] * self.warps.shape[1]]
         free, shards = np.ones(len(sizes), bool), []
         while free.any():
             order = np.argsort(-cosines(firsts[[free.argmax()]], firsts)[0], kind="stable")
@@ -125,15 +130,17 @@ class KernelRidge:
         return shards
 
     def _rows(self, members: NDArray) -> NDArray:
-        copies = self.maps.shape[1]
+        """Return the rows of the kernel matrix that hold these examples' copies."""
+        copies = self.warps.shape[1]
         return (members[:, None] * copies + np.arange(copies)).ravel()
 
     def _by_example(self, near: NDArray) -> NDArray:
-        return np.maximum.reduceat(near, np.arange(0, near.shape[1], self.maps.shape[1]), axis=1)
+        """Reduce (n, copies of all examples) cosines to the greatest for each example."""
+        return np.maximum.reduceat(near, np.arange(0, near.shape[1], self.warps.shape[1]), axis=1)
 
     def to_arrays(self) -> dict[str, NDArray]:
         arrays = self.encoder.to_arrays() | {"examples": self.examples, "patches": self.patches}
-        arrays |= {"maps": self.maps, "usual": np.array(self.usual)}
+        arrays |= {"maps": self.warps, "usual": np.array(self.mean_cosine)}
         for number, shard in enumerate(self.shards):
             arrays |= nested(f"shard {number}", shard._asdict())
         return arrays
@@ -142,18 +149,18 @@ class KernelRidge:
     def from_arrays(cls, view: View, stored: Stored, classes: NDArray) -> Self:
         examples = stored.take("examples", np.int64, (None,), (0, len(classes) - 1))
         patches = stored.take("patches", np.uint8, (len(examples), view.side, view.side))
-        maps = stored.take("maps", np.float32, (len(examples), None, 2, TERMS), (-100, 100))
+        warps = stored.take("maps", np.float32, (len(examples), None, 2, TERMS), (-100, 100))
         shards: list[Shard] = []
         while (part := stored.under(f"shard {len(shards)}")).has("classes"):
             own = part.take("classes", np.int64, (None,))
             members = part.take("members", np.int64, (None,), (0, len(examples) - 1))
-            weights = part.take("weights", np.float32, (len(own), len(members) * maps.shape[1]), (-1e6, 1e6))
+            weights = part.take("weights", np.float32, (len(own), len(members) * warps.shape[1]), (-1e6, 1e6))
             shards.append(Shard(own, members, weights))
         stored.require(
-            maps.shape[1] <= MAX_COPIES
+            warps.shape[1] <= MAX_COPIES
             and sorted(label for shard in shards for label in shard.classes) == list(range(classes.max() + 1))
             and (len(shards) > 1 or len(shards[0].members) == len(examples)),
             "shards",
         )
-        usual = float(stored.take("usual", np.float64, (), (0, 0.9)))
-        return cls(Encoder.from_arrays(view, stored), examples, patches, maps, usual, shards)
+        mean_cosine = float(stored.take("usual", np.float64, (), (0, 0.9)))
+        return cls(Encoder.from_arrays(view, stored), examples, patches, warps, mean_cosine, shards)

@@ -1,4 +1,4 @@
-"""A perceptron with a margin and 16-bit weights, on packed codes: the read-out for large sets."""
+"""Kernels of a multi-class margin perceptron with 16-bit weights, on packed binary codes."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,14 @@ LIMIT = 2**15 // RUN - 1  # the largest weight that cannot overflow a run
 
 
 def as_weights(values: NDArray) -> NDArray[np.int16]:
-    """(classes, bits) values in the form that the kernels take."""
+    """Round (classes, bits) values to aligned 16-bit weights, clipped so that sums cannot overflow."""
     weights = aligned(values.shape, np.int16)
     weights[:] = np.clip(np.rint(values), -LIMIT, LIMIT)
     return weights
 
 
 def sums(codes: NDArray[np.uint64], weights: NDArray[np.int16]) -> NDArray[np.int64]:
-    """The sum of each class's weights at each code's set bits. (n, classes)."""
+    """Return the (n, classes) dot products of the codes with each class's weights."""
     out = np.empty((len(codes), len(weights)), np.int64)
     _sums(codes.view(np.uint32), weights, out)
     return out
@@ -39,7 +39,7 @@ def learn(codes: NDArray[np.uint64], classes: NDArray, weights: NDArray, margin:
 
 @kernel
 def _sums(codes: NDArray, weights: NDArray, out: NDArray) -> None:
-    """Two classes at a time, which share the work of unpacking the bits."""
+    """Sum for two classes at a time, which share the work of unpacking the bits."""
     parts, last = codes.shape[1], len(weights) - 1
     for n in range(len(codes)):
         for label in range(0, len(weights), 2):

@@ -9,10 +9,10 @@ RIDGE = 0.03  # added to the diagonal; results hardly move between 0.005 and 0.3
 
 
 class Ridge:
-    """The fit of `targets`, (rows, classes), with the squared cosine as the kernel.
+    """Kernel ridge regression on `targets`, (rows, classes), with the squared cosine as the kernel.
 
-    With K the regularised kernel matrix, it keeps F such that F'F is K's inverse. That gives the
-    `weights`, (classes, rows), and what any rows would have scored had they been left out.
+    With K the regularised kernel matrix, it keeps F such that F'F is K's inverse. That gives the dual
+    `weights`, (classes, rows), and leave-one-out scores in closed form.
     """
 
     def __init__(self, cosines: NDArray[np.float32], targets: NDArray[np.float32]) -> None:
@@ -23,7 +23,7 @@ class Ridge:
         self.weights = (self._factor @ targets).T @ self._factor
 
     def left_out(self, rows: NDArray) -> NDArray[np.float32]:
-        """The scores of these rows, (rows, classes), by a fit to all the others."""
+        """Return the (rows, classes) scores that these rows would get from a fit to all the others."""
         columns = self._factor[rows.min() :, rows]
         return self._targets[rows] - np.linalg.solve(columns.T @ columns, self.weights[:, rows].T)
 
@@ -47,7 +47,7 @@ def _invert_cholesky(matrix: NDArray[np.float32]) -> None:
 
 
 def predict(cosines: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Scores, (n, classes), from the cosines of n codes with the rows that were fitted."""
+    """Return (n, classes) scores from the cosines of n codes with the rows that were fitted."""
     scores = np.empty((len(cosines), len(weights)), np.float32)
     _weigh(np.square(cosines, order="C"), weights, scores)
     return scores
@@ -55,7 +55,7 @@ def predict(cosines: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArr
 
 @kernel
 def _weigh(values: NDArray, weights: NDArray, scores: NDArray) -> None:
-    """A matrix product whose rounding, unlike BLAS's, does not depend on the batch or on threads."""
+    """Multiply matrices with rounding that, unlike BLAS's, does not depend on the batch or on threads."""
     for first in range(0, len(values), 16):
         for label in range(len(weights)):
             for n in range(first, min(first + 16, len(values))):

@@ -1,4 +1,4 @@
-"""Which taught examples are near copies of each other, and which classes share a shape."""
+"""Find near-duplicate examples, and classes that share a shape."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,13 @@ from glyphlearn.glyphs.views import View
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 
-NEAR_COPY = 0.995  # the correlation between two frames of one scene
+NEAR_COPY = 0.995  # the correlation between two shots of one subject
 SAME_SHAPE = 0.885  # the cosine of two classes: a font's o and O are over it, and its O and Q under
 UNLIKE = 0.8  # under this they differ, however much each varies
 
 
 def ranks(classes: NDArray) -> NDArray:
-    """How many examples of its class come before each."""
+    """Return, for each example, how many of its class come before it."""
     order = np.argsort(classes, kind="stable")
     places = np.empty_like(order)
     places[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
@@ -24,12 +24,9 @@ def ranks(classes: NDArray) -> NDArray:
 
 
 def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
-    """A group for each example, shared by near copies within a class, which would flatter each other."""
-    detail = (
-        np.diff(patches.astype(np.float32), axis=1)[:, :, 1:]
-        + np.diff(patches.astype(np.float32), axis=2)[:, 1:]
-    )
-    detail = detail.reshape(len(patches), -1)
+    """Return a group number for each example, shared by near duplicates, which would leak in validation."""
+    values = patches.astype(np.float32)
+    detail = (np.diff(values, axis=1)[:, :, 1:] + np.diff(values, axis=2)[:, 1:]).reshape(len(patches), -1)
     detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1e-6
     groups = np.arange(len(classes))
     for label in np.flatnonzero(np.bincount(classes) > 1):
@@ -40,7 +37,7 @@ def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
 
 
 def same_shapes(view: View, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator) -> NDArray:
-    """Pairs of classes, (n, 2), that are as like each other in this view as a class is like itself."""
+    """Return the (n, 2) pairs of classes that are as similar in this view as a class is to itself."""
     count = classes.max() + 1
     chosen = np.flatnonzero(ranks(classes) < max(1, min(3, 300 // count)))
     chosen = chosen[np.argsort(classes[chosen], kind="stable")]

@@ -1,6 +1,6 @@
-"""Ways of looking at a picture. Each cuts its own patch and turns it into a code.
+"""The views: feature pipelines that each crop a patch from an image and turn it into a binary code.
 
-No one way suits ink, photos, faces, loose objects and surfaces alike, so teaching tries them all.
+No one view suits ink, photos, faces, loose objects and surfaces alike, so teaching tries them all.
 """
 
 from collections.abc import Callable
@@ -25,9 +25,9 @@ ANY_FLIP = ((1, 1), (-1, -1), (-1, 1), (1, -1))
 
 @dataclass(frozen=True)
 class View:
-    """A way to frame a picture, to find its edges and to pool the descriptors that fire on them."""
+    """How to crop an image, augment it, find its edges and pool the descriptors that fire on them."""
 
-    framing: Callable[[ForegroundMaps], framing.Framed]
+    framing: Callable[[ForegroundMaps], framing.Crop]
     distortion: Distortion
     flips: tuple[tuple[int, int], ...] = AS_IS  # signs of x and y, which an example's copies take in turn
     shape: tuple[int, int] = (32, 32)  # rows and columns sampled
@@ -40,39 +40,43 @@ class View:
 
     @property
     def side(self) -> int:
-        """Of a patch, in pixels."""
+        """The side of a patch, in pixels."""
         return round(REACH * (2 * self.shape[0] if self.polar else max(self.shape)))
 
-    def patches(self, scene: ForegroundMaps, rows: NDArray | slice = slice(None)) -> NDArray[np.uint8]:
-        plane, frames = self.framing(scene)
-        return cut(plane, scene.layout[rows], frames[rows], self.side, fade=plane is not scene.grey)
+    def patches(self, foreground: ForegroundMaps, rows: NDArray | slice = slice(None)) -> NDArray[np.uint8]:
+        """Crop the (n, side, side) patches of the images in `rows`."""
+        plane, transforms = self.framing(foreground)
+        return cut(
+            plane, foreground.layout[rows], transforms[rows], self.side, fade=plane is not foreground.grey
+        )
 
-    def copies(self, turns: NDArray, rng: np.random.Generator) -> NDArray[np.float32]:
-        """A map for each copy, given which of its example's copies it is. The first few are only flipped."""
-        maps = self.distortion.draw(len(turns), rng)
-        maps[turns < len(self.flips)] = unchanged(1)
-        return maps * np.array(self.flips, np.float32)[turns % len(self.flips), :, None]
+    def augmentations(self, copy_numbers: NDArray, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Draw a warp for each copy, given its number among its example's. The first few only flip."""
+        warps = self.distortion.draw(len(copy_numbers), rng)
+        warps[copy_numbers < len(self.flips)] = unchanged(1)
+        return warps * np.array(self.flips, np.float32)[copy_numbers % len(self.flips), :, None]
 
-    def symbols(self, patches: NDArray[np.uint8], chosen: NDArray, maps: NDArray) -> NDArray[np.uint8]:
+    def symbols(self, patches: NDArray[np.uint8], chosen: NDArray, warps: NDArray) -> NDArray[np.uint8]:
+        """Warp the chosen patches and return their edge symbols, (n, rows, columns)."""
         rows, columns = (size + 2 * RIM for size in self.shape)
-        images = distort(patches, chosen, maps, self._points).reshape(-1, rows, columns)
+        images = distort(patches, chosen, warps, self._points).reshape(-1, rows, columns)
         if self.flatten:
             images -= blur_matrix(rows, self.flatten) @ images @ blur_matrix(columns, self.flatten).T
         return edge_symbols(images, signed=self.signed)
 
     def pool(self, descriptors: Descriptors, symbols: NDArray[np.uint8], codes: NDArray[np.uint64]) -> None:
-        """Write the codes of the symbol images."""
+        """Pool the descriptors over the symbol images, into the (n, words) `codes`."""
         if self.window:
             descriptors.detect(symbols, self.cell, self.window, codes)
         else:
             fired = aligned((len(symbols), self._places, self.design.blocks * WORDS), np.uint64)
             descriptors.detect(symbols, self.cell, (1, 1), fired)
             codes[:] = tally(fired)
-        codes[:, 0] |= np.uint64(1)  # so that pictures with no edges are like each other
+        codes[:, 0] |= np.uint64(1)  # so that images with no edges are like each other
 
     @property
     def words(self) -> int:
-        """The length of a code."""
+        """The length of a code, in 64-bit words."""
         return (self._places if self.window else LEVELS) * self.design.blocks * WORDS
 
     @property
@@ -88,10 +92,10 @@ class View:
         return terms(x, y)
 
 
-_HAND = Distortion(turn=0.18, scale=0.1, shear=0.18, shift=0.08, bend=0.035)
-_CAMERA = Distortion(turn=0.1, scale=0.22, shear=0.1, shift=0.2)
-_SLIGHT = Distortion(turn=0.1, scale=0.1, shear=0.1, shift=0.1)
-_ANY_ANGLE = Distortion(turn=np.pi, scale=0.1, shear=0.1, shift=0.1)
+_HAND = Distortion(rotation=0.18, scale=0.1, shear=0.18, shift=0.08, bend=0.035)
+_CAMERA = Distortion(rotation=0.1, scale=0.22, shear=0.1, shift=0.2)
+_SLIGHT = Distortion(rotation=0.1, scale=0.1, shear=0.1, shift=0.1)
+_ANY_ANGLE = Distortion(rotation=np.pi, scale=0.1, shear=0.1, shift=0.1)
 _FINE = Design(radius=3, tests=4, test_flat=True)
 _PHOTO = View(
     partial(framing.whole, share=0.9),
@@ -103,13 +107,13 @@ _PHOTO = View(
 )
 
 VIEWS = {
-    # Ink on a plain ground, centred and scaled by its moments
+    # Ink on a plain background, centred and scaled by its moments
     "ink": View(partial(framing.ink, upright=0.3), _HAND),
     "upright ink": View(partial(framing.ink, upright=1.0), _HAND),
     # A cropped glyph among clutter, light or dark; and its middle, where there is less of the clutter
     "photo": _PHOTO,
     "close photo": replace(_PHOTO, framing=partial(framing.whole, share=0.72)),
-    # The whole picture with its light and shade, as faces need
+    # The whole image with its light and shade, as faces need
     "portrait": View(framing.whole, _SLIGHT, MIRRORED, shape=(48, 48), design=Design(test_flat=True), cell=6),
     # One object, anywhere and at any angle: laid along its longest axis, or unrolled about its centre
     "object": View(

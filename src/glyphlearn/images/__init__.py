@@ -1,1 +1,1 @@
-"""Pure functions on images: load, render, find the ink, distort."""
+"""Images: loading, drawing from fonts, finding the foreground, and warping."""

@@ -16,7 +16,7 @@ from glyphlearn.text import characters, one_line
 EM = 48
 # The least canvas. Most letters fit it, so characters taught at different times get the same one.
 ASCENT, DESCENT = 44, 12
-MARGIN = 4  # Keeps ink off the border, from which the colour of the paper is judged.
+MARGIN = 4  # Keeps ink off the border, from which the background is estimated.
 LINE_MARGIN = 0.25  # In ems.
 MAX_NAMED = 20  # Characters named in one message.
 
@@ -61,7 +61,7 @@ def render_lines(
 
 @contextmanager
 def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Iterator[ImageFont.FreeTypeFont]:
-    """A font that can draw all of `labels`. Whatever fails in using it is a `SourceError`."""
+    """Open a font that can draw all of `labels`. Any failure in using it becomes a `SourceError`."""
     with naming(font, SourceError):
         data = Path(font).read_bytes()
     try:
@@ -77,7 +77,7 @@ def _opened(font: str | os.PathLike[str], size: int, labels: list[str]) -> Itera
 
 
 def drawable(font: str | os.PathLike[str], texts: Sequence[str]) -> list[str]:
-    """The texts without the characters that the font lacks."""
+    """Return the texts without the characters that the font lacks."""
     with _opened(font, EM, []):
         known = _code_points(Path(font).read_bytes())
     return [
@@ -90,14 +90,14 @@ def _characters(text: str) -> list[str]:
 
 
 def _code_points(data: bytes) -> set[int]:
-    """What a font can draw. Pillow does not tell: it draws a box for the rest."""
+    """Return the code points in a font's character map. Pillow would draw a box for any other."""
     from fontTools.ttLib import TTFont  # Slow to import, and only teaching from a font needs it.
 
     return set(TTFont(io.BytesIO(data), fontNumber=0, lazy=True).getBestCmap() or ())
 
 
 def _draw(face: ImageFont.FreeTypeFont, label: str) -> tuple[NDArray[np.uint8], int]:
-    """A text's ink, cropped, and how far below the baseline its top is."""
+    """Return a text's cropped ink, and the offset of its top from the baseline, downwards."""
     left, top, right, bottom = map(int, face.getbbox(label, anchor="ls"))
     image = Image.new("L", (right - left, bottom - top))
     ImageDraw.Draw(image).text((-left, -top), label, fill=255, font=face, anchor="ls")

@@ -1,4 +1,4 @@
-"""Many pictures of any sizes in one buffer, so that a kernel takes them in one call."""
+"""Many images of any sizes in one buffer, so that a kernel takes them in one call."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from glyphlearn.images.load import Picture
 # Glyph images are reduced to this side, both to be stored and to be read. A part that fills a tenth
 # of a photo's width keeps its shape, and a thousand colour photos still fit in a third of a gigabyte.
 MAX_SIDE = 384
-BATCH_PIXELS, BATCH_PICTURES = 2_000_000, 512  # the most in one turn on a thread
+BATCH_PIXELS, BATCH_PICTURES = 2_000_000, 512  # the most in one task on a thread
 
 
 @dataclass(frozen=True)
 class ImageBatch:
-    """Pictures laid end to end.
+    """Images laid end to end in `pixels`.
 
-    `layout` has a row for each: its start in `pixels`, height, width and channels (1 or 3).
-    `sizes` has each one's width and height before it was reduced.
+    `layout`, (n, 4), has each one's start in `pixels`, height, width and channels (1 or 3). `sizes`, (n, 2),
+    has its width and height before it was reduced.
     """
 
     pixels: NDArray[np.uint8]
@@ -29,7 +29,7 @@ class ImageBatch:
 
     @classmethod
     def packed(cls, pixels: NDArray[np.uint8], shapes: NDArray, sizes: NDArray) -> "ImageBatch":
-        """From pixels that lie in order, and each picture's height, width and channels."""
+        """Wrap pixels that already lie in order, given each image's height, width and channels."""
         counts = shapes.prod(axis=1, dtype=np.int64)
         layout = np.column_stack([counts.cumsum() - counts, shapes])
         return cls(np.require(pixels, requirements=["C", "W"]), layout, sizes.astype(np.int64))
@@ -43,19 +43,19 @@ class ImageBatch:
 
     @classmethod
     def of_grey(cls, images: Iterable[NDArray[np.uint8]]) -> "ImageBatch":
-        """From (height, width) arrays that were not reduced."""
+        """Pack (height, width) arrays that were not reduced."""
         return cls.of([Picture(image, (image.shape[1], image.shape[0])) for image in images])
 
     @classmethod
     def stacked(cls, images: NDArray[np.uint8]) -> "ImageBatch":
-        """From a (n, height, width) array."""
+        """Wrap an (n, height, width) array."""
         count, height, width = images.shape
         shapes, sizes = np.tile([height, width, 1], (count, 1)), np.tile([width, height], (count, 1))
         return cls.packed(images.ravel(), shapes, sizes)
 
     @classmethod
     def joined(cls, parts: Sequence["ImageBatch"]) -> "ImageBatch":
-        """In a new buffer that holds just them, in order."""
+        """Copy batches, in order, into a new buffer that holds nothing else."""
         parts = [cls.of([]), *parts]
         pixels = [part.pixels[start:stop] for part in parts for start, stop in part._runs()]
         shapes = np.concatenate([part.layout[:, 1:] for part in parts])
@@ -63,7 +63,7 @@ class ImageBatch:
         return cls.packed(np.concatenate([parts[0].pixels, *pixels]), shapes, sizes)
 
     def _runs(self) -> Iterator[tuple[int, int]]:
-        """The stretches of the buffer that are used, in the pictures' order."""
+        """Return the (start, stop) of each contiguous run of the buffer that is used, in order."""
         starts = self.layout[:, 0]
         stops = starts + self.layout[:, 1:].prod(axis=1)
         return zip(
@@ -74,11 +74,11 @@ class ImageBatch:
         return len(self.layout)
 
     def __getitem__(self, chosen: slice | NDArray) -> "ImageBatch":
-        """Some of the pictures, sharing the buffer."""
+        """Select some of the images, sharing the buffer."""
         return ImageBatch(self.pixels, self.layout[chosen], self.sizes[chosen])
 
     def batches(self) -> list[slice]:
-        """Spans that are each worth a turn on a thread."""
+        """Cut the batch into slices that are each worth one task on a thread."""
         work = np.cumsum(self.layout[:, 1:].prod(axis=1) + BATCH_PIXELS // BATCH_PICTURES) // BATCH_PIXELS
         starts = np.unique(work, return_index=True)[1].tolist()
         return [slice(start, stop) for start, stop in pairwise([*starts, len(self)])]

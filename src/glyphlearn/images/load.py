@@ -1,4 +1,4 @@
-"""Turn a file, a Pillow image or an array into upright, opaque bytes."""
+"""Decode a file, a Pillow image or an array into upright, opaque 8-bit pixels."""
 
 import codecs
 import itertools
@@ -39,11 +39,11 @@ UPRIGHT = {  # What undoes each EXIF orientation. From 5 on, width and height sw
 }
 NOT_A_PAGE = 0b101  # The bits of a TIFF's NewSubfileType that mark a thumbnail and a mask.
 
-_warnings_lock = fork_safe(threading.RLock())
+_warnings_lock = threading.RLock()
 
 
 class Picture(NamedTuple):
-    """An image ready to be looked at."""
+    """One decoded image or page."""
 
     pixels: NDArray[np.uint8]
     """C-contiguous and upright: (height, width) if every pixel is grey, else (height, width, 3) RGB."""
@@ -59,9 +59,9 @@ def load_pages(
 ) -> Iterator[Picture]:
     """Yield each page of a TIFF or PDF file as it is decoded, or the one picture of anything else.
 
-    An image with a side longer than `max_side` is reduced by averaging. Only the pages whose indices, from
-    0, are in `pages` are decoded. Whatever cannot be read raises an `ImageError` that begins with the
-    file's path. Safe to call from several threads.
+    An image with a side longer than `max_side` is reduced by averaging. Only the pages whose indices, from 0,
+    are in `pages` are decoded. Whatever cannot be read raises an `ImageError` with the file's path. It is
+    safe to call from several threads.
     """
     with _naming_errors(image), closing(_loaders(image, max_side)) as loaders:
         start, stop, step = (None, None, None) if pages is None else (pages.start, pages.stop, pages.step)
@@ -70,7 +70,7 @@ def load_pages(
 
 
 def page_count(image: ImageLike) -> int:
-    """How many pictures `load_pages` yields, found without decoding any."""
+    """Return how many pictures `load_pages` yields, without decoding any."""
     with _naming_errors(image):
         return sum(1 for _ in _loaders(image, None))
 
@@ -94,13 +94,13 @@ def _naming_errors(image: ImageLike) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Pillow's decoders raise a dozen unrelated types on damaged data.
-        raise ImageError(f"{name or 'image'}: {_cause(error, str(name))}") from error
+        raise ImageError(_cause(error, str(name)), name or "image") from error
 
 
 def _cause(error: Exception, name: str) -> str:
     match error:
         case ImageError():
-            return str(error)
+            return error.cause
         case UnidentifiedImageError() if name.lower().endswith(UNREADABLE_ENDINGS):
             return f"{Path(name).suffix[1:].upper()} images cannot be read; export it as JPEG or PNG"
         case UnidentifiedImageError() if name.lower().endswith(".pdf"):
@@ -124,7 +124,7 @@ def _quietly() -> Iterator[None]:
 
     Threads share the warning filters, hence the lock. Decoding stays outside it, to run in parallel.
     """
-    with _warnings_lock, warnings.catch_warnings():
+    with fork_safe(_warnings_lock), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
         yield
 
@@ -165,13 +165,13 @@ def _from_tiff(page: ImageFile.ImageFile, max_side: int | None) -> Picture:
 
 def _tiff_pages(tiff: ImageFile.ImageFile) -> Iterator[ImageFile.ImageFile]:
     n_pages = 0
-    for frame in itertools.count():
+    for index in itertools.count():
         with _quietly():
             try:
-                tiff.seek(frame)
+                tiff.seek(index)
             except EOFError:
                 break
-            _check_count(frame + 1)
+            _check_count(index + 1)
             if tiff.getexif().get(ExifTags.Base.NewSubfileType, 0) & NOT_A_PAGE:
                 continue
         n_pages += 1
@@ -188,15 +188,13 @@ def _from_array(array: np.ndarray, max_side: int | None) -> Picture:
     size = array.shape[1], array.shape[0]
     _check_size(size)
     pixels = _grey_if_it_is(as_bytes(array))
-    if (
-        pixels.shape[2:] in ((), (3,)) and _fit(size, max_side) == size
-    ):  # Pillow would cost more than the copy.
+    if pixels.shape[2:] in ((), (3,)) and _fit(size, max_side) == size:  # A copy is cheaper than Pillow.
         return Picture(np.array(pixels, order="C"), size)
     return _from_pillow(Image.fromarray(pixels), max_side)
 
 
 def _from_pillow(image: Image.Image, max_side: int | None, size: tuple[int, int] | None = None) -> Picture:
-    """`size` is the stored size of an image that is being decoded smaller."""
+    """Decode a Pillow image. `size` is its size in the file, if it is being decoded smaller."""
     image.load()  # This already turns a TIFF upright, and drops its orientation.
     width, height = size or image.size
     orientation = _orientation(image)

@@ -1,4 +1,4 @@
-"""Draw the pages of a PDF."""
+"""Render the pages of a PDF."""
 
 import math
 import threading
@@ -17,15 +17,15 @@ POINTS = 72  # To an inch.
 DPI = 300  # For a page that is not a scan.
 SCAN_SHARE, SCAN_DPI = 0.5, 50  # An image that covers less of its page, or is coarser, is decoration.
 
-_lock = fork_safe(threading.RLock())  # PDFium is not thread-safe, even between documents.
+_lock = threading.RLock()  # PDFium is not thread-safe, even between documents.
 
 
 @contextmanager
 def pdf_pages(file: BinaryIO, max_pixels: int) -> Iterator[list[Callable[[], NDArray[np.uint8]]]]:
-    """For each page, a function that draws it."""
+    """Open a PDF, and give a function for each page that renders it in at most `max_pixels`."""
     with needing("pdf", "reading a PDF", ImageError):
         import pypdfium2
-    with _lock:
+    with fork_safe(_lock):
         try:
             document = pypdfium2.PdfDocument(file)
         except pypdfium2.PdfiumError as error:
@@ -37,12 +37,13 @@ def pdf_pages(file: BinaryIO, max_pixels: int) -> Iterator[list[Callable[[], NDA
     try:
         yield [partial(_draw, document, index, max_pixels) for index in range(n_pages)]
     finally:
-        with _lock:
+        with fork_safe(_lock):
             document.close()
 
 
 def _draw(document: Any, index: int, max_pixels: int) -> NDArray[np.uint8]:
-    with _lock, closing(document[index]) as page:
+    """Render a page at the resolution of its scan, or at DPI if it has none."""
+    with fork_safe(_lock), closing(document[index]) as page:
         width, height = page.get_size()
         scale = max(_scan_scales(page, width * height), default=DPI / POINTS)
         scale = min(scale, 0.99 * math.sqrt(max_pixels / (width * height)))
@@ -52,7 +53,7 @@ def _draw(document: Any, index: int, max_pixels: int) -> NDArray[np.uint8]:
 
 
 def _scan_scales(page: Any, page_area: float) -> Iterator[float]:
-    """Pixels to a point, of each image that may be the page's scan. Some scans are stored in layers."""
+    """Yield the pixels per point of each image that may be the page's scan, or one of its layers."""
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
     for image in page.get_objects([FPDF_PAGEOBJ_IMAGE]):

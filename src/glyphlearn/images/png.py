@@ -1,4 +1,4 @@
-"""Pixels as PNG, which every browser shows."""
+"""Encode pixels as PNG, which every browser shows."""
 
 import io
 
@@ -8,7 +8,7 @@ from PIL import Image
 
 
 def as_png(pixels: NDArray[np.uint8]) -> bytes:
-    """Of grey or RGB pixels."""
+    """Return the PNG file of grey or RGB pixels."""
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=3)
     return file.getvalue()

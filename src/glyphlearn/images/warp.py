@@ -1,7 +1,7 @@
-"""Cutting patches out of pictures, and distorting them.
+"""Crop patches out of images, and augment them with random affine and elastic distortions.
 
-Positions are in frame units: the part of a picture that is looked at runs from -1 to 1 each way. A patch
-reaches `REACH` units, so that a distortion has something to pull in from outside.
+Positions are in crop units: the region of interest runs from -1 to 1 each way. A patch extends to `REACH`
+units, so that a distortion has something to pull in from outside.
 """
 
 from dataclasses import dataclass
@@ -12,39 +12,39 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 
 REACH = 1.25
-BENDS = 9  # smooth waves that bend a picture, beside the three terms of an affine map
+BENDS = 9  # smooth waves that bend an image, beside the three terms of an affine map
 TERMS = 3 + BENDS
 
 
 @dataclass(frozen=True)
 class Distortion:
-    """How far copies of a picture stray from it: in radians, log scale, slope and frame units."""
+    """Augmentation settings: rotation in radians, log scale, shear, and shift and bend in crop units."""
 
-    turn: float = 0.1
+    rotation: float = 0.1
     scale: float = 0.12
     shear: float = 0.1
     shift: float = 0.1
     bend: float = 0.0
 
     def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-        """Random maps, (count, 2, TERMS): each gives x and y as weighted sums of `terms`."""
-        turn, scale, wide, high, shear, x, y = rng.uniform(-1, 1, (7, count))
-        cos, sin = np.cos(turn * self.turn), np.sin(turn * self.turn)
+        """Draw random warps, (count, 2, TERMS). Each gives x and y as weighted sums of `terms`."""
+        rotation, scale, wide, high, shear, x, y = rng.uniform(-1, 1, (7, count))
+        cos, sin = np.cos(rotation * self.rotation), np.sin(rotation * self.rotation)
         wide, high = np.exp(self.scale * (scale + wide / 2)), np.exp(self.scale * (scale + high / 2))
         shear = shear * self.shear
-        maps = rng.standard_normal((count, 2, TERMS), np.float32) * np.float32(self.bend)
-        maps[:, 0, :3] = np.column_stack([cos * wide, cos * shear - sin * high, x * self.shift])
-        maps[:, 1, :3] = np.column_stack([sin * wide, sin * shear + cos * high, y * self.shift])
-        return maps
+        warps = rng.standard_normal((count, 2, TERMS), np.float32) * np.float32(self.bend)
+        warps[:, 0, :3] = np.column_stack([cos * wide, cos * shear - sin * high, x * self.shift])
+        warps[:, 1, :3] = np.column_stack([sin * wide, sin * shear + cos * high, y * self.shift])
+        return warps
 
 
 def unchanged(count: int) -> NDArray[np.float32]:
-    """Maps that distort nothing."""
+    """Return `count` identity warps."""
     return np.tile(np.eye(2, TERMS, dtype=np.float32), (count, 1, 1))
 
 
 def terms(x: NDArray, y: NDArray) -> NDArray[np.float32]:
-    """What a map weighs at each of the points to be sampled: x, y, 1 and the waves. (TERMS, points)."""
+    """Return the warps' basis functions at some points, (TERMS, points): x, y, 1 and the waves."""
     x, y = x.ravel(), y.ravel()
     across, down = ([np.cos(1.5 * t), np.sin(2.5 * t), np.cos(3.5 * t)] for t in (x, y))
     return np.array([x, y, np.ones_like(x), *(a * b for a in across for b in down)], np.float32)
@@ -52,7 +52,7 @@ def terms(x: NDArray, y: NDArray) -> NDArray[np.float32]:
 
 @kernel
 def _sample(image: NDArray, height: int, width: int, x: NDArray, y: NDArray, out: NDArray) -> None:
-    """The bilinear samples of a flat image at x and y, repeating its edge beyond it."""
+    """Sample a flat image bilinearly at x and y, which are overwritten. Its edge repeats beyond it."""
     right, bottom, zero = np.float32(width - 1.001), np.float32(height - 1.001), np.float32(0)
     across, down = np.uint32(width > 1), np.uint32(width * (height > 1))
     corners = np.empty(len(out), np.uint32)
@@ -74,22 +74,27 @@ def _sample(image: NDArray, height: int, width: int, x: NDArray, y: NDArray, out
 
 
 def cut(
-    plane: NDArray[np.uint8], layout: NDArray, frames: NDArray, side: int, fade: bool
+    plane: NDArray[np.uint8], layout: NDArray, transforms: NDArray, side: int, fade: bool
 ) -> NDArray[np.uint8]:
-    """A (side, side) patch of each picture. `frames`, (n, 2, 3), map frame units to its pixels.
+    """Resample each image to a (side, side) patch. `transforms`, (n, 2, 3), map crop units to pixels.
 
-    Beyond a picture its edge repeats or, with `fade`, there is zero.
+    Beyond an image its edge repeats or, with `fade`, there is zero.
     """
     patches = np.empty((len(layout), side, side), np.uint8)
     _cut(
-        plane, layout, np.ascontiguousarray(frames, np.float64), patches.reshape(len(layout), -1), side, fade
+        plane,
+        layout,
+        np.ascontiguousarray(transforms, np.float64),
+        patches.reshape(len(layout), -1),
+        side,
+        fade,
     )
     return patches
 
 
 @kernel
 def _halve(image: NDArray, height: int, width: int) -> NDArray:
-    """Means of 2x2 pixels, which cost a tenth of sampling them. An odd last row or column is kept."""
+    """Downsample by 2x2 means, a tenth of the cost of sampling. An odd last row or column is kept."""
     narrow = (width + 1) // 2
     half = np.empty((height + 1) // 2 * narrow, np.uint8)
     for y in range(0, height, 2):
@@ -105,7 +110,9 @@ def _halve(image: NDArray, height: int, width: int) -> NDArray:
 
 
 @kernel
-def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, side: int, fade: bool) -> None:
+def _cut(
+    plane: NDArray, layout: NDArray, transforms: NDArray, patches: NDArray, side: int, fade: bool
+) -> None:
     step, count = 2 * REACH / side, side * side
     room = np.empty((7, count), np.float32)
     u, v, x, y, kept, values, sums = room[0], room[1], room[2], room[3], room[4], room[5], room[6]
@@ -114,12 +121,12 @@ def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, sid
     least, one = np.float32(not fade), np.float32(1)
     for n in range(len(layout)):
         source, height, width = plane[layout[n, 0] :], layout[n, 1], layout[n, 2]
-        a, b, c, d = frames[n, 0, 0], frames[n, 0, 1], frames[n, 1, 0], frames[n, 1, 1]
-        middle, level = frames[n, 0, 2], frames[n, 1, 2]
+        a, b, c, d = transforms[n, 0, 0], transforms[n, 0, 1], transforms[n, 1, 0], transforms[n, 1, 1]
+        middle, level = transforms[n, 0, 2], transforms[n, 1, 2]
         while step * min(max(abs(a), abs(c)), max(abs(b), abs(d))) > 2.4 and min(height, width) > 16:
             source, height, width = _halve(source, height, width), (height + 1) // 2, (width + 1) // 2
             a, b, c, d, middle, level = a / 2, b / 2, c / 2, d / 2, middle / 2 - 0.25, level / 2 - 0.25
-        # A patch pixel that covers several of the picture's averages a sample for each.
+        # A patch pixel that covers several of the image's averages a sample for each.
         across, down = int(step * max(abs(a), abs(c)) + 0.8), int(step * max(abs(b), abs(d)) + 0.8)
         across, down = max(across, 1), max(down, 1)
         for i in range(count):
@@ -141,11 +148,11 @@ def _cut(plane: NDArray, layout: NDArray, frames: NDArray, patches: NDArray, sid
             patches[n, i] = np.int32(sums[i] * share + np.float32(0.5))
 
 
-def distort(patches: NDArray[np.uint8], chosen: NDArray, maps: NDArray, points: NDArray) -> NDArray:
-    """Sample each chosen patch through its map, at the points whose `terms` are given. (n, points)."""
+def distort(patches: NDArray[np.uint8], chosen: NDArray, warps: NDArray, points: NDArray) -> NDArray:
+    """Sample each chosen patch through its warp, at the points whose `terms` are given: (n, points)."""
     out = np.empty((len(chosen), points.shape[1]), np.float32)
     side = patches.shape[1]
-    in_pixels = maps * np.float32(side / (2 * REACH))
+    in_pixels = warps * np.float32(side / (2 * REACH))
     in_pixels[:, :, 2] += (side - 1) / 2
     _distort(patches.reshape(len(patches), -1), side, chosen, in_pixels, points, out)
     return out
@@ -153,7 +160,7 @@ def distort(patches: NDArray[np.uint8], chosen: NDArray, maps: NDArray, points: 
 
 @kernel
 def _distort(
-    patches: NDArray, side: int, chosen: NDArray, maps: NDArray, points: NDArray, out: NDArray
+    patches: NDArray, side: int, chosen: NDArray, warps: NDArray, points: NDArray, out: NDArray
 ) -> None:
     count = points.shape[1]
     x, y = np.empty(count, np.float32), np.empty(count, np.float32)
@@ -161,7 +168,7 @@ def _distort(
         for i in range(count):
             x[i] = y[i] = 0
         for term in range(TERMS):
-            a, b, values = maps[n, 0, term], maps[n, 1, term], points[term]
+            a, b, values = warps[n, 0, term], warps[n, 1, term], points[term]
             if a != 0 or b != 0:
                 for i in range(count):
                     x[i] += a * values[i]
