@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from benchmarks.common import Run, print_table, timed
 from benchmarks.papers import data
 from benchmarks.papers.data import as_image
-from glyphlearn.images.variations import flip_pixels, move, shifts
+from glyphlearn.images.variations import flip_pixels, shifts, warp_affine
 from glyphlearn.learners import ARTMatcher, FuzzyARTMAP
 
 LETTERS = np.array(list(ascii_uppercase))
@@ -85,7 +85,7 @@ def first_stage(run: Run) -> None:
     drawn = np.concatenate([data.letters(f"{font}.ttf", size) for font in FONTS for size in (24, 27, 30, 33)])
     moves, rng = shifts(*(np.array(list(np.ndindex(3, 3))) - 1)), np.random.default_rng(0)
     chosen = np.arange(len(drawn)).repeat(len(moves))
-    templates, labels = move(drawn, chosen, np.tile(moves, (len(drawn), 1, 1))), LETTERS[chosen % 26]
+    templates, labels = warp_affine(drawn, chosen, np.tile(moves, (len(drawn), 1, 1))), LETTERS[chosen % 26]
     noisy = salted(templates, 0.1, rng)
     matchers = {"Full scan": ARTMatcher(two_stage=False)}
     matchers |= {f"ART1, vigilance {one}": ARTMatcher(one) for one in (1, 0.8, 0.6, 0.4)}

@@ -14,6 +14,7 @@ from glyphlearn.images.variations import flip_pixels
 from glyphlearn.learners import GNGClassifier, SOMClassifier
 
 DRAWS, SIDE = 20, 40
+ANGLES = 0, 10, 20, 30, 45, 90
 PUBLISHED = {2: "100, 100; about 6 s each", 9: "91.7, 81.6; 7 s, 81 s"}
 
 
@@ -67,11 +68,8 @@ def curves(run: Run) -> None:
     )
 
 
-def next_steps(run: Run) -> None:
-    centred, loose = ([_capitals(run, part, way) for part in ("train", "test")] for way in (True, False))
-    (test, truth), rng = centred[1], np.random.default_rng(0)
-    noisy = [as_image(flip_pixels(test > 0, share, rng)) for share in (0.01, 0.05, 0.1)]
-    learners = {
+def _learners() -> dict:
+    return {
         "Map": _som(26, "distance"),
         "Map, labelled by hits": _som(26, "hits"),
         "Gas": GNGClassifier(),
@@ -80,6 +78,13 @@ def next_steps(run: Run) -> None:
         "Gas, two-way, affine": GNGClassifier(two_way=True, affine=True),
         "Gas, all three": GNGClassifier(two_way=True, n_styles=3, novelty=1.2, affine=True),
     }
+
+
+def next_steps(run: Run) -> None:
+    centred, loose = ([_capitals(run, part, way) for part in ("train", "test")] for way in (True, False))
+    (test, truth), rng = centred[1], np.random.default_rng(0)
+    noisy = [as_image(flip_pixels(test > 0, share, rng)) for share in (0.01, 0.05, 0.1)]
+    learners = _learners()
 
     def row(name: str) -> list[str]:
         errors = [error(learners[name].fit(*loose[0]), *loose[1])]
@@ -91,4 +96,25 @@ def next_steps(run: Run) -> None:
     print_table("The paper's next steps, on all 26 capitals", header, map(row, learners))
 
 
-TABLES = {"gas": curves, "gas-next": next_steps}
+def _turned(images: NDArray, degrees: int) -> NDArray:
+    """Turn the drawings about the centre, left and right by turns, and centre them at one size again."""
+    turned = (
+        Image.fromarray(image).rotate(degrees * (-1) ** n, Image.Resampling.BILINEAR, expand=True)
+        for n, image in enumerate(images)
+    )
+    return as_image(np.array([data.centred(image, SIDE, SIDE - 4) for image in turned]) > 127)
+
+
+def turned(run: Run) -> None:
+    taught, (test, truth) = (_capitals(run, part, centred=True) for part in ("train", "test"))
+    tests, learners = [_turned(test, degrees) for degrees in ANGLES], _learners()
+
+    def row(name: str) -> list[str]:
+        fitted = learners[name].fit(*taught)
+        return [name, *(f"{100 - error(fitted, images, truth):.1f}" for images in tests)]
+
+    header = ["Right (%) when turned by", *(f"{degrees}°" for degrees in ANGLES)]
+    print_table("Turned letters, on all 26 capitals", header, map(row, learners))
+
+
+TABLES = {"gas": curves, "gas-next": next_steps, "gas-turned": turned}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchmarks.common import Run, print_table, timed
 from benchmarks.papers import data
 from benchmarks.papers.data import error
-from glyphlearn.images.variations import AXES, move, shifts
+from glyphlearn.images.variations import AXES, shifts, warp_affine
 from glyphlearn.learners import LIRA, PCNC
 
 
@@ -90,7 +90,7 @@ def variants(run: Run) -> None:
 def shifted(run: Run) -> None:
     images, labels, test, truth = data.mnist(run)
     everyone, distances = np.arange(len(test)), range(6)
-    tests = [move(test, everyone, shifts(*distance * AXES)[everyone % 4]) for distance in distances]
+    tests = [warp_affine(test, everyone, shifts(*distance * AXES)[everyone % 4]) for distance in distances]
     rows = {
         "LIRA": (LIRA.preset("mnist-grey", distortions="none", votes="none"), "1 pixel"),
         "PCNC": (PCNC.preset("mnist", distortions="none", votes="none"), "4 pixels"),

@@ -100,13 +100,13 @@ RECOGNISERS: Mapping[str, type[Recogniser]] = _Table(
 METHODS: "Mapping[str, type[Classifier]]" = _Table(
     {
         "auto": "glyphlearn.glyphs.ensemble:Ensemble",
-        "pcnc": "glyphlearn.papers.recognisers:Pcnc",
-        "lira": "glyphlearn.papers.recognisers:Lira",
-        "som": "glyphlearn.papers.recognisers:Som",
-        "lvq": "glyphlearn.papers.recognisers:Lvq",
-        "mlvq": "glyphlearn.papers.recognisers:Mlvq",
-        "tlvq": "glyphlearn.papers.recognisers:Tlvq",
-        "gng": "glyphlearn.papers.recognisers:Gng",
-        "art": "glyphlearn.papers.recognisers:Art",
+        "pcnc": "glyphlearn.papers.pcnc.method:Pcnc",
+        "lira": "glyphlearn.papers.pcnc.method:Lira",
+        "som": "glyphlearn.papers.som.method:Som",
+        "lvq": "glyphlearn.papers.radial.method:Lvq",
+        "mlvq": "glyphlearn.papers.radial.method:Mlvq",
+        "tlvq": "glyphlearn.papers.radial.method:Tlvq",
+        "gng": "glyphlearn.papers.gng.method:Gng",
+        "art": "glyphlearn.papers.art.method:Art",
     }
 )

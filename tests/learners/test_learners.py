@@ -23,6 +23,7 @@ from glyphlearn._compute import threads
 SMALL = [
     learners.PCNC(512, n_bits=16384, max_iter=5),
     learners.LIRA(2048, max_iter=5),
+    learners.LIRA(2000, max_iter=5, own_windows=True),
     learners.PermutationCode(512, n_bits=16384),
     learners.DescriptorCode(),
     learners.RadialGrid(),
@@ -57,11 +58,9 @@ def answers(estimator, samples):
             return found.toarray() if hasattr(found, "toarray") else found
 
 
-@pytest.mark.parametrize(
-    "module", ["codes", "gases", "maps", "matching", "permutation", "quantisers", "resonance"]
-)
+@pytest.mark.parametrize("module", sorted({type(estimator).__module__ for estimator in SMALL}))
 def test_docstring_examples(module):
-    failed, tried = doctest.testmod(import_module(f"glyphlearn.learners.{module}"))
+    failed, tried = doctest.testmod(import_module(module))
     assert tried
     assert not failed
 

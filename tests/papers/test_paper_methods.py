@@ -90,6 +90,30 @@ def test_labels_that_a_method_cannot_learn_are_not_read(method):
     assert sum(result.status == "read" for result in model.read_many(digits(10, skip=4)[0])) <= 5
 
 
+@pytest.mark.parametrize(
+    ("method", "estimator"),
+    [("pcnc", learners.PCNC()), ("lira", learners.LIRA()), ("art", learners.ARTMatcher(median_filter=False))],
+)
+def test_a_method_and_its_estimator_have_the_same_defaults(method, estimator):
+    patches = np.pad(255 - digits(6, only="047")[0], [(0, 0), (2, 2), (2, 2)])
+    taught, classes, kind = patches[::2], np.arange(3).repeat(3), METHODS[method]
+    affinities = kind.affinities(
+        kind.learn(taught, classes, np.random.default_rng(0), lambda _: None), patches
+    )
+    estimator.fit(taught, classes)
+    np.testing.assert_array_equal(affinities.argmax(axis=1), estimator.predict(patches))
+    if hasattr(estimator, "decision_function"):
+        np.testing.assert_array_equal(affinities, estimator.decision_function(patches))
+
+
+def test_art_puts_a_repeated_example_in_the_same_category():
+    images, labels = digits(1, only="047")
+    model = glyphlearn.teach(
+        [*images, *np.pad(images, [(0, 0), (2, 2), (2, 2)], "edge")], labels * 2, method="art"
+    )
+    assert model.summary.looks_at.endswith("6 templates in 3 categories")
+
+
 def test_reading_imports_only_what_its_method_needs(saved, tmp_path):
     glyphlearn.teach(*digits(2, only="01"), method="lvq").save(tmp_path / "lvq.glyph")
     script = (

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn.datasets import load_digits
 
-from glyphlearn.images.variations import DISTORTIONS, move, shifts
+from glyphlearn.images.variations import DISTORTIONS, shifts, warp_affine
 from glyphlearn.learners import LIRA, PCNC
 from glyphlearn.papers.pcnc import reserve
 from glyphlearn.papers.pcnc.active import active
-from glyphlearn.papers.pcnc.brightness import BrightnessTests, LiraCode, Wiring, points_of_interest
+from glyphlearn.papers.pcnc.brightness import BrightnessTests, DescriptorSettings, points_of_interest
+from glyphlearn.papers.pcnc.lira import LiraCode, OwnWindowLiraCode
 from glyphlearn.papers.pcnc.permutation import PermutationEncoder
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
@@ -59,19 +60,19 @@ def reference_code(encoder, image):
 
 
 @pytest.mark.parametrize(
-    ("shape", "wiring", "ones", "distance", "binding"),
+    ("shape", "settings", "ones", "distance", "binding"),
     [
-        ((9, 12), Wiring(30, (5, 5), 1, 2), 16, 4, 5),
-        ((7, 6), Wiring(520, (3, 3), 2, 2, levels=256, shared=None), 3, 3, 0),
-        ((23, 26, 3), Wiring(6, (4, 4), 1, 1, levels=2), 20, 30, 2),
+        ((9, 12), DescriptorSettings(30, (5, 5), 1, 2), 16, 4, 5),
+        ((7, 6), DescriptorSettings(520, (3, 3), 2, 2, levels=256, shared=None), 3, 3, 0),
+        ((23, 26, 3), DescriptorSettings(6, (4, 4), 1, 1, levels=2), 20, 30, 2),
     ],
 )
-def test_the_code_follows_the_equations(shape, wiring, ones, distance, binding):
+def test_the_code_follows_the_equations(shape, settings, ones, distance, binding):
     rng = np.random.default_rng(0)
     images = rng.integers(256, size=(2, *shape), dtype=np.uint8)
     encoder = PermutationEncoder.drawn(
         shape,
-        wiring,
+        settings,
         rng,
         points=("brightness", 90),
         bits=8192,
@@ -87,7 +88,7 @@ def test_the_code_follows_the_equations(shape, wiring, ones, distance, binding):
 def test_lira_neurons_follow_the_equations_and_keep_to_their_windows():
     rng = np.random.default_rng(0)
     images = rng.integers(256, size=(3, 12, 15), dtype=np.uint8)
-    code = LiraCode.drawn((12, 15), Wiring(600, (4, 6), 2, 1), 255, rng)
+    code = LiraCode.drawn((12, 15), DescriptorSettings(600, (4, 6), 2, 1), 255, rng)
     neurons = [connections(code.tests, number) for number in range(600)]
     assert all(
         sorted(on) == [False, True, True] and (np.ptp(at, axis=0) < (4, 6, 1)).all() for at, on, _ in neurons
@@ -97,10 +98,27 @@ def test_lira_neurons_follow_the_equations_and_keep_to_their_windows():
     assert not found[:, 600:].any()
 
 
+@pytest.mark.parametrize("shape", [(12, 15), (12, 15, 3)])
+def test_each_lira_neuron_can_have_a_window_of_its_own(shape):
+    rng = np.random.default_rng(0)
+    images = rng.integers(256, size=(3, *shape), dtype=np.uint8)
+    code = OwnWindowLiraCode.drawn(shape, DescriptorSettings(500, (4, 6), 2, 1), 255, rng)
+    assert (np.ptp(code.places, axis=1)[:, :2] < (4, 6)).all()
+    assert np.ptp(code.places, axis=(0, 1))[:2].tolist() == [11, 14]  # one block covers the whole image
+    on = np.array([True, True, False])
+    neurons = [
+        (at, on, 16 * levels.astype(int) - on)
+        for at, levels in zip(code.places, code.thresholds, strict=True)
+    ]
+    found = bits_of(code(images))
+    assert found[:, :500].tolist() == [[fires(image, *neuron) for neuron in neurons] for image in images]
+    assert not found[:, 500:].any()
+
+
 def lone_detections(places, bits, ones, seed):
     """The codes of one descriptor that fires at just one of these (row, column) in each image."""
     encoder = PermutationEncoder.drawn(
-        (24, 24), Wiring(1, (1, 1), 1, 0), np.random.default_rng(seed),
+        (24, 24), DescriptorSettings(1, (1, 1), 1, 0), np.random.default_rng(seed),
         points=("brightness", 127), bits=bits, ones=ones, distance=8, binding=0,
     )  # fmt: skip
     images = np.zeros((len(places), 24, 24), np.uint8)
@@ -145,7 +163,9 @@ def test_the_gradient_is_a_roberts_cross():
 
 
 def test_a_window_too_small_for_the_tests_keeps_both_kinds():
-    _, on = BrightnessTests.drawn(Wiring(1, (1, 3), 3, 6), 1, np.random.default_rng(0)).descriptor(0)
+    _, on = BrightnessTests.drawn(
+        DescriptorSettings(1, (1, 3), 3, 6), 1, np.random.default_rng(0)
+    ).descriptor(0)
     assert sorted(on) == [False, False, True]
 
 
@@ -161,7 +181,7 @@ def test_training_follows_equations_17_to_19(classes):
     rng = np.random.default_rng(0)
     images, truth = rng.integers(256, size=(60, 6, 6), dtype=np.uint8), np.arange(60) % classes
     code, schedule = (
-        LiraCode.drawn((6, 6), Wiring(512, (6, 6), 1, 2), 255, rng),
+        LiraCode.drawn((6, 6), DescriptorSettings(512, (6, 6), 1, 2), 255, rng),
         reserve.Schedule(0.25, 4, 0, False),
     )
     fitted = reserve.ReservePerceptron.fit(
@@ -199,13 +219,15 @@ def test_skipping_settled_samples_does_not_end_training_early():
 def test_pcnc_bears_shifts_better_than_lira_and_votes_help_lira():
     (images, labels), (new, truth) = digits(20), digits(20, skip=20)
     images, new = (np.pad(255 - one, [(0, 0), (4, 4), (4, 4)]) for one in (images, new))
-    shifted = move(new, np.arange(len(new)), shifts((3, 2)))
+    shifted = warp_affine(new, np.arange(len(new)), shifts((3, 2)))
     pcnc, lira = (kind(distortions="none").fit(images, labels) for kind in (PCNC, LIRA))
     assert pcnc.score(shifted, truth) > lira.score(shifted, truth) + 0.2
     assert lira.score(shifted, truth) < lira.set_params(votes="shifts").score(shifted, truth)
 
 
-@pytest.mark.parametrize("estimator", [PCNC(), LIRA(), LIRA(n_levels=2)], ids=repr)
+@pytest.mark.parametrize(
+    "estimator", [PCNC(), LIRA(), LIRA(n_levels=2), LIRA(4096, own_windows=True)], ids=repr
+)
 def test_colour_alone_can_tell_classes_apart(estimator):
     rng = np.random.default_rng(0)
     marks = rng.random((40, 16, 16, 1)) < 0.3
@@ -220,7 +242,9 @@ def test_shifts_and_skews_are_bilinear_about_the_centre(shape):
     image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     moves = np.r_[DISTORTIONS["both"], DISTORTIONS["skews"]]
     y, x = np.indices(shape[:2]) - (np.array(shape[:2]) - 1)[:, None, None] / 2
-    for moved, (across, down) in zip(move(image[None], np.zeros(len(moves), int), moves), moves, strict=True):
+    for moved, (across, down) in zip(
+        warp_affine(image[None], np.zeros(len(moves), int), moves), moves, strict=True
+    ):
         where = [
             a * x + b * y + c + (size - 1) / 2 for (a, b, c), size in [(down, shape[0]), (across, shape[1])]
         ]

@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 
 from glyphlearn._compute.eigenvectors import principal_axes
 from glyphlearn.images.morphology import clean, median
-from glyphlearn.images.variations import drop_ink, flip_pixels, move, skews, vary
+from glyphlearn.images.variations import drop_ink, flip_pixels, skews, vary, warp_affine
 from glyphlearn.learners import (
     LVQ,
     MLVQ,
@@ -23,7 +23,7 @@ from glyphlearn.learners import (
     RadialGrid,
     SOMClassifier,
 )
-from glyphlearn.papers.gng.gas import Gas, Growth
+from glyphlearn.papers.gng.gas import Gas, GasSettings
 from glyphlearn.papers.prototypes import nearest, presentations, pull, search
 from glyphlearn.papers.radial import lvq
 from glyphlearn.papers.radial.code import radial_codes
@@ -121,7 +121,7 @@ def test_principal_axes_agree_with_scikit_learn(count):
 @pytest.mark.parametrize("shape", [(3, 7), (7, 3)])
 def test_the_first_axis_lies_along_the_longer_side(shape):
     samples = np.random.default_rng(0).normal(size=(500, 3)) * [1, 0.01, 5]
-    units = som.on_principal_plane(samples, som.Lattice(shape)).reshape(*shape, 3)
+    units = som.pca_init(samples, som.MapLattice(shape)).reshape(*shape, 3)
     assert np.ptp(units[..., 2], axis=np.argmax(shape)).min() == pytest.approx(10, rel=0.1)
     assert np.ptp(units[..., 0], axis=np.argmin(shape)).min() == pytest.approx(2, rel=0.1)
 
@@ -134,7 +134,7 @@ def map_distances(lattice):
 
 
 LATTICES = [
-    som.Lattice((4, 7), hexagonal, toroidal) for hexagonal in (False, True) for toroidal in (False, True)
+    som.MapLattice((4, 7), hexagonal, toroidal) for hexagonal in (False, True) for toroidal in (False, True)
 ]
 STRENGTHS = {
     "gaussian": lambda d: np.exp(-(d**2) / (2 * 1.6**2)),
@@ -274,7 +274,7 @@ def reference_gas(samples, most, growth):
 @pytest.mark.parametrize("max_age", [2, 30])
 def test_the_gas_follows_fritzke(max_age):
     samples = np.random.default_rng(1).random((800, 2), np.float32)
-    growth, gas = Growth(0.2, 0.01, max_age, interval=20, decay=0.99), Gas(samples[:2], 15)
+    growth, gas = GasSettings(0.2, 0.01, max_age, interval=20, decay=0.99), Gas(samples[:2], 15)
     gas.learn(samples, np.arange(800), growth)
     nodes, edges = reference_gas(samples, 15, growth)
     assert (len(gas.nodes), len(gas.edges)) == (len(nodes), edges)
@@ -311,7 +311,7 @@ def test_a_label_with_two_styles_gets_two_networks():
 
 def test_affine_normalisation_undoes_place_size_and_slant():
     exemplars = letters("ACEHKPTUX", 40)
-    changed = move(exemplars, np.arange(9), skews(0.4)[0] / 1.7 + [[0, 0, 8], [0, 0, -6]], (90, 90))
+    changed = warp_affine(exemplars, np.arange(9), skews(0.4)[0] / 1.7 + [[0, 0, 8], [0, 0, -6]], (90, 90))
     scores = [
         GNGClassifier(affine=way).fit(exemplars, range(9)).score(changed, range(9)) for way in (False, True)
     ]

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 
 from glyphlearn.images.variations import flip_pixels
 from glyphlearn.learners import ART1, ARTMatcher, FuzzyART, FuzzyARTMAP
+from glyphlearn.papers.art.matcher import Matcher, art1_categories, pack
 
 ROWS, CLASSES = load_digits(return_X_y=True)
 LABELS = list(ascii_uppercase)
@@ -94,6 +95,23 @@ def letters():
             (16, 20), letter, 0, ImageFont.load_default(32), anchor="mm", stroke_width=0.5
         )
     return np.array(images)
+
+
+@pytest.mark.parametrize("vigilance", [0, 0.5, 0.8, 1])
+def test_art1_on_packed_bits_finds_the_same_categories(vigilance):
+    ink = np.c_[ROWS[:400] > 8, ROWS[:400, :40] > 12]
+    ink[[5, 50]] = False
+    expected = ART1(vigilance, threshold=0.5).fit_predict(ink)
+    np.testing.assert_array_equal(art1_categories(pack(ink), vigilance), expected)
+
+
+@pytest.mark.parametrize("vigilance", [0.7, 1])
+def test_the_best_score_is_the_two_stage_match(vigilance):
+    ink = ROWS.reshape(-1, 8, 8) > 8
+    matcher, new = Matcher.fit(ink[:600], vigilance), ink[600:900]
+    scores, staged = matcher.scores(new), matcher.match(new).template
+    assert (staged != matcher.match(new, two_stage=False).template).any()
+    np.testing.assert_allclose(scores[np.arange(300), staged], scores.max(axis=1), rtol=1e-5)
 
 
 def test_the_matching_ratio_by_hand():

@@ -1,4 +1,4 @@
-"""Taking noise out of stacks of images, (n, height, width)."""
+"""The papers' noise filters, for (n, height, width) stacks of images."""
 
 from functools import cache
 
@@ -12,7 +12,7 @@ _RING = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
 
 
 def median(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The median of each 3x3 square, with the edges repeated. Tiny images are returned as they are."""
+    """Apply a 3x3 median filter, with the edges repeated. Tiny images are returned as they are."""
     if min(images.shape[1:]) < TINY:
         return images
     padded = np.pad(images, [(0, 0), (1, 1), (0, 0)], mode="edge")
@@ -21,7 +21,7 @@ def median(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def clean(ink: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Drop isolated dots, then close breaks: dilate by a pixel, and thin by one again."""
+    """Apply the radial paper's clean-up: drop isolated dots, then close breaks by dilating and thinning."""
     padded = np.pad(ink, [(0, 0), (2, 2), (2, 2)]).view(np.uint8)
     sheet: NDArray = padded.reshape(-1, padded.shape[2])
     sheet = cv2.dilate(sheet & (_neighbours(sheet) > 0), np.ones((3, 3), np.uint8))
@@ -31,12 +31,15 @@ def clean(ink: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _neighbours(sheet: NDArray) -> NDArray:
+    """Return each pixel's eight neighbours as the bits of a byte."""
     return cv2.filter2D(sheet, -1, _RING, borderType=cv2.BORDER_CONSTANT)
 
 
 @cache
 def _thinning() -> list[NDArray[np.uint8]]:
-    """For each half of a pass of Zhang and Suen's thinning, the neighbourhoods whose centre stays."""
+    """Return a look-up table for each half-pass of Zhang-Suen thinning: the neighbourhoods whose centre
+    stays.
+    """
     ring = np.arange(256) >> np.arange(8)[:, None] & 1
     north, east, south, west = ring[::2]
     one_arc = (ring > np.roll(ring, 1, axis=0)).sum(axis=0) == 1

@@ -1,5 +1,7 @@
-"""The papers' distortions and noise, for stacks of images of one size. A move is a (2, 3) affine map that
-takes each pixel of the result to where it is read from, both counted as x and y from the image's centre.
+"""The papers' data augmentation, for stacks of images of one size: affine distortions and noise.
+
+A transform is a (2, 3) affine map from each pixel of the result to where it is read from, both counted as x
+and y from the image's centre.
 """
 
 import numpy as np
@@ -9,44 +11,46 @@ from glyphlearn.images.warp import REACH, cut
 
 
 def shifts(*steps: tuple[int, int]) -> NDArray:
-    """Moves by so many pixels right and down."""
+    """Return the translations by each (right, down) number of pixels."""
     return np.array([[[1, 0, -x], [0, 1, -y]] for x, y in steps], float).reshape(-1, 2, 3)
 
 
 def skews(*slopes: float) -> NDArray:
-    """Moves that lean an image by each slope, to the left and to the right."""
+    """Return the horizontal shears by each slope, to the left and to the right."""
     return np.array([[[1, way * slope, 0], [0, 1, 0]] for slope in slopes for way in (-1, 1)], float)
 
 
 AXES, DIAGONALS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]), np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)])
-AS_IT_IS = shifts((0, 0))
-# Each starts with the image as it is.
+IDENTITY = shifts((0, 0))
+# The copies that are trained on. Each set starts with the image as it is.
 DISTORTIONS = {
-    "none": AS_IT_IS,
-    "skews": np.r_[AS_IT_IS, skews(1 / 5, 1 / 3, 1 / 2)],  # 11.3, 18.5 and 26.5 degrees
-    "shifts": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS, *2 * AXES, *2 * DIAGONALS)],
-    "both": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS, *2 * AXES), skews(*np.tan(np.radians([13, 26])))],
+    "none": IDENTITY,
+    "skews": np.r_[IDENTITY, skews(1 / 5, 1 / 3, 1 / 2)],  # 11.3, 18.5 and 26.5 degrees
+    "shifts": np.r_[IDENTITY, shifts(*AXES, *DIAGONALS, *2 * AXES, *2 * DIAGONALS)],
+    "both": np.r_[IDENTITY, shifts(*AXES, *DIAGONALS, *2 * AXES), skews(*np.tan(np.radians([13, 26])))],
 }
-# The copies whose scores are added when an image is read.
+# Test-time augmentation: the copies whose scores are added when an image is read.
 VOTES = {
-    "none": AS_IT_IS,
-    "skews": np.r_[AS_IT_IS, skews(1 / 5)],
-    "shifts": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS)],
-    "both": np.r_[AS_IT_IS, shifts(*AXES, *DIAGONALS), skews(1 / 5)],
+    "none": IDENTITY,
+    "skews": np.r_[IDENTITY, skews(1 / 5)],
+    "shifts": np.r_[IDENTITY, shifts(*AXES, *DIAGONALS)],
+    "both": np.r_[IDENTITY, shifts(*AXES, *DIAGONALS), skews(1 / 5)],
 }
 
 
-def move(
-    images: NDArray[np.uint8], chosen: NDArray, moves: NDArray, shape: tuple[int, int] | None = None
+def warp_affine(
+    images: NDArray[np.uint8], chosen: NDArray, transforms: NDArray, shape: tuple[int, int] | None = None
 ) -> NDArray[np.uint8]:
-    """Each chosen image, grey or colour, under its move, on a black canvas of `shape` or of its own."""
+    """Warp each `chosen` grey or colour image by its transform, on a black canvas of `shape` or its own."""
     if images.ndim == 4:
         used, chosen = np.unique(chosen, return_inverse=True)
-        return np.stack([move(plane, chosen, moves, shape) for plane in np.moveaxis(images[used], 3, 0)], -1)
+        return np.stack(
+            [warp_affine(plane, chosen, transforms, shape) for plane in np.moveaxis(images[used], 3, 0)], -1
+        )
     height, width = images.shape[1:]
     rows, columns = shape or (height, width)
     side = max(rows, columns)
-    frames = np.array(np.broadcast_to(moves, (len(chosen), 2, 3)), float)
+    frames = np.array(np.broadcast_to(transforms, (len(chosen), 2, 3)), float)
     # The canvas is the top left corner of the square patch that `cut` gives.
     frames[:, :, 2] += frames[:, :, :2] @ [(side - columns) / 2, (side - rows) / 2]
     frames[:, :, 2] += (width - 1) / 2, (height - 1) / 2
@@ -74,16 +78,16 @@ def vary(
     turns = np.stack([cos, sin, 0 * sin, -sin, cos, 0 * sin], axis=1).reshape(-1, 2, 3)
     widest = np.radians(min(degrees, 45))
     side = int(np.ceil(max(exemplars.shape[1:3]) * max(scales) * (np.cos(widest) + np.sin(widest))))
-    return move(exemplars, chosen, turns / rng.uniform(*scales, (len(chosen), 2, 1)), (side, side))
+    return warp_affine(exemplars, chosen, turns / rng.uniform(*scales, (len(chosen), 2, 1)), (side, side))
 
 
 def drop_ink(ink: NDArray[np.bool_], share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """With each pixel of ink lost by this chance."""
+    """Return the images with each pixel of ink erased with probability `share`."""
     kept = ink.copy()
     kept[ink] = rng.random(np.count_nonzero(ink), np.float32) >= share
     return kept
 
 
 def flip_pixels(ink: NDArray[np.bool_], share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Salt and pepper: each pixel, of ink or of ground, is flipped by this chance."""
+    """Add salt-and-pepper noise: flip each pixel, of ink or of background, with probability `share`."""
     return ink ^ (rng.random(ink.shape, np.float32) < share)

@@ -1,13 +1,12 @@
 """scikit-learn estimators. Their `predict` always names a taught class; refusing is the model's job."""
 
-from glyphlearn.learners.codes import DescriptorCode, RadialGrid
-from glyphlearn.learners.gases import GNGClassifier, GrowingNeuralGas
+from glyphlearn.learners.codes import DescriptorCode
 from glyphlearn.learners.glyphs import GlyphClassifier
-from glyphlearn.learners.maps import SOM, SOMClassifier
-from glyphlearn.learners.matching import ARTMatcher
-from glyphlearn.learners.permutation import LIRA, PCNC, PermutationCode
-from glyphlearn.learners.quantisers import LVQ, MLVQ, TLVQ
-from glyphlearn.learners.resonance import ART1, FuzzyART, FuzzyARTMAP
+from glyphlearn.papers.art.estimators import ART1, ARTMatcher, FuzzyART, FuzzyARTMAP
+from glyphlearn.papers.gng.estimators import GNGClassifier, GrowingNeuralGas
+from glyphlearn.papers.pcnc.estimators import LIRA, PCNC, PermutationCode
+from glyphlearn.papers.radial.estimators import LVQ, MLVQ, TLVQ, RadialGrid
+from glyphlearn.papers.som.estimators import SOM, SOMClassifier
 
 __all__ = [
     "ART1",

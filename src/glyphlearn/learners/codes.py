@@ -1,39 +1,18 @@
-"""Transformers from images to the default engine's code and to the radial code."""
+"""The default engine's binary code as a scikit-learn transformer."""
 
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from sklearn.base import TransformerMixin
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.glyphs.encoder import Encoder
 from glyphlearn.glyphs.views import VIEWS
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
-from glyphlearn.images.morphology import clean
-from glyphlearn.learners import checks
-from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.papers.pcnc.active import active
-from glyphlearn.papers.radial.code import radial_codes
-
-
-def sparse_rows(batches: Iterable[NDArray[np.uint64]]) -> csr_matrix:
-    """Batches of packed codes as one matrix of ones."""
-    codes = np.concatenate(list(batches))
-    places, starts = active(codes)
-    return csr_matrix((np.ones(len(places), np.float32), places, starts), (len(codes), 64 * codes.shape[1]))
-
-
-class ImageTransformer(TransformerMixin, ImageEstimator):
-    """Images in, float32 out."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.images import ImageTransformer
+from glyphlearn.papers.pcnc.estimators import sparse_rows
 
 
 class DescriptorCode(ImageTransformer):
@@ -85,62 +64,3 @@ class DescriptorCode(ImageTransformer):
         images = images[..., : 3 if images.shape[3] >= 3 else 1]
         shapes, sizes = (np.tile(row, (len(images), 1)) for row in (images.shape[1:], images.shape[2:0:-1]))
         return ImageBatch.packed(images.ravel(), shapes, sizes)
-
-
-class RadialGrid(ImageTransformer):
-    """The radial code of Ganesh Murthy and Venkatesh (1998), which a shift or a change of size leaves alone.
-
-    Ink is counted in the cells of a grid that is centred on it and reaches its furthest pixel, and the counts
-    are divided by the largest. Column `sector * n_rings + ring` has each cell; sectors run clockwise from
-    three o'clock.
-
-    Parameters
-    ----------
-    n_sectors, n_rings : int, default=12 and 5
-    ink : {"auto", "light", "dark"}, default="auto"
-        Which side of mid-grey is ink. "auto" takes the ground from the borders of the images in `fit`.
-    clean : bool, default=False
-        First drop isolated dots and close breaks, by dilating and thinning.
-    image_shape : tuple of int, default=None
-        The shape of the image in each flat row. By default it is square.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_digits
-    >>> RadialGrid().fit_transform(load_digits().images[:5]).shape
-    (5, 60)
-    """
-
-    def __init__(
-        self,
-        n_sectors: int = 12,
-        n_rings: int = 5,
-        *,
-        ink: str = "auto",
-        clean: bool = False,
-        image_shape: tuple[int, ...] | None = None,
-    ) -> None:
-        self.n_sectors = n_sectors
-        self.n_rings = n_rings
-        self.ink = ink
-        self.clean = clean
-        self.image_shape = image_shape
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.grid_ = checks.whole(self.n_sectors, "n_sectors"), checks.whole(self.n_rings, "n_rings")
-        self._ink(X, self.ink, reset=True)
-        return self
-
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        return self._coded(X)[0]
-
-    def circles(self, X: Any) -> NDArray:
-        """The x, y and radius of each image's grid, in pixels."""
-        return self._coded(X)[1]
-
-    def _coded(self, X: Any) -> tuple[NDArray, NDArray]:
-        ink = self._ink(X, self.ink, reset=False)
-        return radial_codes(clean(ink) if self.clean else ink, *self.grid_)
-
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray:
-        return np.array([f"sector{sector}_ring{ring}" for sector, ring in np.ndindex(self.grid_)], object)

@@ -1,10 +1,12 @@
-"""What turns a paper's method into a `Classifier`: a trial on examples left out, scores on the common
-scale, and the nearest example.
+"""Turn a paper's method into a `Classifier`: frame the images, put the scores on the common scale, find the
+nearest example, and cross-validate for calibration.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from functools import partial
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,37 +23,19 @@ from glyphlearn.papers.prototypes import FAR, search
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored, nested
 
-FOLDS = 3
-ENOUGH_TRIED = 300  # once so many are tried, the other folds are not worth their time
-MOST_TRIED, MOST_THUMBNAILS = 3000, 2000
-TRUSTS = np.geomspace(1, 1 / 32, 11)
-THUMBNAIL = 12  # pixels a side
+INK = 127  # pixels of a patch that are brighter than this are ink
+FOLDS = 3  # of the cross-validation that calibration rests on
+ENOUGH_VALIDATED = 300  # once so many examples have been held out, more folds are not worth their time
+MAX_VALIDATED, MAX_THUMBNAILS = 3000, 2000  # bounds on the time to validate, and to find the nearest example
+TRUSTS = np.geomspace(1, 1 / 32, 11)  # the inverse temperatures that are tried
+THUMBNAIL = 12  # pixels a side: enough to tell like examples from unlike ones
 
-
-class Method(Protocol):
-    """A paper's method, fitted to square patches that are light on dark where they show ink."""
-
-    side: ClassVar[int]
-    binary: ClassVar[bool]  # whether it sees only ink and ground
-
-    @classmethod
-    def fit(
-        cls, patches: NDArray, classes: NDArray, rng: np.random.Generator, progress: Callable[[float], None]
-    ) -> Self: ...
-
-    def affinities(self, patches: NDArray) -> NDArray:
-        """(n, classes), on any scale; the greatest is the method's answer."""
-
-    def describe(self) -> str: ...
-
-    def to_arrays(self) -> dict[str, NDArray]: ...
-
-    @classmethod
-    def from_arrays(cls, stored: Stored, classes: NDArray) -> Self: ...
+Learnt = TypeVar("Learnt")
+Advance = Callable[[float], None]  # is told what share of training is done
 
 
 def _thumbnails(patches: NDArray) -> NDArray[np.float32]:
-    """Of length 1 about their mean, so that half their distance is 1 less their correlation."""
+    """Return (n, 144) thumbnails of zero mean and unit length: half a squared distance is 1 - correlation."""
     starts = np.arange(THUMBNAIL) * patches.shape[1] // THUMBNAIL
     sums = np.add.reduceat(np.add.reduceat(patches.astype(np.float32), starts, 1), starts, 2)
     sizes = np.diff(starts, append=patches.shape[1]).astype(np.float32)
@@ -61,35 +45,41 @@ def _thumbnails(patches: NDArray) -> NDArray[np.float32]:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """A fitted method, with what puts its answers on the protocol's scale.
+class ScoreScale:
+    """What turns a method's raw affinities into `Evidence`.
 
-    `span` has the usual affinity to another class and to a picture's own. `usual` is the usual distance
-    between `thumbnails` of different classes; those are of the taught `examples`.
+    `span` has the median affinity to a wrong class and to the right one, which become scores of 0 and 1.
+    `thumbnails` are those of the taught `examples`, and `usual` is their median distance between classes.
     """
 
-    method: Method
     span: NDArray
     examples: NDArray
     thumbnails: NDArray
     usual: float
 
     @classmethod
-    def fit(cls, method: Method, patches: NDArray, classes: NDArray, examples: NDArray) -> Self:
-        """From the patches and classes of the `examples` that the method was taught."""
-        kept = np.sort(np.argsort(ranks(classes), kind="stable")[:MOST_THUMBNAILS])
+    def fit(
+        cls, measure: Callable[[NDArray], NDArray], patches: NDArray, classes: NDArray, examples: NDArray
+    ) -> Self:
+        """Measure the scale on the taught `examples`. `measure` gives the affinities of patches."""
+        kept = np.sort(np.argsort(ranks(classes), kind="stable")[:MAX_THUMBNAILS])
         thumbnails, few = _thumbnails(patches[kept]), kept[:: -(-len(kept) // 300)]
-        affinities = method.affinities(patches[few])
+        affinities = measure(patches[few])
         own = classes[few, None] == np.arange(affinities.shape[1])
         high = np.median(affinities[own])
         low = np.median(affinities[~own]) if classes.max() else high - max(abs(high), 1e-3)
         apart = search(_thumbnails(patches[few]), thumbnails, np.asarray)[classes[few, None] != classes[kept]]
         usual = max(float(np.median(apart)), 1e-3) if len(apart) else 1.0
-        return cls(method, np.array([low, max(high, low + 1e-6)], float), examples[kept], thumbnails, usual)
+        return cls(np.array([low, max(high, low + 1e-6)], float), examples[kept], thumbnails, usual)
 
-    def evidence(self, patches: NDArray, classes: NDArray, without: NDArray | None = None) -> Evidence:
-        """`classes` are those of all examples. `without` has a class for each patch to pass over."""
-        scores = (self.method.affinities(patches) - self.span[0]) / (self.span[1] - self.span[0])
+    def evidence(
+        self, affinities: NDArray, patches: NDArray, classes: NDArray, without: NDArray | None = None
+    ) -> Evidence:
+        """Score the patches, and find their nearest examples.
+
+        `classes` are those of all examples. `without` has a class to leave out for each patch.
+        """
+        scores = (affinities - self.span[0]) / (self.span[1] - self.span[0])
         scores /= 1 - np.minimum(scores, 0)  # keeps their order, and keeps them over -1
         apart = search(_thumbnails(patches), self.thumbnails, np.asarray)
         if without is not None:
@@ -107,8 +97,10 @@ def _joined(parts: list[Evidence]) -> Evidence:
 
 
 def _trust(scores: NDArray, truth: NDArray) -> float:
-    """What share of its leads a method has earned. Calibration expects leads as telling as the default
-    engine's, and a method that does not suit the pictures leads widely while it is wrong.
+    """Fit an inverse temperature to held-out scores, by logistic loss on the margin of the best class.
+
+    Calibration expects margins as reliable as the default engine's, but a method that does not suit the
+    images has wide margins even when it is wrong.
     """
     if not len(scores) or scores.shape[1] < 2:
         return 1.0
@@ -118,32 +110,64 @@ def _trust(scores: NDArray, truth: NDArray) -> float:
 
 
 def _tempered(evidence: Evidence, trust: float) -> Evidence:
+    """Apply temperature scaling: shrink each score's gap to the best one by `trust`."""
     best = evidence.scores.max(axis=1, keepdims=True)
     return evidence._replace(scores=best - trust * (best - evidence.scores))
 
 
 @dataclass(frozen=True)
-class Adapter:
-    """A subclass names its `kind`. `inked` says whether pictures are framed by their ink."""
+class Adapter(ABC, Generic[Learnt]):
+    """A paper's method as a `Classifier`. A subclass supplies the abstract methods, `side` and `binary`.
+
+    The method sees square patches, light on dark where they show ink. `learnt` is its own fitted model, and
+    `inked` says whether images are framed by their ink or taken whole.
+    """
 
     version: ClassVar[int] = 1
-    kind: ClassVar[type[Method]]
+    side: ClassVar[int] = 32  # of a patch, in pixels
+    binary: ClassVar[bool] = True  # whether the method sees only ink and background, rather than grey levels
 
-    fitted: Judge
+    learnt: Learnt
+    scale: ScoreScale
     inked: bool
     trust: float
     classes: NDArray
 
     @classmethod
+    @abstractmethod
+    def learn(cls, patches: NDArray, classes: NDArray, rng: np.random.Generator, progress: Advance) -> Learnt:
+        """Train the method on (n, side, side) patches."""
+
+    @staticmethod
+    @abstractmethod
+    def affinities(learnt: Learnt, patches: NDArray) -> NDArray:
+        """Return (n, classes) scores on any scale. The greatest is the method's answer."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """Say in a few words what was learnt."""
+
+    @abstractmethod
+    def learnt_arrays(self) -> dict[str, NDArray]:
+        """Return the arrays that `restore` needs."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, stored: Stored, classes: NDArray) -> Learnt:
+        """Rebuild what was learnt, checking each array."""
+
+    @classmethod
     def patches(cls, scene: ForegroundMaps, inked: bool) -> NDArray[np.uint8]:
+        """Frame each image, and cut it to (side, side)."""
         plane, frames = framing.ink(scene, upright=0) if inked else framing.whole(scene, share=0.8)
-        plane = scene.ink if cls.kind.binary else plane
-        return cut(plane, scene.layout, frames, cls.kind.side, fade=plane is scene.ink)
+        plane = scene.ink if cls.binary else plane
+        return cut(plane, scene.layout, frames, cls.side, fade=plane is scene.ink)
 
     @classmethod
     def fit(
         cls, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator, progress: Progress
     ) -> tuple[Self, Validation]:
+        """Train on all examples, then on up to `FOLDS` stratified folds to get validation predictions."""
         sample = pictures[:: -(-len(pictures) // 200)]
         inked = bool(np.median(ForegroundMaps(sample).clutter) < PLAIN)
         cutting = parallel_map(
@@ -151,52 +175,60 @@ class Adapter:
         )
         patches, everyone = np.concatenate(list(cutting)), np.arange(len(classes))
 
-        def taught(examples: NDArray, stage: str) -> Judge:
+        def taught(examples: NDArray, stage: str) -> "Adapter[Learnt]":
             some = patches[examples], classes[examples]
-            return Judge.fit(cls.kind.fit(*some, rng, lambda done: progress(stage, done)), *some, examples)
+            learnt = cls.learn(*some, rng, lambda done: progress(stage, done))
+            return cls(
+                learnt, ScoreScale.fit(partial(cls.affinities, learnt), *some, examples), inked, 1, classes
+            )
 
         final, alone = taught(everyone, "Learning"), np.bincount(classes)[classes] == 1
-        trials: list[tuple[Judge, NDArray]] = []
+        folds: list[tuple[Adapter[Learnt], NDArray]] = []
         shuffled = rng.permutation(len(classes))
         place = ranks(classes[shuffled])[shuffled.argsort()]
         for fold in range(FOLDS):
             held = np.flatnonzero((place % FOLDS == fold) & ~alone)
-            held = np.sort(held[np.argsort(place[held], kind="stable")[:MOST_TRIED]])
-            if len(held) and sum(len(examples) for _, examples in trials) < ENOUGH_TRIED:
-                trials.append((taught(np.setdiff1d(everyone, held), f"Trying {fold + 1}"), held))
+            held = np.sort(held[np.argsort(place[held], kind="stable")[:MAX_VALIDATED]])
+            if len(held) and sum(len(examples) for _, examples in folds) < ENOUGH_VALIDATED:
+                folds.append((taught(np.setdiff1d(everyone, held), f"Trying {fold + 1}"), held))
         if alone.any():  # these can only stand for untaught images
-            trials.append((final, np.flatnonzero(alone)[:MOST_TRIED]))
-        tried = np.concatenate([held for _, held in trials])
-        unseen = _joined([judge.evidence(patches[held], classes) for judge, held in trials])
-        untaught = _joined([judge.evidence(patches[held], classes, classes[held]) for judge, held in trials])
+            folds.append((final, np.flatnonzero(alone)[:MAX_VALIDATED]))
+        tried = np.concatenate([held for _, held in folds])
+        held_out = _joined([one._evidence(patches[held]) for one, held in folds])
+        class_out = _joined([one._evidence(patches[held], classes[held]) for one, held in folds])
         fair = ~alone[tried]
-        trust = _trust(unseen.scores[fair], classes[tried[fair]])
-        unseen, untaught = _tempered(unseen, trust), _tempered(untaught, trust)
-        untaught.scores[np.arange(len(tried)), classes[tried]] = -1
-        return cls(final, inked, trust, classes), Validation(tried, unseen, untaught, fair)
+        trust = _trust(held_out.scores[fair], classes[tried[fair]])
+        held_out, class_out = _tempered(held_out, trust), _tempered(class_out, trust)
+        class_out.scores[np.arange(len(tried)), classes[tried]] = -1
+        return cls(final.learnt, final.scale, inked, trust, classes), Validation(
+            tried, held_out, class_out, fair
+        )
+
+    def _evidence(self, patches: NDArray, without: NDArray | None = None) -> Evidence:
+        return self.scale.evidence(self.affinities(self.learnt, patches), patches, self.classes, without)
 
     def judge(self, scene: ForegroundMaps) -> Evidence:
-        return _tempered(self.fitted.evidence(self.patches(scene, self.inked), self.classes), self.trust)
+        return _tempered(self._evidence(self.patches(scene, self.inked)), self.trust)
 
     def describe(self) -> str:
-        return f"{'the ink' if self.inked else 'the whole picture'}, by {self.fitted.method.describe()}"
+        return f"{'the ink' if self.inked else 'the whole picture'}, by {self.summary()}"
 
     def to_arrays(self) -> dict[str, NDArray]:
-        parts = vars(self.fitted) | {"inked": self.inked, "trust": self.trust}
-        own = {name: np.asarray(part) for name, part in parts.items() if name != "method"}
-        return own | nested("method", self.fitted.method.to_arrays())
+        parts = vars(self.scale) | {"inked": self.inked, "trust": self.trust}
+        own = {name: np.asarray(part) for name, part in parts.items()}
+        return own | nested("method", self.learnt_arrays())
 
     @classmethod
     def from_arrays(cls, stored: Stored, classes: NDArray) -> Self:
         span = stored.take("span", np.float64, (2,), (-1e30, 1e30))
         stored.require(span[0] < span[1], "span")
         examples = stored.take("examples", np.int64, (None,), (0, len(classes) - 1))
-        judge = Judge(
-            cls.kind.from_arrays(stored.under("method"), classes),
+        scale = ScoreScale(
             span,
             examples,
             stored.take("thumbnails", np.float32, (len(examples), THUMBNAIL**2), (-1, 1)),
             float(stored.take("usual", np.float64, (), (1e-3, 5))),
         )
         trust = float(stored.take("trust", np.float64, (), (TRUSTS[-1], TRUSTS[0])))
-        return cls(judge, bool(stored.take("inked", np.bool_, ())), trust, classes)
+        learnt = cls.restore(stored.under("method"), classes)
+        return cls(learnt, scale, bool(stored.take("inked", np.bool_, ())), trust, classes)

@@ -19,7 +19,7 @@ FAR = np.float32(3e38)  # beyond any distance
 
 @kernel
 def measure(sample: NDArray, prototypes: NDArray, out: NDArray) -> None:
-    """The distance to each prototype."""
+    """Write the squared distance from a sample to each prototype to `out`."""
     size = len(sample)
     if size < LANES:
         for i in range(len(prototypes)):
@@ -44,7 +44,7 @@ def measure(sample: NDArray, prototypes: NDArray, out: NDArray) -> None:
 
 @kernel
 def least(distances: NDArray) -> int:
-    """Where the first of the least distances is. Their bits sort as they do, and integers run on vectors."""
+    """Return the argmin of distances. Non-negative floats sort as their bits do, and integers vectorise."""
     bits, best = distances.view(np.uint32), np.uint64(2**64 - 1)
     for i in range(len(bits)):
         best = min(best, np.uint64(bits[i]) << np.uint64(32) | np.uint64(i))
@@ -76,7 +76,7 @@ def _measure_all(samples: NDArray, prototypes: NDArray, out: NDArray) -> None:
 
 
 def widened(rows: NDArray) -> NDArray[np.float32]:
-    """A copy that zeros fill up to whole vectors, which then load twice as fast. Short rows stay short."""
+    """Return a copy padded with zeros to whole SIMD vectors, which load twice as fast. Short rows stay."""
     size = rows.shape[1]
     wide = aligned((len(rows), size if size < LANES else -(-size // LANES) * LANES), np.float32)
     wide[:, :size], wide[:, size:] = rows, 0
@@ -84,12 +84,12 @@ def widened(rows: NDArray) -> NDArray[np.float32]:
 
 
 def turns(count: int, cost: int) -> list[slice]:
-    """`count` steps that each compare `cost` pairs of numbers, in spans that leave room for Ctrl-C."""
+    """Split `count` steps, each of `cost` comparisons, into spans short enough for Ctrl-C to act between."""
     return spans(count, max(1, TURN // (cost + 1000)))
 
 
 def search(samples: NDArray, prototypes: NDArray, reduce: Callable[[NDArray], NDArray]) -> NDArray:
-    """What `reduce` makes of the samples' distances to the prototypes, (n, prototypes), a span at a time."""
+    """Apply `reduce` to the (n, prototypes) squared distances, chunk by chunk, and join the results."""
     if samples.shape[1] != prototypes.shape[1]:
         raise ValueError(f"expected {prototypes.shape[1]} features, not {samples.shape[1]}")
     prototypes = widened(prototypes)
@@ -104,13 +104,13 @@ def search(samples: NDArray, prototypes: NDArray, reduce: Callable[[NDArray], ND
 
 
 def nearest(samples: NDArray, prototypes: NDArray) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """Each sample's nearest prototype, and the distance to it."""
+    """Return each sample's nearest prototype, and the squared distance to it."""
     found = search(samples, prototypes, lambda apart: np.column_stack([apart.argmin(1), apart.min(1)]))
     return found[:, 0].astype(np.int64), found[:, 1].astype(np.float32)
 
 
 def least_by_class(distances: NDArray, labels: NDArray, classes: int) -> NDArray:
-    """From distances to labelled things, (n, things), the least to each class; FAR if it has none."""
+    """Reduce (n, prototypes) distances to (n, classes) minima. A class with no prototype gets FAR."""
     order = np.argsort(labels, kind="stable")
     present, starts = np.unique(labels[order], return_index=True)
     out = np.full((len(distances), classes), FAR)
@@ -119,7 +119,7 @@ def least_by_class(distances: NDArray, labels: NDArray, classes: int) -> NDArray
 
 
 def presentations(count: int, steps: int, most: int, rng: np.random.Generator) -> Iterator[NDArray]:
-    """Which of `count` samples each step gets, at most `most` steps at a time. Each pass is shuffled anew."""
+    """Yield the sample index for each of `steps`, in chunks of up to `most`. Each epoch is reshuffled."""
     while steps > 0:
         passes = np.tile(np.arange(count), (max(1, most // count), 1))
         order = rng.permuted(passes, axis=1).ravel()[:steps]

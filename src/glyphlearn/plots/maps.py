@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from glyphlearn.learners import SOM, SOMClassifier
-from glyphlearn.learners.images import flat_shape
+from glyphlearn.papers.base.images import flat_shape
 
 
 def _map(estimator: SOM | SOMClassifier) -> SOM:

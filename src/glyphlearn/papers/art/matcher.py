@@ -3,6 +3,7 @@ the members of the classes that suit it best.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,13 +13,15 @@ from glyphlearn._compute.eigenvectors import Axes, principal_axes
 from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn._compute.vectors import ones
-from glyphlearn.papers.art.network import Categories, Resonance, complement_coded
+from glyphlearn.papers.art.network import ROUNDING, ArtSettings, Categories, complement_coded
 
 ART1_CHOICE = 1.0  # L - 1, with the usual L of 2
+VIGILANCE = 1.0  # the default, and the paper's: a category takes only a template that lies within it
+EIGEN_RANGE = 2.5  # standard deviations of the first principal component that Fuzzy ART's range covers
 
 
 def pack(ink: NDArray) -> NDArray[np.uint64]:
-    """Each image as a row of words."""
+    """Pack binary images into (n, words) rows of bits."""
     rows = np.packbits(ink.reshape(len(ink), -1), axis=1)
     return np.ascontiguousarray(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)])).view(np.uint64)
 
@@ -28,14 +31,14 @@ def _sizes(bits: NDArray) -> NDArray:
 
 
 class Comparison(NamedTuple):
-    """Images against templates."""
+    """The paper's two measures, each (images, templates)."""
 
     ratio: NDArray  # the paper's matching ratio, equation 1: the share of the template's ink that is there
     coverage: NDArray  # equation 2: the share of the image's ink that the template explains
 
     @property
     def fit(self) -> NDArray:
-        """What ranks templates. By the ratio alone an E is as good an F as an E."""
+        """The product of the two, which ranks templates. By the ratio alone an E is as good an F as an E."""
         return self.ratio * self.coverage
 
 
@@ -49,13 +52,13 @@ class Match(NamedTuple):
 
 
 class Templates:
-    """Packed images."""
+    """Packed binary images, and how much ink each has."""
 
     def __init__(self, bits: NDArray[np.uint64]) -> None:
         self.bits, self.sizes = bits, _sizes(bits)
 
     def compare(self, images: NDArray[np.uint64]) -> Comparison:
-        """Each packed image with every template."""
+        """Compare each packed image with every template."""
         shared = np.empty((len(images), len(self.bits)), np.float32)
         _count_shared(images, self.bits, shared)
         return Comparison(
@@ -65,54 +68,118 @@ class Templates:
 
 @dataclass(frozen=True)
 class Matcher:
-    """Class j has the templates `members[starts[j]:starts[j + 1]]`.
+    """The two-stage recogniser. `categories` has the ART category of each template.
 
-    The classes are ART1's over the pixels or, with `axes`, Fuzzy ART's over eigenvector features.
+    They are those of ART1 over the pixels or, given `eigen`, of Fuzzy ART over principal components.
     """
 
     templates: Templates
-    members: NDArray[np.int64]
-    starts: NDArray[np.int64]
-    categories: Categories
-    axes: Axes | None
+    categories: NDArray[np.int64]
+    eigen: tuple[Axes, Categories] | None = None
 
     @classmethod
-    def fit(cls, ink: NDArray[np.bool_], vigilance: float, components: int | None = None) -> Self:
-        rows = ink.reshape(len(ink), -1)
-        axes = principal_axes(rows, components) if components else None
-        inputs = _eigen_inputs(axes, rows) if axes else rows
-        categories = Categories(inputs.shape[1])
-        found = categories.learn(inputs, Resonance(vigilance) if axes else Resonance(vigilance, ART1_CHOICE))
-        starts = np.r_[0, np.bincount(found).cumsum()]
-        return cls(Templates(pack(ink)), np.argsort(found, kind="stable"), starts, categories, axes)
+    def fit(cls, ink: NDArray[np.bool_], vigilance: float = VIGILANCE, components: int | None = None) -> Self:
+        """Sort (n, height, width) binary templates into categories, in one pass of the ART network."""
+        templates, rows = Templates(pack(ink)), ink.reshape(len(ink), -1)
+        if not components:
+            return cls(templates, art1_categories(templates.bits, vigilance))
+        axes = principal_axes(rows, components)
+        inputs = _eigen_inputs(axes, rows)
+        network = Categories(inputs.shape[1])
+        return cls(templates, network.learn(inputs, ArtSettings(vigilance)), (axes, network))
+
+    @property
+    def count(self) -> int:
+        return len(self._starts) - 1
+
+    @cached_property
+    def _members(self) -> NDArray[np.int64]:
+        """Category j has the templates `_members[_starts[j]:_starts[j + 1]]`."""
+        return np.argsort(self.categories, kind="stable")
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return np.r_[0, np.bincount(self.categories).cumsum()]
+
+    @cached_property
+    def _prototypes(self) -> Templates:
+        """ART1's weights. Under fast learning they are the ink that all of a category's members share."""
+        return Templates(np.bitwise_and.reduceat(self.templates.bits[self._members], self._starts[:-1]))
 
     def match(self, ink: NDArray[np.bool_], two_stage: bool = True) -> Match:
-        """Search the best class or, unless `two_stage`, all the templates."""
-        images, count = pack(ink), len(self.starts) - 1
-        starts, stops = np.zeros(len(ink), np.int64), np.full(len(ink), len(self.members))
+        """Find each image's best template in its best category or, unless `two_stage`, among all."""
+        images = pack(ink)
+        starts, stops = np.zeros(len(ink), np.int64), np.full(len(ink), len(self.categories))
         if two_stage:
-            if self.axes:
-                inputs = _eigen_inputs(self.axes, ink.reshape(len(ink), -1))
-                chosen = self.categories.choose(inputs, Resonance(1).choice)
+            if self.eigen:
+                axes, network = self.eigen
+                chosen = network.choose(_eigen_inputs(axes, ink.reshape(len(ink), -1)), ArtSettings(1).choice)
             else:
-                prototypes = Templates(pack(self.categories.weights > 0))
-                chosen = _search(images, prototypes, np.arange(count), starts, np.full(len(ink), count))[0]
-            starts, stops = self.starts[chosen], self.starts[chosen + 1]
-        best, shared = _search(images, self.templates, self.members, starts, stops)
-        comparisons = stops - starts + count * two_stage
+                every = np.arange(self.count), starts, np.full(len(ink), self.count)
+                chosen = _search(images, self._prototypes, *every)[0]
+            starts, stops = self._starts[chosen], self._starts[chosen + 1]
+        best, shared = _search(images, self.templates, self._members, starts, stops)
+        comparisons = stops - starts + self.count * two_stage
         return Match(best, shared / self.templates.sizes[best], shared / _sizes(images), comparisons)
+
+    def scores(self, ink: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """Return (n, templates) scores from 0 to 1, whose greatest is what `match` finds with ART1.
+
+        A category's best member scores the category's fit, and its other members less in proportion.
+        """
+        images = pack(ink)
+        fit = self.templates.compare(images).fit
+        best = np.maximum.reduceat(fit[:, self._members], self._starts[:-1], axis=1)
+        return fit * (self._prototypes.compare(images).fit / np.maximum(best, 1e-9))[:, self.categories]
+
+
+def art1_categories(patterns: NDArray[np.uint64], vigilance: float) -> NDArray[np.int64]:
+    """Present packed patterns to ART1 once, and return their categories.
+
+    This is the search of `Categories.learn` on bits, which takes 64 pixels at a time and leaves a category as
+    soon as it fails the vigilance test. It matters because nearly every template becomes a category.
+    """
+    weights, found, count = np.empty_like(patterns), np.empty(len(patterns), np.int64), 0
+    for span in spans(len(patterns), 256):
+        count = _learn_bits(patterns[span], vigilance - ROUNDING, weights, count, found[span])
+    return found
+
+
+@kernel
+def _learn_bits(patterns: NDArray, vigilance: float, weights: NDArray, count: int, found: NDArray) -> int:
+    for n in range(len(patterns)):
+        size, best, greatest = _shared(patterns, n, patterns, n), count, -1.0
+        allowed = size - int(np.ceil(vigilance * size))  # pixels of ink that a resonating category may lack
+        for j in range(count):
+            lacking = 0
+            for word in range(patterns.shape[1]):
+                lacking += ones(patterns[n, word] & ~weights[j, word])
+                if lacking > allowed:
+                    break
+            if lacking <= allowed:
+                own = _shared(weights, j, weights, j)
+                choice = (size - lacking) / (ART1_CHOICE + own)
+                if choice > greatest and (size > 0 or own == 0):  # an empty pattern would wipe a category out
+                    best, greatest = j, choice
+        for word in range(patterns.shape[1]):
+            weights[best, word] = patterns[n, word] & (
+                weights[best, word] if best < count else patterns[n, word]
+            )
+        found[n] = best
+        count += best == count
+    return count
 
 
 def _eigen_inputs(axes: Axes, rows: NDArray) -> NDArray:
-    """All on the first axis's scale, so that the minor ones stay minor."""
-    reach = np.asarray(2.5 * axes.spreads[0])
+    """Complement-code the principal components on the first one's scale so that minor ones stay minor."""
+    reach = np.asarray(EIGEN_RANGE * axes.spreads[0])
     return complement_coded(axes.project(rows), -reach, reach)
 
 
 def _search(
     images: NDArray, templates: Templates, order: NDArray, starts: NDArray, stops: NDArray
 ) -> NDArray:
-    """For each image, the template of best fit in its range of `order`, and the ink that they share."""
+    """Return (2, n): each image's best template within its range of `order`, and the ink that they share."""
 
     def part(span: slice) -> NDArray:
         found = np.empty((2, span.stop - span.start), np.int64)

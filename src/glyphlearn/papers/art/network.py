@@ -16,7 +16,9 @@ from glyphlearn.papers.prototypes import turns
 ROUNDING = 1e-6  # float32 sums of one vector differ by less, so that a copy matches at vigilance 1
 
 
-class Resonance(NamedTuple):
+class ArtSettings(NamedTuple):
+    """The parameters of an ART network, with Carpenter and Grossberg's letters."""
+
     vigilance: float  # rho
     choice: float = 0.001  # alpha; ART1's L - 1
     rate: float = 1.0  # beta
@@ -24,7 +26,7 @@ class Resonance(NamedTuple):
 
 
 def complement_coded(samples: NDArray, low: NDArray, high: NDArray) -> NDArray[np.float32]:
-    """(a, 1 - a), where a is each sample's place between the bounds. Beyond them it counts as on them."""
+    """Return (a, 1 - a), where a is each sample scaled between the bounds and clipped to them."""
     scaled = ((samples - low) / np.where(high > low, high - low, 1)).clip(0, 1)
     return np.concatenate([scaled, 1 - scaled], axis=1, dtype=np.float32).copy(order="C")
 
@@ -37,7 +39,7 @@ class Categories:
         self.labels = np.empty(0, np.int64)
 
     def learn(
-        self, inputs: NDArray, resonance: Resonance, labels: NDArray | None = None
+        self, inputs: NDArray, resonance: ArtSettings, labels: NDArray | None = None
     ) -> NDArray[np.int64]:
         """Present each input once, and return its category. With `labels` this is ARTMAP."""
         inputs, found = np.require(inputs, np.float32, ["C", "W"]), np.empty(len(inputs), np.int64)
@@ -56,7 +58,7 @@ class Categories:
         return found
 
     def choose(self, inputs: NDArray, choice: float) -> NDArray[np.int64]:
-        """Each input's category of greatest choice, whatever its match."""
+        """Return each input's category of greatest choice, without the vigilance test."""
         inputs, weights = (np.require(rows, np.float32, ["C", "W"]) for rows in (inputs, self.weights))
         sizes = weights.sum(axis=1, dtype=float)
 
@@ -70,7 +72,7 @@ class Categories:
 
 @kernel
 def _overlap(inputs: NDArray, weights: NDArray, out: NDArray) -> None:
-    """|x^w| for each pair."""
+    """Write |x^w| for each input and category to `out`."""
     for j in range(len(weights)):
         for n in range(len(inputs)):
             shared = np.float32(0)
@@ -88,9 +90,10 @@ def _learn(
     count: int,
     inputs: NDArray,
     labels: NDArray,
-    resonance: Resonance,
+    resonance: ArtSettings,
     found: NDArray,
 ) -> int:
+    """Search, match-track and learn for each input in turn, and return the new number of categories."""
     shared = np.empty((1, len(weights)), np.float32)
     for n in range(len(inputs)):
         x = inputs[n : n + 1]

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 from glyphlearn.papers.prototypes import FAR, least, measure, pull, turns
 
+MAX_NODES = 40  # the default: enough to trace the strokes of a letter
 NO_EDGE = -1
 ERROR, UTILITY = range(2)
 
 
-class Growth(NamedTuple):
-    """The defaults are Ferrer's (2014), after Holmstrom (2002)."""
+class GasSettings(NamedTuple):
+    """Fritzke's parameters, with his letters. The defaults are Ferrer's (2014), after Holmstrom (2002)."""
 
     winner_rate: float = 0.05  # eps_b
     neighbour_rate: float = 0.0006  # eps_n
@@ -25,7 +26,7 @@ class Growth(NamedTuple):
 
 
 class Gas:
-    """Room for `most` nodes, of which the first `count` are alive."""
+    """A gas of up to `most` nodes, of which the first `count` exist, with edge ages, errors and utilities."""
 
     def __init__(self, first_two: NDArray, most: int) -> None:
         self._nodes = np.zeros((most, first_two.shape[1]), np.float32)
@@ -43,8 +44,8 @@ class Gas:
         """Pairs of nodes, the lower first."""
         return np.argwhere(np.triu(self._ages != NO_EDGE))
 
-    def learn(self, samples: NDArray, order: NDArray, growth: Growth) -> None:
-        """A step for each of the samples in `order`."""
+    def learn(self, samples: NDArray, order: NDArray, growth: GasSettings) -> None:
+        """Make one step of Fritzke's algorithm for each sample index in `order`."""
         # Copies, as an unpickled gas may be read-only.
         state = self._nodes, self._ages, self._sums = self._nodes.copy(), self._ages.copy(), self._sums.copy()
         for span in turns(len(order), self._nodes.size):
@@ -61,8 +62,13 @@ def _grow(
     step: int,
     samples: NDArray,
     order: NDArray,
-    growth: Growth,
+    growth: GasSettings,
 ) -> int:
+    """Run the steps, and return the new number of nodes.
+
+    A step adds to the winner's error, moves it and its neighbours, ages its edges, and joins it to the
+    runner-up. Every lambda steps a node is inserted. Then all errors decay.
+    """
     distances = np.empty(len(nodes), np.float32)
     for n in order:
         measure(samples[n], nodes[:count], distances)
@@ -81,12 +87,12 @@ def _grow(
                 expired |= old
         ages[first, second] = ages[second, first] = 0
         if expired:
-            count = _drop_lonely(nodes, ages, sums, count)
+            count = _drop_isolated(nodes, ages, sums, count)
         step += 1
         if step % growth.interval == 0:
             useless = int(sums[UTILITY, :count].argmin())
             if growth.utility and count > 2 and sums[ERROR].max() > growth.utility * sums[UTILITY, useless]:
-                count = _drop_lonely(nodes, ages, sums, _drop(nodes, ages, sums, count, useless))
+                count = _drop_isolated(nodes, ages, sums, _drop(nodes, ages, sums, count, useless))
             if count < len(nodes):
                 count = _insert(nodes, ages, sums, count, growth.split_decay)
         for i in range(count):
@@ -97,7 +103,7 @@ def _grow(
 
 @kernel
 def _insert(nodes: NDArray, ages: NDArray, sums: NDArray, new: int, split_decay: float) -> int:
-    """Split the edge between the node of most error and its neighbour of most error."""
+    """Insert a node halfway between the node of greatest error and its neighbour of greatest error."""
     worst, mate = sums[ERROR, :new].argmax(), -1
     for other in range(new):
         if ages[worst, other] != NO_EDGE and (mate < 0 or sums[ERROR, other] > sums[ERROR, mate]):
@@ -118,7 +124,8 @@ def _insert(nodes: NDArray, ages: NDArray, sums: NDArray, new: int, split_decay:
 
 
 @kernel
-def _drop_lonely(nodes: NDArray, ages: NDArray, sums: NDArray, count: int) -> int:
+def _drop_isolated(nodes: NDArray, ages: NDArray, sums: NDArray, count: int) -> int:
+    """Remove the nodes that have no edge, and return the new count."""
     for node in range(count - 1, -1, -1):
         if count > 2 and ages[node].max() == NO_EDGE:
             count = _drop(nodes, ages, sums, count, node)
@@ -127,7 +134,7 @@ def _drop_lonely(nodes: NDArray, ages: NDArray, sums: NDArray, count: int) -> in
 
 @kernel
 def _drop(nodes: NDArray, ages: NDArray, sums: NDArray, count: int, node: int) -> int:
-    """The last node takes its place."""
+    """Remove a node by moving the last one into its place, and return the new count."""
     last = count - 1
     for f in range(nodes.shape[1]):
         nodes[node, f] = nodes[last, f]

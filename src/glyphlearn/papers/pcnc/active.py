@@ -11,7 +11,7 @@ AHEAD = 4  # places written for a word whether or not it has that many, as a wro
 
 @kernel
 def room_for_ones(words: int) -> tuple[NDArray, NDArray]:
-    """The two arrays that `list_ones` writes to."""
+    """Allocate the two arrays that `list_ones` writes to, for a code of so many words."""
     return np.empty(64 * words + AHEAD, np.uint32), np.empty(words + 1, np.uint32)
 
 
@@ -34,7 +34,7 @@ def list_ones(words: NDArray, places: NDArray, filled: NDArray) -> int:
 
 
 def active(codes: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The set bits of all the codes end to end, and where each code's start."""
+    """Return the CSR indices and row pointers of the set bits of (n, words) packed codes."""
     starts = np.r_[0, np.bitwise_count(codes).sum(axis=1, dtype=np.int64).cumsum()]
     listed, (places, filled) = np.empty(starts[-1], np.int32), room_for_ones(codes.shape[1])
     for code, start, stop in zip(codes, starts, starts[1:], strict=False):

@@ -16,7 +16,7 @@ from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.vectors import BITS, WORDS, aligned, full, if_below, load, store
 from glyphlearn.glyphs.descriptors import respond
 from glyphlearn.papers.pcnc.active import list_ones, room_for_ones
-from glyphlearn.papers.pcnc.brightness import BrightnessTests, Wiring, points_of_interest
+from glyphlearn.papers.pcnc.brightness import BrightnessTests, DescriptorSettings, points_of_interest
 
 LANES = BITS // 32
 POINTS_AT_ONCE = 256
@@ -24,7 +24,9 @@ POINTS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class PermutationEncoder:
-    """`masks`, (S, K), has each descriptor's bits, and `permutations`, (2, N), those for X and for Y."""
+    """The coder of PCNC. `masks`, (S, K), has each descriptor's mask U (equation 8) as indices of bits, and
+    `permutations`, (2, N), has the permutations for X and for Y.
+    """
 
     shape: tuple[int, ...]  # of an image
     tests: BrightnessTests
@@ -39,7 +41,7 @@ class PermutationEncoder:
     def drawn(
         cls,
         shape: tuple[int, ...],
-        wiring: Wiring,
+        settings: DescriptorSettings,
         rng: np.random.Generator,
         *,
         points: tuple[str, float],
@@ -48,11 +50,13 @@ class PermutationEncoder:
         distance: int,
         binding: int,
     ) -> Self:
-        """For images of this shape, and a code of `bits`, a multiple of 64."""
-        tests = BrightnessTests.drawn(wiring, (*shape, 1)[2], rng)
-        masks = np.array([rng.choice(bits, ones, replace=False) for _ in range(wiring.descriptors)], np.int32)
+        """Draw a coder for images of this shape. `bits` is N, a multiple of 64, and `ones` is K."""
+        tests = BrightnessTests.drawn(settings, (*shape, 1)[2], rng)
+        masks = np.array(
+            [rng.choice(bits, ones, replace=False) for _ in range(settings.descriptors)], np.int32
+        )
         permutations = np.array([rng.permutation(bits), rng.permutation(bits)], np.int32)
-        return cls(shape, tests, max(wiring.window) // 2, points, masks, permutations, distance, binding)
+        return cls(shape, tests, max(settings.window) // 2, points, masks, permutations, distance, binding)
 
     @property
     def bits(self) -> int:
@@ -60,9 +64,9 @@ class PermutationEncoder:
 
     @cached_property
     def _corners(self) -> NDArray[np.int32]:
-        """Each mask after whole permutations: (descriptors, times in Y, times in X, ones).
+        """Precompute each mask after whole permutations: (descriptors, times in Y, times in X, ones).
 
-        A bit gets E or E + 1 permutations each way, so between these corners there is only choosing to do.
+        A bit gets E or E + 1 permutations along each axis, so coding only has to choose among four entries.
         Ones repeat to fill whole vectors, and masks to fill whole blocks.
         """
         down, across = ((size - 1) // self.distance + 2 for size in self.shape[:2])
@@ -76,7 +80,7 @@ class PermutationEncoder:
         return corners
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.uint64]:
-        """The codes of images of `shape`, in packed bits."""
+        """Return the (n, N / 64) packed codes of images of `shape`, after binding."""
         margin = self.radius, self.radius
         symbols = np.pad(self.tests.symbols(images), [(0, 0), margin, margin, (0, 0)])
         row, column = np.indices(self.shape[:2]).reshape(2, -1)
@@ -101,6 +105,7 @@ def _encode(
     corners: NDArray,
     codes: NDArray,
 ) -> None:
+    """Try every descriptor at every point of interest, and add each detection's mask to the image's code."""
     blocks, shared, levels, _ = masks.shape
     fired, moved = np.empty(POINTS_AT_ONCE * WORDS, np.uint64), np.empty(256 * corners.shape[3], np.int32)
     found, filled = room_for_ones(len(fired))
@@ -130,7 +135,10 @@ def _encode(
 def _set_bits(
     detections: NDArray, points: NDArray, pixels: NDArray, corners: NDArray, moved: NDArray, code: NDArray
 ) -> None:
-    """Permute the masks of many detections, and only then set their bits, so that the look-ups overlap."""
+    """Permute each detection's mask by its position (figure 9), and OR it into the code (equation 14).
+
+    Many masks are permuted before any bit is set, so that the memory look-ups overlap.
+    """
     _, down, across, ones = corners.shape
     for first in range(0, len(detections), len(moved) // ones):
         count = 0
@@ -152,7 +160,7 @@ def _set_bits(
 
 @kernel
 def _bind(codes: NDArray, times: int) -> None:
-    """Equation 15: a bit stays only if none of the `times` bits before it, round the code, is set."""
+    """Bind by context-dependent thinning (equation 15): a bit stays if the `times` bits before it are 0."""
     before = np.empty(codes.shape[1] + 1, np.uint64)
     for n in range(len(codes)):
         code, own = codes[n], before[1:]

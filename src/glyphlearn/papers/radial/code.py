@@ -6,11 +6,15 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.threads import for_spans
 
+SECTORS, RINGS = 12, 5  # the paper's grid
 
-def radial_codes(ink: NDArray[np.bool_], sectors: int = 12, rings: int = 5) -> tuple[NDArray, NDArray]:
-    """The (n, sectors x rings) codes of the images, and each grid's x, y and radius.
 
-    The grid is centred on the ink and reaches its furthest pixel. Sectors run clockwise from three
+def radial_codes(
+    ink: NDArray[np.bool_], sectors: int = SECTORS, rings: int = RINGS
+) -> tuple[NDArray, NDArray]:
+    """Return the (n, sectors x rings) codes of binary images, and each grid's x, y and radius, (n, 3).
+
+    The grid is centred on the ink's centroid and reaches its furthest pixel. Sectors run clockwise from three
     o'clock. Counts are divided by the largest, and a blank image gives zeros.
     """
     ink = np.require(ink, bool, ["C", "W"])

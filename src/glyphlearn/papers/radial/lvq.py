@@ -22,18 +22,27 @@ from glyphlearn.papers.prototypes import (
 LVQ1, GLVQ, THERMAL = range(3)
 RULES = {"lvq1": LVQ1, "glvq": GLVQ, "thermal": THERMAL}
 STEEPNESS = 4.0  # of GLVQ's sigmoid: samples far from the border then count for little
+KMEANS_ROUNDS = 5  # enough to bring each starting prototype inside its class
 
 
-class Training(NamedTuple):
-    """The rate falls in a straight line to zero over the steps, as does the thermal rule's temperature."""
+class LvqSchedule(NamedTuple):
+    """An update rule and its steps. The learning rate, and the thermal rule's temperature, fall linearly to
+    0.
+    """
 
     rule: str
     steps: int
     rate: float
 
 
+# The defaults. The numbers of steps and of prototypes are the paper's; it gives no rates.
+PLAIN_SCHEDULE, THERMAL_SCHEDULE = LvqSchedule("lvq1", 100_000, 0.05), LvqSchedule("thermal", 300_000, 0.1)
+PROTOTYPES_PER_CLASS = 5
+MAX_LAYERS = 50  # overlapping classes would otherwise get a layer for every few samples
+
+
 class Layer(NamedTuple):
-    """Labelled prototypes. A layer answers for a sample that is within its winner's (squared) radius."""
+    """Labelled prototypes. A sample within its winner's (squared) radius is unambiguous: it ends here."""
 
     prototypes: NDArray[np.float32]
     labels: NDArray[np.int64]
@@ -42,31 +51,36 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True)
 class Cascade:
-    """Layers that are asked in turn. The last answers for all that reach it."""
+    """The layers of MLVQ or TLVQ, or the one of plain LVQ. The last decides every sample that reaches it."""
 
     layers: list[Layer]
     classes: int
 
     @classmethod
     def single(cls, prototypes: NDArray, labels: NDArray, classes: int) -> Self:
+        """Make a nearest-prototype classifier: one layer, with infinite radii."""
         return cls([Layer(prototypes, labels, np.full(len(labels), FAR))], classes)
 
     @classmethod
     def quantise(
-        cls, samples: NDArray, classes: NDArray, each: int, training: Training, rng: np.random.Generator
+        cls, samples: NDArray, classes: NDArray, each: int, training: LvqSchedule, rng: np.random.Generator
     ) -> Self:
-        """Plain LVQ: `each` prototypes for a class, or one for each sample if it has fewer."""
+        """Train plain LVQ, with `each` prototypes for a class, or one for each sample if it has fewer."""
         count = int(classes.max()) + 1
-        starts = [_centres(samples[classes == label], each, rng) for label in range(count)]
+        starts = [_kmeans(samples[classes == label], each, rng) for label in range(count)]
         prototypes, labels = np.concatenate(starts), np.arange(count).repeat([len(one) for one in starts])
         train(prototypes, labels, samples, classes, training, rng)
         return cls.single(prototypes, labels, count)
 
     @classmethod
     def construct(
-        cls, samples: NDArray, classes: NDArray, most: int, training: Training, rng: np.random.Generator
+        cls, samples: NDArray, classes: NDArray, most: int, training: LvqSchedule, rng: np.random.Generator
     ) -> Self:
-        """MLVQ, or TLVQ under the thermal rule: add layers for the samples that are still ambiguous."""
+        """Train MLVQ, or TLVQ under the thermal rule, with up to `most` layers.
+
+        A layer has a prototype for each class, whose radius reaches the nearest sample that it misclassifies.
+        The samples outside their winner's radius are ambiguous, and train the next layer.
+        """
         count = int(classes.max()) + 1
         layers: list[Layer] = []
         while True:
@@ -83,7 +97,7 @@ class Cascade:
             samples, classes = samples[ambiguous], classes[ambiguous]
 
     def distances(self, samples: NDArray) -> NDArray:
-        """To each class in the layer that answers. A class that this lacks lies behind all that it has."""
+        """Return (n, classes) squared distances in the deciding layer. A class that it lacks comes last."""
         out, waiting = np.full((len(samples), self.classes), FAR), np.arange(len(samples))
         for layer in self.layers:
             found = search(samples[waiting], layer.prototypes, partial(self._ask, layer))
@@ -96,10 +110,10 @@ class Cascade:
         return np.column_stack([answers, least_by_class(distances, layer.labels, self.classes)])
 
 
-def _centres(samples: NDArray, count: int, rng: np.random.Generator) -> NDArray:
-    """Samples moved by a few rounds of k-means, as LVQ1 drives out a prototype that starts among rivals."""
+def _kmeans(samples: NDArray, count: int, rng: np.random.Generator) -> NDArray:
+    """Return starting prototypes by k-means, as LVQ1 drives out a prototype that starts among rivals."""
     centres = samples[rng.permutation(len(samples))[:count]]
-    for _ in range(5):
+    for _ in range(KMEANS_ROUNDS):
         winners = nearest(samples, centres)[0]
         for winner in np.unique(winners):
             centres[winner] = samples[winners == winner].mean(axis=0)
@@ -111,26 +125,36 @@ def train(
     labels: NDArray,
     samples: NDArray,
     classes: NDArray,
-    training: Training,
+    training: LvqSchedule,
     rng: np.random.Generator,
 ) -> None:
-    """Move the prototypes. Every class of the samples must have one."""
+    """Train the prototypes in place. Every class of the samples must have one."""
     if labels.min() == labels.max():
         return
-    heat = _mean_gap(prototypes, labels, samples, classes) if training.rule == "thermal" else 0.0
+    temperature = _mean_gap(prototypes, labels, samples, classes) if training.rule == "thermal" else 0.0
     # Where classes overlap, repulsion can outweigh attraction for ever; this keeps prototypes near the data.
     low, high = samples.min(axis=0), samples.max(axis=0)
     low, high, done = 2 * low - high, 2 * high - low, 0
     most = max(1, min(TURN // prototypes.size, int(20 / training.rate)))
     for order in presentations(len(samples), training.steps, most, rng):
         left = 1 - np.arange(done, done + len(order)) / training.steps
-        _adapt(prototypes, labels, samples, classes, order, left, RULES[training.rule], training.rate, heat)
+        _adapt(
+            prototypes,
+            labels,
+            samples,
+            classes,
+            order,
+            left,
+            RULES[training.rule],
+            training.rate,
+            temperature,
+        )
         prototypes.clip(low, high, out=prototypes)
         done += len(order)
 
 
 def _mean_gap(prototypes: NDArray, labels: NDArray, samples: NDArray, classes: NDArray) -> float:
-    """Between the distances to a sample's own class and to its nearest rival."""
+    """Return the starting temperature: the mean gap between the distances to the own and the rival class."""
     apart = search(samples, prototypes, lambda all: least_by_class(all, labels, classes.max() + 1))
     rows = np.arange(len(samples))
     own, apart[rows, classes] = apart[rows, classes], FAR
@@ -147,8 +171,9 @@ def _adapt(
     left: NDArray,
     rule: int,
     rate: float,
-    heat: float,
+    temperature: float,
 ) -> None:
+    """Apply the update rule to each sample in `order`. `left` has the share of training left at each step."""
     distances = np.empty(len(prototypes), np.float32)
     for step in range(len(order)):
         sample, truth = samples[order[step]], classes[order[step]]
@@ -167,7 +192,7 @@ def _adapt(
             cost = 1 / (1 + np.exp(STEEPNESS * (far - near) / both))
             towards, away = 4 * cost * (1 - cost) * far / both, 4 * cost * (1 - cost) * near / both
         else:  # only on an error, and the less the worse it is
-            towards = away = np.exp((far - near) / (heat * left[step] + 1e-30)) if near >= far else 0.0
+            towards = away = np.exp((far - near) / (temperature * left[step] + 1e-30)) if near >= far else 0.0
         if towards > 1e-9:
             pull(prototypes, own, sample, rate * left[step] * towards)
         if away > 1e-9:

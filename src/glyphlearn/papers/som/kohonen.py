@@ -1,4 +1,4 @@
-"""Kohonen's self-organising map, and two ways to label its units."""
+"""Kohonen's self-organising map: online and batch training, measures of quality, and labelling of units."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,11 +22,14 @@ NEIGHBOURHOODS: dict[str, Callable[[NDArray], NDArray]] = {
 }
 NEGLIGIBLE = 1e-3  # a unit that follows less than this stays, which late in training is nearly all
 STAGES, LONGEST_STAGE = 100, 256  # sigma and the rate hold still for a stage of steps
+LEARNING_RATE = 0.8, 0.02  # the default, from first to last
+BATCH_EPOCHS = 20  # the default in batch training
+VOTING_ROUNDS = 100  # the radial paper does not say how many
 
 
 @dataclass(frozen=True)
-class Lattice:
-    """Where the units lie, row by row. Hexagonal maps have their odd rows half a unit to the right."""
+class MapLattice:
+    """The grid that the units lie on, row by row. Hexagonal maps have odd rows half a unit to the right."""
 
     shape: tuple[int, int]
     hexagonal: bool = False
@@ -49,7 +52,7 @@ class Lattice:
 
     @cached_property
     def gaps(self) -> NDArray:
-        """The distance between two units, by the difference of their `places`."""
+        """The distance on the map between two units, indexed by the difference of their `places`."""
         rows, halves = self.shape[0], 2 * self.shape[1]
         down, across = np.indices((rows, halves))
         if self.toroidal:
@@ -62,31 +65,31 @@ class Lattice:
         return (self.gaps[down, across] < 1.42) & (units != others)
 
 
-class Cooling(NamedTuple):
-    """From a first value to a last: sigma falls geometrically, and the learning rate in a straight line."""
+class Annealing(NamedTuple):
+    """The training schedule, as (first, last) values: sigma falls geometrically, and the rate linearly."""
 
     neighbourhood: str
     sigma: tuple[float, float]
-    rate: tuple[float, float] = (0.8, 0.02)
+    rate: tuple[float, float] = LEARNING_RATE
 
-    def following(self, lattice: Lattice, done: float) -> NDArray[np.float32]:
-        """The neighbourhood when this share of training is done, laid out as the lattice's `gaps` are."""
+    def strengths(self, lattice: MapLattice, done: float) -> NDArray[np.float32]:
+        """Return the neighbourhood function once this share of training is done, laid out like `gaps`."""
         sigma = self.sigma[0] * (self.sigma[1] / self.sigma[0]) ** done
         strength = NEIGHBOURHOODS[self.neighbourhood](lattice.gaps / sigma).astype(np.float32)
         return strength * (abs(strength) >= NEGLIGIBLE)
 
 
-def usual_cooling(lattice: Lattice) -> Cooling:
-    """From an eighth of the map, which keeps the order of a principal plane, to the winner alone."""
-    return Cooling("gaussian", (max(max(lattice.shape) / 8, 1.5), 0.2))
+def default_annealing(lattice: MapLattice) -> Annealing:
+    """Shrink sigma from an eighth of the map, which keeps the order of `pca_init`, to the winner alone."""
+    return Annealing("gaussian", (max(max(lattice.shape) / 8, 1.5), 0.2))
 
 
-def usual_steps(units: int) -> int:
+def default_steps(units: int) -> int:
     return max(50 * units, 10_000)
 
 
-def on_principal_plane(samples: NDArray, lattice: Lattice) -> NDArray[np.float32]:
-    """Units spread over the samples' two main axes, with the first along the map's longer side."""
+def pca_init(samples: NDArray, lattice: MapLattice) -> NDArray[np.float32]:
+    """Return (units, features) weights on the first two principal axes, the first along the longer side."""
     mean, directions, spreads = principal_axes(samples, 2)
     centred = lattice.positions - lattice.positions.mean(axis=0)
     reach = centred.max(axis=0)
@@ -96,21 +99,23 @@ def on_principal_plane(samples: NDArray, lattice: Lattice) -> NDArray[np.float32
 
 def train_online(
     units: NDArray,
-    lattice: Lattice,
+    lattice: MapLattice,
     samples: NDArray,
-    cooling: Cooling,
+    annealing: Annealing,
     steps: range,
     total: int,
     rng: np.random.Generator,
 ) -> None:
-    """Take these `steps` of a schedule of `total`: each pulls the winner and its neighbours to a sample."""
+    """Train in place for these `steps` of `total`. Each pulls the winner and its neighbours to a sample."""
     step, wide, own = steps.start, widened(units), slice(units.shape[1])
-    if repels := cooling.neighbourhood == "mexican_hat":  # its brim would push units ever further out
+    if repels := annealing.neighbourhood == "mexican_hat":  # its brim would push units ever further out
         box = min(samples.min(), units.min()), max(samples.max(), units.max())
     for order in presentations(len(samples), len(steps), min(-(-total // STAGES), LONGEST_STAGE), rng):
         done = min(step / total, 1)
-        rate = np.float32(cooling.rate[0] + done * (cooling.rate[1] - cooling.rate[0]))
-        _follow(wide, lattice.places, rate * cooling.following(lattice, done), widened(samples[order]))
+        rate = np.float32(annealing.rate[0] + done * (annealing.rate[1] - annealing.rate[0]))
+        _kohonen_steps(
+            wide, lattice.places, rate * annealing.strengths(lattice, done), widened(samples[order])
+        )
         if repels:
             wide[:, own] = wide[:, own].clip(*box)
         step += len(order)
@@ -118,7 +123,8 @@ def train_online(
 
 
 @kernel
-def _follow(units: NDArray, places: NDArray, shares: NDArray, samples: NDArray) -> None:
+def _kohonen_steps(units: NDArray, places: NDArray, shares: NDArray, samples: NDArray) -> None:
+    """Apply Kohonen's rule for each sample. `shares` is the neighbourhood function times the rate."""
     distances = np.empty(len(units), np.float32)
     for n in range(len(samples)):
         sample = samples[n]
@@ -131,23 +137,26 @@ def _follow(units: NDArray, places: NDArray, shares: NDArray, samples: NDArray) 
                 pull(units, unit, sample, share)
 
 
-def train_batch(units: NDArray, lattice: Lattice, samples: NDArray, cooling: Cooling, epochs: int) -> None:
-    """Each epoch sets every unit to the mean of the samples, weighted by how it follows their winners."""
+def train_batch(
+    units: NDArray, lattice: MapLattice, samples: NDArray, annealing: Annealing, epochs: int
+) -> None:
+    """Train in place. An epoch sets each unit to the samples' mean, weighted by the neighbourhood."""
     for epoch in range(epochs):
         _batch_epoch(
-            units, lattice, samples, cooling.following(lattice, epoch / (epochs - 1) if epochs > 1 else 0.5)
+            units, lattice, samples, annealing.strengths(lattice, epoch / (epochs - 1) if epochs > 1 else 0.5)
         )
 
 
-def _batch_epoch(units: NDArray, lattice: Lattice, samples: NDArray, following: NDArray) -> None:
+def _batch_epoch(units: NDArray, lattice: MapLattice, samples: NDArray, strengths: NDArray) -> None:
     winners, means, hits = nearest(samples, units)[0], np.zeros_like(units), np.zeros(len(units))
     _average_won(samples, winners, means, hits)
     places = lattice.places
-    for_spans(lambda span: _smooth(units[span], places[span], places, following, means, hits), len(units), 64)
+    for_spans(lambda span: _smooth(units[span], places[span], places, strengths, means, hits), len(units), 64)
 
 
 @kernel
 def _average_won(samples: NDArray, winners: NDArray, means: NDArray, hits: NDArray) -> None:
+    """Count the samples that each unit wins, and average them."""
     for n in range(len(samples)):
         hits[winners[n]] += 1
         pull(means, winners[n], samples[n], 1 / hits[winners[n]])
@@ -155,48 +164,48 @@ def _average_won(samples: NDArray, winners: NDArray, means: NDArray, hits: NDArr
 
 @kernel
 def _smooth(
-    units: NDArray, own: NDArray, places: NDArray, following: NDArray, means: NDArray, hits: NDArray
+    units: NDArray, own: NDArray, places: NDArray, strengths: NDArray, means: NDArray, hits: NDArray
 ) -> None:
-    """A running mean, so a unit that nothing reaches stays where it is. A mean has no use for repulsion."""
+    """Set each unit to the weighted running mean of `means`. A unit that nothing reaches stays put."""
     for unit in range(len(units)):
         mass = 0.0
         for other in range(len(means)):
             down, across = abs(own[unit, 0] - places[other, 0]), abs(own[unit, 1] - places[other, 1])
-            weight = following[down, across] * hits[other]
+            weight = strengths[down, across] * hits[other]
             if weight > 0:
                 mass += weight
                 pull(units, unit, means[other], weight / mass)
 
 
-def topographic_error(units: NDArray, lattice: Lattice, samples: NDArray) -> float:
-    """The share of samples whose two nearest units do not touch."""
+def topographic_error(units: NDArray, lattice: MapLattice, samples: NDArray) -> float:
+    """Return the share of samples whose two best matching units are not adjacent."""
     if len(units) == 1:
         return 0.0
     first, second = search(samples, units, lambda apart: apart.argpartition(1, axis=1)[:, :2].copy()).T
     return float(np.mean(~lattice.adjacent(first, second)))
 
 
-def u_matrix(units: NDArray, lattice: Lattice) -> NDArray:
-    """Each unit's mean distance to those that it touches."""
+def u_matrix(units: NDArray, lattice: MapLattice) -> NDArray:
+    """Return each unit's mean distance to the adjacent units."""
     everyone = np.arange(len(units))
     around = (units[lattice.adjacent(np.asarray(unit), everyone)] - units[unit] for unit in everyone)
     return np.array([np.linalg.norm(gaps, axis=1).sum() / max(len(gaps), 1) for gaps in around])
 
 
 def label_by_votes(units: NDArray, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> NDArray:
-    """Ganesh Murthy and Venkatesh's way. In each of 100 rounds one sample of each class is drawn, and each
-    unit votes for the one nearest to itself. So units that win no sample get a label too.
+    """Label units as Ganesh Murthy and Venkatesh do. In each round one sample of each class is drawn, and
+    each unit votes for the one nearest to itself. So units that win no sample get a label too.
     """
     members, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
     votes = np.zeros((len(units), len(sizes)), int)
-    for _ in range(100):
+    for _ in range(VOTING_ROUNDS):
         drawn = members[sizes.cumsum() - sizes + rng.integers(sizes)]
         votes[np.arange(len(units)), nearest(units, samples[drawn])[0]] += 1
     return votes.argmax(axis=1)
 
 
 def label_by_distance(units: NDArray, samples: NDArray, classes: NDArray) -> NDArray:
-    """Clary's way: the class whose samples are nearest to the unit on average."""
+    """Label units as Clary does: by the class whose samples are nearest on average."""
     members, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
     starts = sizes.cumsum() - sizes
     return search(
@@ -205,7 +214,7 @@ def label_by_distance(units: NDArray, samples: NDArray, classes: NDArray) -> NDA
 
 
 def label_by_hits(units: NDArray, samples: NDArray, classes: NDArray) -> NDArray:
-    """The usual way: the commonest class among the samples that a unit wins, or else its nearest one's."""
+    """Label each unit by the majority of the samples that it wins or, if none, by its nearest sample."""
     hits = np.zeros((len(units), classes.max() + 1), int)
     np.add.at(hits, (nearest(samples, units)[0], classes), 1)
     labels, idle = hits.argmax(axis=1), ~hits.any(axis=1)

@@ -5,14 +5,15 @@ from typing import Any, Self
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from glyphlearn.learners import checks
-from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.learners.prototypes import Quantiser
-from glyphlearn.papers.gng.drawings import Drawings, Plan, ink_points
-from glyphlearn.papers.gng.gas import Gas, Growth
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.images import ImageEstimator
+from glyphlearn.papers.base.quantiser import Quantiser
+from glyphlearn.papers.gng.drawings import LabelGases, LabelSettings, ink_points
+from glyphlearn.papers.gng.gas import MAX_NODES, Gas, GasSettings
 from glyphlearn.papers.prototypes import nearest, presentations
 
-MOST_NODES = 20_000  # the ages of the edges are a square table
+NODE_LIMIT = 20_000  # the ages of the edges are a square table
+GAS, LABEL = GasSettings(), LabelSettings()  # the defaults
 
 
 class GrowingNeuralGas(Quantiser):
@@ -54,15 +55,15 @@ class GrowingNeuralGas(Quantiser):
 
     def __init__(
         self,
-        max_nodes: int = 40,
+        max_nodes: int = MAX_NODES,
         *,
         n_steps: int | None = None,
-        winner_rate: float = 0.05,
-        neighbor_rate: float = 0.0006,
-        max_age: int = 100,
-        interval: int = 200,
-        split_decay: float = 0.5,
-        decay: float = 0.9995,
+        winner_rate: float = GAS.winner_rate,
+        neighbor_rate: float = GAS.neighbour_rate,
+        max_age: int = GAS.max_age,
+        interval: int = GAS.interval,
+        split_decay: float = GAS.split_decay,
+        decay: float = GAS.decay,
         utility: float | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -92,13 +93,13 @@ class GrowingNeuralGas(Quantiser):
 
     def _start(self, samples: NDArray) -> None:
         most, self._rng = (
-            checks.whole(self.max_nodes, "max_nodes", 2, MOST_NODES),
+            checks.whole(self.max_nodes, "max_nodes", 2, NODE_LIMIT),
             checks.generator(self.random_state),
         )
         self.gas_ = Gas(samples[self._rng.integers(len(samples), size=2)], most)
 
-    def _growth(self) -> Growth:
-        return Growth(
+    def _growth(self) -> GasSettings:
+        return GasSettings(
             checks.real(self.winner_rate, "winner_rate", 0, 1),
             checks.real(self.neighbor_rate, "neighbor_rate", 0, 1),
             checks.whole(self.max_age, "max_age", 1, 2**30),
@@ -108,7 +109,7 @@ class GrowingNeuralGas(Quantiser):
             checks.real(self.utility or 0, "utility"),
         )
 
-    def _advance(self, samples: NDArray, steps: int, growth: Growth) -> Self:
+    def _advance(self, samples: NDArray, steps: int, growth: GasSettings) -> Self:
         for order in presentations(len(samples), steps, 2**16, self._rng):
             self.gas_.learn(samples, order, growth)
         self.cluster_centers_, self.edges_ = self.gas_.nodes, self.gas_.edges
@@ -159,12 +160,12 @@ class GNGClassifier(ClassifierMixin, ImageEstimator):
 
     def __init__(
         self,
-        max_nodes: int = 40,
+        max_nodes: int = MAX_NODES,
         *,
-        n_steps: int = 20_000,
+        n_steps: int = LABEL.steps,
         two_way: bool = False,
-        n_styles: int = 1,
-        novelty: float = 1.5,
+        n_styles: int = LABEL.styles,
+        novelty: float = LABEL.novelty,
         affine: bool = False,
         ink: str = "auto",
         image_shape: tuple[int, ...] | None = None,
@@ -183,14 +184,14 @@ class GNGClassifier(ClassifierMixin, ImageEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         drawings = self._points(X, reset=True)
         classes = checks.numbered(self, y, len(drawings))
-        plan = Plan(
-            checks.whole(self.max_nodes, "max_nodes", 2, MOST_NODES),
+        settings = LabelSettings(
+            checks.whole(self.max_nodes, "max_nodes", 2, NODE_LIMIT),
             checks.whole(self.n_steps, "n_steps"),
             checks.whole(self.n_styles, "n_styles"),
             checks.real(self.novelty, "novelty"),
         )
         rng = checks.generator(self.random_state)
-        self.drawings_ = Drawings.fit(drawings, classes, plan, bool(self.two_way), rng)
+        self.drawings_ = LabelGases.fit(drawings, classes, settings, bool(self.two_way), rng)
         self.networks_, self.network_labels_ = self.drawings_.networks, self.classes_[self.drawings_.labels]
         return self
 

@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glyphlearn.learners import checks
-from glyphlearn.learners.prototypes import Quantiser
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.quantiser import Quantiser
 from glyphlearn.papers.prototypes import nearest
 from glyphlearn.papers.som import kohonen as som
-
-USUAL_EPOCHS = 20
 
 
 class _MapParameters:
@@ -24,7 +22,7 @@ class _MapParameters:
         toroidal: bool = False,
         neighborhood: str = "gaussian",
         sigma: float | tuple[float, float] | None = None,
-        learning_rate: float | tuple[float, float] = (0.8, 0.02),
+        learning_rate: float | tuple[float, float] = som.LEARNING_RATE,
         algorithm: str = "online",
         n_steps: int | None = None,
         n_epochs: int | None = None,
@@ -92,7 +90,7 @@ class SOM(_MapParameters, Quantiser):
         epochs = None if self.n_epochs is None else checks.whole(self.n_epochs, "n_epochs")
         if self.algorithm == "batch":
             som.train_batch(
-                self.cluster_centers_, self.lattice_, samples, self._cooling(), epochs or USUAL_EPOCHS
+                self.cluster_centers_, self.lattice_, samples, self._annealing(), epochs or som.BATCH_EPOCHS
             )
             self.n_steps_ = self._planned()
         else:
@@ -132,7 +130,7 @@ class SOM(_MapParameters, Quantiser):
         if hexagonal and self.toroidal and rows % 2:
             raise ValueError(f"a hexagonal torus needs an even number of rows, not {rows}")
         lattice, rng = (
-            som.Lattice((rows, columns), hexagonal, bool(self.toroidal)),
+            som.MapLattice((rows, columns), hexagonal, bool(self.toroidal)),
             checks.generator(self.random_state),
         )
         if not isinstance(self.init, str):
@@ -140,29 +138,29 @@ class SOM(_MapParameters, Quantiser):
             if units.shape != wanted or not (abs(units) <= checks.LARGEST).all():
                 raise ValueError(f"init must be finite and of shape {wanted}, not {units.shape}")
         elif checks.choice(self.init, "init", ("pca", "random")) == "pca":
-            units = som.on_principal_plane(samples, lattice)
+            units = som.pca_init(samples, lattice)
         else:
             units = samples[np.resize(rng.permutation(len(samples)), rows * columns)]
         self.lattice_, self.positions_, self._rng = lattice, lattice.positions, rng
         self.cluster_centers_, self.n_steps_ = units, 0
 
     def _planned(self) -> int:
-        usual = som.usual_steps(len(self.cluster_centers_))
+        usual = som.default_steps(len(self.cluster_centers_))
         return checks.whole(usual if self.n_steps is None else self.n_steps, "n_steps")
 
-    def _cooling(self) -> som.Cooling:
+    def _annealing(self) -> som.Annealing:
         def ends(value: Any, name: str, most: float) -> tuple[float, float]:
             first, last = checks.pair((value, value) if np.isscalar(value) else value, name)
             return checks.real(first, name, 1e-9, most), checks.real(last, name, 1e-9, most)
 
         kind = checks.choice(self.neighborhood, "neighborhood", som.NEIGHBOURHOODS)
-        sigma = som.usual_cooling(self.lattice_).sigma if self.sigma is None else self.sigma
-        return som.Cooling(kind, ends(sigma, "sigma", 1e9), ends(self.learning_rate, "learning_rate", 1))
+        sigma = som.default_annealing(self.lattice_).sigma if self.sigma is None else self.sigma
+        return som.Annealing(kind, ends(sigma, "sigma", 1e9), ends(self.learning_rate, "learning_rate", 1))
 
     def _advance(self, samples: NDArray, count: int, total: int) -> None:
         steps = range(self.n_steps_, self.n_steps_ + count)
         som.train_online(
-            self.cluster_centers_, self.lattice_, samples, self._cooling(), steps, total, self._rng
+            self.cluster_centers_, self.lattice_, samples, self._annealing(), steps, total, self._rng
         )
         self.n_steps_ += count
 
@@ -202,7 +200,7 @@ class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
         toroidal: bool = False,
         neighborhood: str = "gaussian",
         sigma: float | tuple[float, float] | None = None,
-        learning_rate: float | tuple[float, float] = (0.8, 0.02),
+        learning_rate: float | tuple[float, float] = som.LEARNING_RATE,
         algorithm: str = "online",
         n_steps: int | None = None,
         n_epochs: int | None = None,

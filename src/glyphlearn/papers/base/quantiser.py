@@ -1,4 +1,4 @@
-"""What the estimators that keep prototypes share."""
+"""What the map and the gas share as scikit-learn estimators."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from glyphlearn.learners import checks
+from glyphlearn.papers.base import checks
 from glyphlearn.papers.prototypes import nearest, search
 
 
 class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Stands for each sample by the nearest of `cluster_centers_`, of which some may win no sample."""
+    """A vector quantiser: a sample maps to the nearest of `cluster_centers_`, of which some may win none."""
 
     cluster_centers_: NDArray[np.float32]
 

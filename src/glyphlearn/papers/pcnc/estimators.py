@@ -1,28 +1,36 @@
 """The permutation-coding paper's classifiers, and its code as a transformer."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 from sklearn.base import ClassifierMixin
 
 from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn.images.variations import DISTORTIONS, VOTES
-from glyphlearn.learners import checks
-from glyphlearn.learners.codes import ImageTransformer, sparse_rows
-from glyphlearn.learners.images import ImageEstimator
-from glyphlearn.papers.pcnc.brightness import LiraCode, Wiring, points_of_interest, usual_points
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.images import ImageEstimator, ImageTransformer
+from glyphlearn.papers.pcnc import defaults
+from glyphlearn.papers.pcnc.active import active
+from glyphlearn.papers.pcnc.brightness import LEVELS, SHARED, DescriptorSettings
+from glyphlearn.papers.pcnc.lira import LiraCode, OwnWindowLiraCode
 from glyphlearn.papers.pcnc.permutation import PermutationEncoder
-from glyphlearn.papers.pcnc.reserve import BATCH, Encoder, ReservePerceptron, Schedule
-
-USUAL_BITS = 128_000
-USUAL_TESTS = 320_000  # descriptors times points of interest that fill about a twentieth of those bits
+from glyphlearn.papers.pcnc.reserve import BATCH, BinaryCode, ReservePerceptron, Schedule
 
 
-def _wiring(owner: Any, count: int, shape: tuple[int, ...], share: float) -> Wiring:
-    """The window is by default this share of the image's shorter side, up to the paper's 11 pixels."""
-    window = int(np.clip(round(share * min(shape[:2])), 5, 11)) if owner.window is None else owner.window
-    return Wiring(
+def sparse_rows(batches: Iterable[NDArray[np.uint64]]) -> csr_matrix:
+    """Join batches of packed codes into one sparse matrix of ones."""
+    codes = np.concatenate(list(batches))
+    places, starts = active(codes)
+    return csr_matrix((np.ones(len(places), np.float32), places, starts), (len(codes), 64 * codes.shape[1]))
+
+
+def _descriptor_settings(owner: Any, count: int, shape: tuple[int, ...], share: float) -> DescriptorSettings:
+    """Check an estimator's parameters. The default window is this `share` of the image's side."""
+    window = defaults.window(shape, share) if owner.window is None else owner.window
+    return DescriptorSettings(
         count,
         (checks.whole(window, "window"),) * 2,
         checks.whole(owner.n_on, "n_on"),
@@ -33,21 +41,20 @@ def _wiring(owner: Any, count: int, shape: tuple[int, ...], share: float) -> Wir
 
 
 def _permutation_encoder(owner: Any, images: NDArray, rng: np.random.Generator) -> PermutationEncoder:
+    """Check an estimator's parameters, fill in those that depend on the images, and draw its coder."""
     shape = images.shape[1:]
-    by, threshold = usual_points(
+    by, threshold = defaults.points(
         images, checks.choice(owner.points, "points", ("auto", "brightness", "gradient"))
     )
     threshold = threshold if owner.threshold is None else checks.real(owner.threshold, "threshold", 0, 255)
     count, distance = owner.n_descriptors, owner.correlation_distance
-    if count is None:
-        points = points_of_interest(images[:: -(-len(images) // 100)], by, threshold).sum(axis=(1, 2)).mean()
-        count = int(np.clip(round(USUAL_TESTS / max(points, 1) / 512), 1, 8)) * 512
-    distance = max(2, round(min(shape[:2]) / 3.5)) if distance is None else distance
+    count = defaults.descriptors(images, by, threshold) if count is None else count
+    distance = defaults.correlation_distance(shape) if distance is None else distance
     if (bits := checks.whole(owner.n_bits, "n_bits", 64, 2**30)) % 64:
         raise ValueError(f"n_bits must be a multiple of 64, not {bits}")
     return PermutationEncoder.drawn(
         shape,
-        _wiring(owner, checks.whole(count, "n_descriptors"), shape, 0.4),
+        _descriptor_settings(owner, checks.whole(count, "n_descriptors"), shape, defaults.PCNC_WINDOW),
         rng,
         points=(by, threshold),
         bits=bits,
@@ -71,17 +78,17 @@ class PermutationCode(ImageTransformer):
         self,
         n_descriptors: int | None = None,
         *,
-        n_bits: int = USUAL_BITS,
+        n_bits: int = defaults.BITS,
         window: int | None = None,
-        n_on: int = 3,
-        n_off: int = 6,
-        n_ones: int = 16,
+        n_on: int = defaults.ON,
+        n_off: int = defaults.PCNC_OFF,
+        n_ones: int = defaults.ONES,
         correlation_distance: int | None = None,
-        binding: int = 5,
+        binding: int = defaults.BINDING,
         points: str = "auto",
         threshold: float | None = None,
-        n_levels: int = 16,
-        n_shared: int | None = 32,
+        n_levels: int = LEVELS,
+        n_shared: int | None = SHARED,
         image_shape: tuple[int, ...] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -122,7 +129,7 @@ class _ReserveClassifier(ClassifierMixin, ImageEstimator):
         """With the settings of one of the paper's experiments, as listed in `PRESETS`."""
         return cls(**cls.PRESETS[checks.choice(name, "the preset", cls.PRESETS)] | changes)
 
-    def _draw(self, images: NDArray, rng: np.random.Generator) -> Encoder:
+    def _draw(self, images: NDArray, rng: np.random.Generator) -> BinaryCode:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -134,10 +141,10 @@ class _ReserveClassifier(ClassifierMixin, ImageEstimator):
             checks.real(self.tol, "tol", 0, 1),
             bool(self.skip_settled),
         )
-        moves = DISTORTIONS[checks.choice(self.distortions, "distortions", DISTORTIONS)]
+        transforms = DISTORTIONS[checks.choice(self.distortions, "distortions", DISTORTIONS)]
         self._votes()
         self.encoder_ = self._draw(images, rng)
-        self.perceptron_ = ReservePerceptron.fit(self.encoder_, images, classes, moves, schedule, rng)
+        self.perceptron_ = ReservePerceptron.fit(self.encoder_, images, classes, transforms, schedule, rng)
         self.errors_, self.n_iter_ = list(self.perceptron_.errors), len(self.perceptron_.errors)
         return self
 
@@ -248,22 +255,22 @@ class PCNC(_ReserveClassifier):
         self,
         n_descriptors: int | None = None,
         *,
-        n_bits: int = USUAL_BITS,
+        n_bits: int = defaults.BITS,
         window: int | None = None,
-        n_on: int = 3,
-        n_off: int = 6,
-        n_ones: int = 16,
+        n_on: int = defaults.ON,
+        n_off: int = defaults.PCNC_OFF,
+        n_ones: int = defaults.ONES,
         correlation_distance: int | None = None,
-        binding: int = 5,
+        binding: int = defaults.BINDING,
         points: str = "auto",
         threshold: float | None = None,
-        n_levels: int = 16,
-        n_shared: int | None = 32,
-        reserve: float = 0.2,
-        max_iter: int = 30,
-        tol: float = 0.001,
-        skip_settled: bool = True,
-        distortions: str = "skews",
+        n_levels: int = LEVELS,
+        n_shared: int | None = SHARED,
+        reserve: float = defaults.SCHEDULE.reserve,
+        max_iter: int = defaults.SCHEDULE.cycles,
+        tol: float = defaults.SCHEDULE.tolerance,
+        skip_settled: bool = defaults.SCHEDULE.skip_settled,
+        distortions: str = defaults.DISTORTIONS,
         votes: str = "none",
         image_shape: tuple[int, ...] | None = None,
         random_state: Any = 0,
@@ -289,7 +296,7 @@ class PCNC(_ReserveClassifier):
         self.image_shape = image_shape
         self.random_state = random_state
 
-    def _draw(self, images: NDArray, rng: np.random.Generator) -> Encoder:
+    def _draw(self, images: NDArray, rng: np.random.Generator) -> BinaryCode:
         return _permutation_encoder(self, images, rng)
 
 
@@ -301,7 +308,9 @@ class LIRA(_ReserveClassifier):
     Parameters
     ----------
     n_neurons : int, default=64000
-        (N) Descriptors. Each 512 share a window.
+        (N) Descriptors. Each 512 share a window, unless `own_windows`.
+    own_windows : bool, default=False
+        Give each neuron a window of its own, as the paper does. It is slower, and `n_shared` is ignored.
     n_levels : int, default=16
         2 gives the binary LIRA, and more the grey one.
     brightest : int, default=255
@@ -325,19 +334,20 @@ class LIRA(_ReserveClassifier):
 
     def __init__(
         self,
-        n_neurons: int = 64_000,
+        n_neurons: int = defaults.NEURONS,
         *,
         window: int | None = None,
-        n_on: int = 3,
-        n_off: int = 3,
-        n_levels: int = 16,
-        brightest: int = 255,
-        n_shared: int | None = 32,
-        reserve: float = 0.2,
-        max_iter: int = 30,
-        tol: float = 0.001,
-        skip_settled: bool = True,
-        distortions: str = "skews",
+        n_on: int = defaults.ON,
+        n_off: int = defaults.LIRA_OFF,
+        n_levels: int = LEVELS,
+        brightest: int = defaults.BRIGHTEST,
+        own_windows: bool = False,
+        n_shared: int | None = SHARED,
+        reserve: float = defaults.SCHEDULE.reserve,
+        max_iter: int = defaults.SCHEDULE.cycles,
+        tol: float = defaults.SCHEDULE.tolerance,
+        skip_settled: bool = defaults.SCHEDULE.skip_settled,
+        distortions: str = defaults.DISTORTIONS,
         votes: str = "none",
         image_shape: tuple[int, ...] | None = None,
         random_state: Any = 0,
@@ -348,6 +358,7 @@ class LIRA(_ReserveClassifier):
         self.n_off = n_off
         self.n_levels = n_levels
         self.brightest = brightest
+        self.own_windows = own_windows
         self.n_shared = n_shared
         self.reserve = reserve
         self.max_iter = max_iter
@@ -358,8 +369,10 @@ class LIRA(_ReserveClassifier):
         self.image_shape = image_shape
         self.random_state = random_state
 
-    def _draw(self, images: NDArray, rng: np.random.Generator) -> Encoder:
-        wiring = _wiring(self, checks.whole(self.n_neurons, "n_neurons"), images.shape[1:], 0.36)
-        return LiraCode.drawn(
-            images.shape[1:], wiring, checks.whole(self.brightest, "brightest", 1, 255), rng
+    def _draw(self, images: NDArray, rng: np.random.Generator) -> BinaryCode:
+        settings = _descriptor_settings(
+            self, checks.whole(self.n_neurons, "n_neurons"), images.shape[1:], defaults.LIRA_WINDOW
+        )
+        return (OwnWindowLiraCode if self.own_windows else LiraCode).drawn(
+            images.shape[1:], settings, checks.whole(self.brightest, "brightest", 1, 255), rng
         )

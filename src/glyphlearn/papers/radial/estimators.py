@@ -1,4 +1,4 @@
-"""Learning vector quantisation: plain, generalised, and in layers."""
+"""The radial code, and learning vector quantisation: plain, generalised, and in layers."""
 
 from typing import Any, ClassVar, Self
 
@@ -6,16 +6,85 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from glyphlearn.learners import checks
-from glyphlearn.papers.radial.lvq import Cascade, Training
+from glyphlearn.images.morphology import clean
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.images import ImageTransformer
+from glyphlearn.papers.radial.code import RINGS, SECTORS, radial_codes
+from glyphlearn.papers.radial.lvq import (
+    MAX_LAYERS,
+    PLAIN_SCHEDULE,
+    PROTOTYPES_PER_CLASS,
+    THERMAL_SCHEDULE,
+    Cascade,
+    LvqSchedule,
+)
+
+
+class RadialGrid(ImageTransformer):
+    """The radial code of Ganesh Murthy and Venkatesh (1998), which a shift or a change of size leaves alone.
+
+    Ink is counted in the cells of a grid that is centred on it and reaches its furthest pixel, and the counts
+    are divided by the largest. Column `sector * n_rings + ring` has each cell; sectors run clockwise from
+    three o'clock.
+
+    Parameters
+    ----------
+    n_sectors, n_rings : int, default=12 and 5
+    ink : {"auto", "light", "dark"}, default="auto"
+        Which side of mid-grey is ink. "auto" takes the ground from the borders of the images in `fit`.
+    clean : bool, default=False
+        First drop isolated dots and close breaks, by dilating and thinning.
+    image_shape : tuple of int, default=None
+        The shape of the image in each flat row. By default it is square.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> RadialGrid().fit_transform(load_digits().images[:5]).shape
+    (5, 60)
+    """
+
+    def __init__(
+        self,
+        n_sectors: int = SECTORS,
+        n_rings: int = RINGS,
+        *,
+        ink: str = "auto",
+        clean: bool = False,
+        image_shape: tuple[int, ...] | None = None,
+    ) -> None:
+        self.n_sectors = n_sectors
+        self.n_rings = n_rings
+        self.ink = ink
+        self.clean = clean
+        self.image_shape = image_shape
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.grid_ = checks.whole(self.n_sectors, "n_sectors"), checks.whole(self.n_rings, "n_rings")
+        self._ink(X, self.ink, reset=True)
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        return self._coded(X)[0]
+
+    def circles(self, X: Any) -> NDArray:
+        """The x, y and radius of each image's grid, in pixels."""
+        return self._coded(X)[1]
+
+    def _coded(self, X: Any) -> tuple[NDArray, NDArray]:
+        ink = self._ink(X, self.ink, reset=False)
+        return radial_codes(clean(ink) if self.clean else ink, *self.grid_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray:
+        return np.array([f"sector{sector}_ring{ring}" for sector, ring in np.ndindex(self.grid_)], object)
 
 
 class _CascadeClassifier(ClassifierMixin, BaseEstimator):
     def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
         raise NotImplementedError
 
-    def _training(self, rule: str) -> Training:
-        return Training(
+    def _training(self, rule: str) -> LvqSchedule:
+        return LvqSchedule(
             rule,
             checks.whole(self.n_steps, "n_steps"),
             checks.real(self.learning_rate, "learning_rate", 1e-9, 1),
@@ -75,11 +144,11 @@ class LVQ(_CascadeClassifier):
 
     def __init__(
         self,
-        prototypes_per_class: int = 5,
+        prototypes_per_class: int = PROTOTYPES_PER_CLASS,
         *,
-        rule: str = "lvq1",
-        n_steps: int = 100_000,
-        learning_rate: float = 0.05,
+        rule: str = PLAIN_SCHEDULE.rule,
+        n_steps: int = PLAIN_SCHEDULE.steps,
+        learning_rate: float = PLAIN_SCHEDULE.rate,
         random_state: Any = 0,
     ) -> None:
         self.prototypes_per_class = prototypes_per_class
@@ -123,14 +192,14 @@ class MLVQ(_CascadeClassifier):
     1.0
     """
 
-    _rule: ClassVar[str] = "lvq1"
+    _rule: ClassVar[str] = PLAIN_SCHEDULE.rule
 
     def __init__(
         self,
-        max_layers: int = 50,
+        max_layers: int = MAX_LAYERS,
         *,
-        n_steps: int = 100_000,
-        learning_rate: float = 0.05,
+        n_steps: int = PLAIN_SCHEDULE.steps,
+        learning_rate: float = PLAIN_SCHEDULE.rate,
         random_state: Any = 0,
     ) -> None:
         self.max_layers = max_layers
@@ -156,14 +225,14 @@ class TLVQ(MLVQ):
     1
     """
 
-    _rule = "thermal"
+    _rule = THERMAL_SCHEDULE.rule
 
     def __init__(
         self,
-        max_layers: int = 50,
+        max_layers: int = MAX_LAYERS,
         *,
-        n_steps: int = 300_000,
-        learning_rate: float = 0.1,
+        n_steps: int = THERMAL_SCHEDULE.steps,
+        learning_rate: float = THERMAL_SCHEDULE.rate,
         random_state: Any = 0,
     ) -> None:
         super().__init__(max_layers, n_steps=n_steps, learning_rate=learning_rate, random_state=random_state)
