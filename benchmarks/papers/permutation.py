@@ -87,6 +87,18 @@ def variants(run: Run) -> None:
     print_table(title, ["", "Error (%)", "Each seed"], map(row, changes))
 
 
+def lira_windows(run: Run) -> None:
+    images, labels, test, truth = data.mnist(run)
+
+    def row(name: str, own: bool) -> list[str]:
+        fits = (LIRA(own_windows=own, distortions="none", random_state=seed) for seed in range(3))
+        errors = [error(one.fit(images[:3000], labels[:3000]), test, truth) for one in fits]
+        return [name, f"{np.mean(errors):.2f}", ", ".join(f"{one:.2f}" for one in errors)]
+
+    rows = row("A window for each 512 neurons", False), row("A window for each neuron", True)
+    print_table("LIRA on 3,000 digits without distortions", ["", "Error (%)", "Each seed"], rows)
+
+
 def shifted(run: Run) -> None:
     images, labels, test, truth = data.mnist(run)
     everyone, distances = np.arange(len(test)), range(6)
@@ -170,6 +182,7 @@ TABLES = {
     "reading": reading,
     "lira": lira,
     "variants": variants,
+    "lira-windows": lira_windows,
     "shifts": shifted,
     "orl": orl,
     "screws": screws,

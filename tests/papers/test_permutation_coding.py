@@ -225,9 +225,7 @@ def test_pcnc_bears_shifts_better_than_lira_and_votes_help_lira():
     assert lira.score(shifted, truth) < lira.set_params(votes="shifts").score(shifted, truth)
 
 
-@pytest.mark.parametrize(
-    "estimator", [PCNC(), LIRA(), LIRA(n_levels=2), LIRA(4096, own_windows=True)], ids=repr
-)
+@pytest.mark.parametrize("estimator", [PCNC(), LIRA(), LIRA(n_levels=2), LIRA(own_windows=True)], ids=repr)
 def test_colour_alone_can_tell_classes_apart(estimator):
     rng = np.random.default_rng(0)
     marks = rng.random((40, 16, 16, 1)) < 0.3
