@@ -41,7 +41,7 @@ PROTOTYPES_PER_CLASS = 5
 MAX_LAYERS = 50  # overlapping classes would otherwise get a layer for every few samples
 
 
-class Layer(NamedTuple):
+class PrototypeLayer(NamedTuple):
     """Labelled prototypes. A sample within its winner's (squared) radius is unambiguous: it ends here."""
 
     prototypes: NDArray[np.float32]
@@ -53,13 +53,13 @@ class Layer(NamedTuple):
 class Cascade:
     """The layers of MLVQ or TLVQ, or the one of plain LVQ. The last decides every sample that reaches it."""
 
-    layers: list[Layer]
+    layers: list[PrototypeLayer]
     classes: int
 
     @classmethod
     def single(cls, prototypes: NDArray, labels: NDArray, classes: int) -> Self:
         """Make a nearest-prototype classifier: one layer, with infinite radii."""
-        return cls([Layer(prototypes, labels, np.full(len(labels), FAR))], classes)
+        return cls([PrototypeLayer(prototypes, labels, np.full(len(labels), FAR))], classes)
 
     @classmethod
     def quantise(
@@ -82,7 +82,7 @@ class Cascade:
         The samples outside their winner's radius are ambiguous, and train the next layer.
         """
         count = int(classes.max()) + 1
-        layers: list[Layer] = []
+        layers: list[PrototypeLayer] = []
         while True:
             labels = np.unique(classes)
             prototypes = np.array([samples[classes == label].mean(axis=0) for label in labels], np.float32)
@@ -92,8 +92,8 @@ class Cascade:
             np.minimum.at(radii, winners[wrong], distances[wrong])
             ambiguous = distances >= radii[winners]
             if not wrong.any() or ambiguous.all() or len(layers) + 1 >= most:
-                return cls([*layers, Layer(prototypes, labels, np.full(len(labels), FAR))], count)
-            layers.append(Layer(prototypes, labels, radii))
+                return cls([*layers, PrototypeLayer(prototypes, labels, np.full(len(labels), FAR))], count)
+            layers.append(PrototypeLayer(prototypes, labels, radii))
             samples, classes = samples[ambiguous], classes[ambiguous]
 
     def distances(self, samples: NDArray) -> NDArray:
@@ -105,7 +105,7 @@ class Cascade:
         furthest = np.where(out < FAR, out, 0).max(axis=1, keepdims=True)
         return np.minimum(out, furthest * np.float32(1.01) + np.float32(1e-6))
 
-    def _ask(self, layer: Layer, distances: NDArray) -> NDArray:
+    def _ask(self, layer: PrototypeLayer, distances: NDArray) -> NDArray:
         answers = distances.min(axis=1) < layer.radii[distances.argmin(axis=1)]
         return np.column_stack([answers, least_by_class(distances, layer.labels, self.classes)])
 

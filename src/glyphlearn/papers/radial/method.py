@@ -11,7 +11,7 @@ from glyphlearn.papers.adapter import INK, Adapter, Advance
 from glyphlearn.papers.prototypes import FAR
 from glyphlearn.papers.radial import lvq
 from glyphlearn.papers.radial.code import RINGS, SECTORS, radial_codes
-from glyphlearn.papers.radial.lvq import Cascade, Layer
+from glyphlearn.papers.radial.lvq import Cascade, PrototypeLayer
 from glyphlearn.stored import Stored, nested
 
 VARIATIONS_PER_CLASS = 200  # the most that the paper teaches
@@ -55,13 +55,13 @@ class RadialMethod(Adapter[Cascade]):
 
     @classmethod
     def restore(cls, stored: Stored, classes: NDArray) -> Cascade:
-        layers: list[Layer] = []
+        layers: list[PrototypeLayer] = []
         while not layers or stored.has(f"{len(layers)}/labels"):
             part = stored.under(str(len(layers)))
             labels = part.take("labels", np.int64, (None,), (0, classes.max()))
             prototypes = part.take("prototypes", np.float32, (len(labels), SECTORS * RINGS), (-10, 10))
             radii = part.take("radii", np.float32, labels.shape, (0, float(FAR)))
-            layers.append(Layer(prototypes, labels, radii))
+            layers.append(PrototypeLayer(prototypes, labels, radii))
         stored.require((layers[-1].radii == FAR).all(), "layers")
         return Cascade(layers, int(classes.max()) + 1)
 
