@@ -1,9 +1,30 @@
-import re
+import ast
+import subprocess
+import sys
 from pathlib import Path
 
-import glyphlearn
+import pytest
+from drawn import digits
 
-LAYERS = "errors results text files compute images features methods formats model learners plots studio cli"
+import glyphlearn
+from glyphlearn.registry import RECOGNISERS, Recogniser
+
+LAYERS = """errors results text files progress stored _compute images pretrained constraints segmentation
+datasets evaluation registry lines glyphs papers storage reading teaching model learners plots
+export studio cli"""
+
+
+def imported(node):
+    """The layers that the code imports when it runs, inside functions too."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        for alias in node.names:
+            parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
+            if parts[0] == "glyphlearn" and parts[1:]:
+                yield "model" if parts[1] in glyphlearn.__all__ else parts[1]
+    for child in ast.iter_child_nodes(node):
+        yield from imported(child)
 
 
 def test_imports_run_one_way():
@@ -11,7 +32,21 @@ def test_imports_run_one_way():
     for source in package.rglob("*.py"):
         layer = source.relative_to(package).parts[0].removesuffix(".py")
         if not layer.startswith("__"):
-            used = re.findall(
-                r"^\s*(?:from|import) glyphlearn\.(\w+)", source.read_text("utf-8"), re.MULTILINE
-            )
-            assert set(used) <= set(order[: order.index(layer) + 1]), source
+            used = set(imported(ast.parse(source.read_bytes())))
+            assert used <= set(order[: order.index(layer) + 1]), source
+
+
+@pytest.mark.parametrize("layout", RECOGNISERS)
+def test_each_recogniser_has_the_whole_protocol(layout):
+    kind = RECOGNISERS[layout]
+    wanted = {name for name in [*vars(Recogniser), *Recogniser.__annotations__] if name[0] != "_"}
+    assert wanted <= {*dir(kind), *kind.__annotations__}
+
+
+def test_a_glyph_model_is_read_without_opencv(tmp_path):
+    glyphlearn.teach(*digits(2)).save(tmp_path / "m.glyph")
+    script = (
+        "import sys, numpy, glyphlearn; glyphlearn.load(sys.argv[1]).read(numpy.eye(20));"
+        "assert not {'cv2', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "m.glyph"], check=True)

@@ -3,58 +3,42 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import numpy as np
-
-from glyphlearn.constraints.constraint import Lexicon
 from glyphlearn.datasets.examples import Examples, OnError
 from glyphlearn.datasets.listing import FilePath, Listing
-from glyphlearn.datasets.sources import list_font, list_font_lines
 from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.summary import Summary
-from glyphlearn.glyphs.recogniser import GlyphRecogniser
 from glyphlearn.images import inputs
 from glyphlearn.images.load import ImageLike
-from glyphlearn.lines.synthetic_text import synthetic_texts
 from glyphlearn.progress import Progress, silent
-from glyphlearn.reading.plan import Plan
-from glyphlearn.reading.request import Request
-from glyphlearn.registry import METHODS
+from glyphlearn.reading import testing
+from glyphlearn.reading.batch import Reader
+from glyphlearn.reading.request import ReadingOptions, make_reader
+from glyphlearn.registry import METHODS, RECOGNISERS, Options, Recogniser
 from glyphlearn.results import UNKNOWN, Result
 from glyphlearn.storage import model_file as storage
-from glyphlearn.storage.model_file import ModelFile, Options
+from glyphlearn.storage.model_file import ModelFile
+from glyphlearn.teaching import gather_examples
 
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
-    from glyphlearn.lines.glyph_rows import GlyphRowModel
-    from glyphlearn.lines.recogniser import LineRecogniser
+
+__all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation", "load", "teach"]
 
 logger = logging.getLogger("glyphlearn")
-
-
-class ReadingOptions(TypedDict, total=False):
-    layout: str | None
-    min_confidence: float | None
-    charset: str | None
-    pattern: str | None
-    lexicon: Lexicon | None
-    expect: str | None
-    regions: FilePath | None
 
 
 class Model:
     """Taught examples, and what was learnt from them. Get one from `teach` or `load`."""
 
-    def __init__(
-        self, examples: Examples | ModelFile, options: Options, reader: "GlyphRecogniser | LineRecogniser"
-    ) -> None:
-        self._examples, self._options, self._reader = examples, options, reader
+    def __init__(self, examples: Examples | ModelFile, options: Options, recogniser: Recogniser) -> None:
+        self._examples, self._options, self._recogniser = examples, options, recogniser
         self._forgotten: frozenset[bytes] = frozenset()
-        self._rows: GlyphRowModel | None = None
+        self._lines: LineModel | None = None
+        self._replaceable: storage.FileState | None = None  # a file known to hold no other examples
 
     def __repr__(self) -> str:
         return (
@@ -64,7 +48,7 @@ class Model:
     @property
     def labels(self) -> list[str]:
         """What the model can read, in order: its labels or, for lines, its characters."""
-        return [label for label in self._reader.labels if label != UNKNOWN]
+        return [label for label in self._recogniser.labels if label != UNKNOWN]
 
     @property
     def examples(self) -> dict[str, str]:
@@ -87,7 +71,7 @@ class Model:
     @property
     def summary(self) -> Summary:
         """How well the model expects to do, what it confuses, and which examples look mislabelled."""
-        return self._reader.summary(self._examples.labels)
+        return self._recogniser.summary(self._examples.labels)
 
     def read(self, image: ImageLike, **options: Unpack[ReadingOptions]) -> Result:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
@@ -98,10 +82,10 @@ class Model:
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.
         """
-        results = self._plan(options).results([image])
+        results = self._reader(options).results([image])
         _, result = next(results)
-        if result.message:
-            raise ImageError(result.message)
+        if result.error:
+            raise result.error
         if result.page:
             raise ImageError("the file has several pages; read it with read_many", result.file)
         return result
@@ -119,37 +103,28 @@ class Model:
         Each page of a file gives a result. An image that cannot be read gives one with the status "error".
         `scheduler` is "threads", "processes" (faster for many files), or the address of a Dask cluster.
         """
-        return (result for _, result in self._plan(options).results(inputs.expand(images), jobs, scheduler))
+        return (result for _, result in self._reader(options).results(inputs.expand(images), jobs, scheduler))
 
-    def _plan(self, options: ReadingOptions) -> Plan:
-        return Request(**options).plan(
-            self._reader if isinstance(self._reader, GlyphRecogniser) else None, self._speller
-        )
+    def _reader(self, options: ReadingOptions) -> Reader:
+        return make_reader(self._recogniser, self._line_model, **options)
 
-    def _speller(self) -> "LineModel":
-        from glyphlearn.lines.glyph_rows import GlyphRowModel
-
-        if not isinstance(self._reader, GlyphRecogniser):
-            return self._reader
-        if self._rows is None or self._rows.reader is not self._reader:
-            self._rows = GlyphRowModel(self._reader, self._unpacked().pictures)
-        return self._rows
+    def _line_model(self) -> "LineModel":
+        if self._lines is None:
+            self._lines = self._recogniser.line_model(self._unpacked)
+        return self._lines
 
     def test(
         self, source: Any, labels: Iterable[object] | None = None, **options: Unpack[ReadingOptions]
     ) -> Evaluation | TextEvaluation:
         """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused."""
-        from glyphlearn.evaluation import testing
-
         listing = Listing.of(source, labels, options.get("layout"), self.layout)
-        least = self._reader.min_confidence if (given := options.get("min_confidence")) is None else given
+        least = self._recogniser.min_confidence if (given := options.get("min_confidence")) is None else given
         if listing.layout == "glyph":
-            let_in = (
-                self._reader.rehearsal.let_in if isinstance(self._reader, GlyphRecogniser) else lambda _: None
+            return testing.of_glyphs(
+                listing, self._reader(options), set(self.labels), least, self._recogniser.false_accept
             )
-            return testing.of_glyphs(listing, self._plan(options), set(self.labels), least, let_in)
         layout = options.get("layout") or testing.layout_of(listing, self.layout)
-        return testing.of_text(listing, self._plan(options | {"layout": layout}), least)
+        return testing.of_text(listing, self._reader(options | {"layout": layout}), least)
 
     def update(
         self,
@@ -177,9 +152,10 @@ class Model:
             )
         old = self._unpacked()
         dropped = old.named([forget] if isinstance(forget, str) else forget)
-        examples = old.only(~dropped).updated(_open(listing, font, chars, old, on_error, progress))
-        self._reader = _fit(examples, options, progress)
+        examples = old.only(~dropped).updated(gather_examples(listing, font, chars, old, on_error, progress))
+        self._recogniser = _fit(examples, options, progress)
         self._examples, self._options = examples, options
+        self._lines = self._replaceable = None
         self._forgotten = self._forgotten.union(old.only(dropped).fingerprints())
         return self
 
@@ -190,9 +166,9 @@ class Model:
         other than those that this one was told to forget, or with `force`.
         """
         examples = self._unpacked()
-        if not force:
+        if not force and storage.file_state(path) != self._replaceable:
             storage.check_nothing_lost(path, examples, self._forgotten)
-        storage.write(path, examples, self._options, self._reader)
+        storage.write(path, examples, self._options, self._recogniser)
 
     def _unpacked(self) -> Examples:
         if isinstance(self._examples, ModelFile):
@@ -226,17 +202,21 @@ def teach(
     """
     listing = Listing.of(source, labels, layout)
     options = _checked(method, seed, listing.layout)
-    examples = _open(listing, font, chars, None, on_error, progress)
+    examples = gather_examples(listing, font, chars, None, on_error, progress)
+    replaceable = None
     if replacing is not None:
+        replaceable = storage.file_state(replacing)
         storage.check_nothing_lost(replacing, examples)
-    return Model(examples, options, _fit(examples, options, progress))
+    model = Model(examples, options, _fit(examples, options, progress))
+    model._replaceable = replaceable
+    return model
 
 
 def load(path: FilePath) -> Model:
     """Open a model file. One that another version of the engine fitted is retaught from its examples."""
     file = ModelFile(path)
     if not file.stale:
-        return Model(file, file.options, file.reader())
+        return Model(file, file.options, file.recogniser())
     logger.warning(
         "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
         "To keep the result, run: glyphlearn teach --update -o MODEL",
@@ -246,35 +226,8 @@ def load(path: FilePath) -> Model:
     return Model(examples, file.options, _fit(examples, file.options, silent))
 
 
-def _open(
-    listing: Listing,
-    font: FilePath | None,
-    chars: str,
-    known: Examples | None,
-    on_error: OnError | None,
-    progress: Progress,
-) -> Examples:
-    """The listed examples, and those drawn with the font."""
-    if bool(font) != bool(chars.strip()):
-        raise SourceError("a font and the characters to take from it go together")
-    if listing.layout == "glyph":
-        entries = list_font(font, chars) if font else []
-        examples = Examples.opened(listing, on_error, progress)
-        drawn = Examples.opened(Listing.of_entries(entries, "glyph"), None, silent)
-    else:
-        from glyphlearn.images.fonts import drawable
-        from glyphlearn.lines.page_matching import open_lines
-
-        taught = [*listing.labels, *(known.only(~known.drawn).labels if known else ())]
-        taught = [line for text in taught for line in text.splitlines()]
-        entries = list_font_lines(font, synthetic_texts(chars, drawable(font, taught))) if font else []
-        examples = open_lines(listing, known, on_error, progress)
-        drawn = open_lines(Listing.of_entries(entries, "line"), None, None, silent)
-    return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
-
-
-def _fit(examples: Examples, options: Options, progress: Progress) -> "GlyphRecogniser | LineRecogniser":
-    return storage.reader_type(options).fit(examples, options.method, options.seed, progress)
+def _fit(examples: Examples, options: Options, progress: Progress) -> Recogniser:
+    return RECOGNISERS[options.layout].fit(examples, options, progress)
 
 
 def _checked(method: str, seed: int, layout: str) -> Options:

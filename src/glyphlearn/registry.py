@@ -1,4 +1,4 @@
-"""The `Recogniser` protocol, and the tables of what implements it. A row is imported when it is first used."""
+"""The `Recogniser` protocol, and the tables of what implements it. A row is imported on first use."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,8 +1,10 @@
 """What reading gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
+
+from glyphlearn.errors import ImageError
 
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 
@@ -13,7 +15,7 @@ UNKNOWN = "_unknown"  # the label of things to refuse
 
 
 class Alternative(NamedTuple):
-    """A runner-up, and the chance that it is the right reading."""
+    """A runner-up, and the probability that it is the right reading."""
 
     text: str
     confidence: float
@@ -58,11 +60,12 @@ class Result:
     """The reading of one image, or of one page of a file that has several.
 
     `text` is the label if `status` is "read", and otherwise None. `guess` is the best label whatever the
-    status, and `confidence` is the chance that it is right. `nearest` names the taught example that is
+    status, and `confidence` is the probability that it is right. `nearest` names the taught example that is
     most like the image. `file` is None for an image that came as an array or a Pillow image.
 
     For a line or a page, `text` has U+FFFD at each refused character, `lines` has the details, and `size`
-    is the image's width and height.
+    is the image's width and height. If the image could not be read, `message` says why, and `error` has
+    the path and the cause apart.
     """
 
     status: Status
@@ -76,9 +79,15 @@ class Result:
     message: str | None = None
     lines: list[Line] | None = None
     size: tuple[int, int] | None = None
+    error: ImageError | None = field(default=None, compare=False, repr=False)
+
+    def failed(self, error: ImageError) -> Self:
+        """Record why the image could not be read, and return this result."""
+        self.status, self.message, self.error = "error", str(error), error
+        return self
 
     def to_dict(self) -> dict[str, Any]:
-        """As `--format jsonl` prints it."""
+        """Return the fields as `--format jsonl` prints them."""
         return {
             "file": self.file,
             **({"page": self.page} if self.page else {}),
@@ -99,7 +108,7 @@ class Result:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        """From what `to_dict` gives, with or without a `size`."""
+        """Rebuild a result from what `to_dict` gives, with or without a `size`."""
         result = cls(**fields)
         result.alternatives = tuple(Alternative(**each) for each in fields.get("alternatives", ()))
         if "lines" in fields:
@@ -115,7 +124,7 @@ def box_around(parts: Iterable[Line | Word | Char]) -> Box:
 
 
 def _line_dict(line: Line) -> dict[str, Any]:
-    """By hand, as `dataclasses.asdict` takes a fifth as long as reading does."""
+    """Convert by hand, as `dataclasses.asdict` takes a fifth as long as reading does."""
 
     def common(part: Line | Word | Char) -> dict[str, Any]:
         return {"text": part.text, "guess": part.guess, "confidence": part.confidence, "box": list(part.box)}

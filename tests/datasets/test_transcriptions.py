@@ -106,7 +106,7 @@ def test_altered_xml_is_read_or_refused(tmp_path_factory, xml, start, length, te
     files = {"p.jpg": "", "p.xml": xml[:start] + text + xml[start + length :]}
     with contextlib.suppress(SourceError):
         for entry in listed(tmp_path_factory.mktemp("xml"), files):
-            assert cut_outline(np.zeros((30, 50), np.uint8), entry.outline).size
+            assert cut_outline(np.zeros((30, 50), np.uint8), entry.outline, np.eye(3)).pixels.size
 
 
 @settings(derandomize=True)
@@ -119,7 +119,7 @@ def test_tidy_text_stays_as_it_is(text):
 def test_what_is_outside_an_outline_becomes_paper():
     grey = np.full((100, 200), 180, np.uint8)
     grey[25:30, 30:40], grey[52:58, 22:40] = 50, 0
-    cut = cut_outline(grey, [(0.1, 0.2), (0.9, 0.4), (0.9, 0.6), (0.1, 0.4)])
+    cut = cut_outline(grey, [(0.1, 0.2), (0.9, 0.4), (0.9, 0.6), (0.1, 0.4)], np.eye(3)).pixels
     assert np.count_nonzero(cut == 50) == np.count_nonzero(cut != 180) == 50
 
 

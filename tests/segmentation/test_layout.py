@@ -7,11 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from glyphlearn.segmentation.page import find_lines
+from glyphlearn.segmentation.segment import segment
 
 
 def looks_like_page(grey):
-    return bool(find_lines(grey, if_page=True))
+    return not segment(grey).is_line
+
+
+def find_lines(grey, **options):
+    return [line.crop() for line in segment(grey, "page", **options).lines]
 
 
 TEXT = "the quick brown fox jumps over a lazy dog, Hillary's 3.14 (jugs) of light equipment by night."
@@ -50,7 +54,7 @@ class Page:
         for line, (left, top, right, bottom) in zip(lines, self.boxes, strict=True):
             ends = np.array([[[left, (top + bottom) / 2], [right, (top + bottom) / 2]]])
             ends = ends if turn is None else cv2.transform(ends, turn)
-            (x0, y0), (x1, y1) = cv2.transform(ends, cv2.invertAffineTransform(line.to_page))[0]
+            (x0, y0), (x1, y1) = cv2.transform(ends, cv2.invertAffineTransform(line.to_source[:2]))[0]
             height, width = line.pixels.shape
             assert 0 < x0 < height
             assert 0 < width - x1 < height
@@ -153,8 +157,8 @@ def display(*rows):
     grey = np.full((30 + 90 * len(rows), 340), 200, np.uint8)
     for row, digits in enumerate(rows):
         for place, digit in enumerate(digits):
-            for segment in SEGMENTS[digit]:
-                a, b = np.reshape(STROKES[segment], (2, 2)) * 30 + (25 + 50 * place, 25 + 90 * row)
+            for stroke in SEGMENTS[digit]:
+                a, b = np.reshape(STROKES[stroke], (2, 2)) * 30 + (25 + 50 * place, 25 + 90 * row)
                 cv2.line(grey, (a + (b - a) // 5).tolist(), (b - (b - a) // 5).tolist(), 30, 4)
     return grey
 
@@ -204,3 +208,24 @@ def test_any_image_is_laid_out(height, width, n_boxes):
     looks_like_page(grey)
     assert all(line.pixels.size for line in find_lines(grey))
     assert np.array_equal(grey, before)
+
+
+def test_columns_are_blocks_whose_lines_have_outlines_baselines_and_ids():
+    page = Page().prose(40, 40, 360, 8).prose(490, 40, 360, 8)
+    found = segment(np.array(page.image))
+    assert found.is_page()
+    assert [len(block.lines) for block in found.blocks] == [8, 8]
+    assert len({line.id for line in found.lines}) == 16
+    for number, (line, box) in enumerate(zip(found.lines, page.boxes, strict=True)):
+        assert np.allclose([*line.outline.min(axis=0), *line.outline.max(axis=0)], box, atol=4)
+        level = 40 + int(number % 8 * 22 * 1.4) + ImageFont.load_default(22).getmetrics()[0]
+        assert np.allclose(line.baseline[:, 1], level, atol=5)
+
+
+def test_marked_lines_keep_their_ids_and_map_back_to_the_image():
+    grey = np.full((100, 200), 255, np.uint8)
+    grey[30, 70] = 0
+    (line,) = segment(grey, outlines={"l7": ((0.1, 0.2), (0.9, 0.2), (0.9, 0.5), (0.1, 0.5))}).lines
+    pixels, to_source = line.crop()
+    ((y, x),) = np.argwhere(pixels == 0)
+    assert (line.id, (to_source @ [x, y, 1]).tolist()) == ("l7", [70, 30, 1])

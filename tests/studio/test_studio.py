@@ -17,6 +17,7 @@ from studio_kit import Client, serving, until
 from studio_samples import PROSE, contents, loose_digits, png, printed
 
 import glyphlearn
+from glyphlearn.datasets.sources import list_source
 from glyphlearn.glyphs.grouping import MAX_GROUP, embed, group
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.studio import guard
@@ -207,6 +208,14 @@ def test_nothing_outside_the_folder_is_reached(empty):
         studio.do("regions", 400, reference=name, regions=[{"name": "a", "box": [0, 0, 9, 9]}])
     assert studio.settled()["taught"] == 0
     assert studio.post("/read", content=png(digits(1)[0][0])).status_code == 409
+
+
+def test_of_two_versions_of_an_image_the_one_that_teach_takes_is_taught(tmp_path):
+    for name in "x.bin.png", "x.nrm.png", "x.gt.txt":
+        (tmp_path / name).write_text("text")
+    desk = LineDesk(History(Folder(tmp_path)))
+    desk.refresh()
+    assert list(desk.examples) == [entry.name for entry in list_source(tmp_path)] == ["x.nrm.png"]
 
 
 def test_bad_uploads_are_refused_by_name(empty, monkeypatch):

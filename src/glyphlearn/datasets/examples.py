@@ -48,7 +48,7 @@ class Examples:
                     names.append(f"{listing.names[number]}#{page}" if page else listing.names[number])
                     labels.append(listing.labels[number])
                 else:
-                    report(ImageError(error), on_error)
+                    report(error, on_error)
             parts.append(pictures)
             size += pictures.layout[:, 1:].prod(axis=1).sum()
             check_pixels(size)

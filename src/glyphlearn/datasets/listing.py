@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from glyphlearn.datasets.page_xml import Outline
 from glyphlearn.datasets.sources import Entry, list_source
 from glyphlearn.errors import GlyphlearnError, SourceError
+from glyphlearn.segmentation.containers import Outline
 from glyphlearn.text import composed, plain_pages
 
 FilePath = str | os.PathLike[str]

@@ -9,8 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from glyphlearn.errors import SourceError
-
-Outline = tuple[tuple[float, float], ...]
+from glyphlearn.segmentation.containers import Outline
 
 ROOTS = ("alto", "PcGts")
 

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.datasets.idx import GZIP_MAGIC, UNSIGNED_BYTES, read_idx
-from glyphlearn.datasets.page_xml import Outline
 from glyphlearn.datasets.tables import read_table
 from glyphlearn.datasets.transcriptions import find_transcriptions
 from glyphlearn.errors import SourceError, cause
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
 from glyphlearn.results import UNKNOWN
+from glyphlearn.segmentation.containers import Outline, layout_of_text
 
 STUDIO = ".studio"  # The studio keeps its history here, and its unlabelled images beside the class folders.
 LABEL_FILES = (".label", ".label.txt")  # Notepad adds the ending unasked.
@@ -87,7 +87,7 @@ def _list_folder(source: str) -> list[Entry]:
     entries = []
     for image, text, line, outline in transcriptions:
         name = _clean(image.relative_to(source).as_posix() + (f"#{line}" if line else ""))
-        entries.append(Entry(name, text, str(image), "page" if {*text} & {*"\n\f"} else "line", outline))
+        entries.append(Entry(name, text, str(image), layout_of_text(text), outline))
     return entries
 
 

@@ -3,13 +3,14 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from glyphlearn.datasets.page_xml import MarkedLine, Outline, read_page_xml
+from glyphlearn.datasets.page_xml import MarkedLine, read_page_xml
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import find_files, is_image_name
+from glyphlearn.segmentation.containers import Outline
 from glyphlearn.text import one_line, plain_pages
 
 TEXT_ENDING = ".gt.txt"
@@ -29,34 +30,43 @@ class Transcription(NamedTuple):
 
 
 def find_transcriptions(folder: str) -> list[Transcription] | None:
-    """In the order of the images' names. None if the folder has no file of these kinds."""
+    """Return the transcriptions in their images' name order, or None if the folder has no such files."""
     files = [*find_files(folder, lambda name: is_image_name(name) or _is_transcription(name))]
     if not any(map(_is_transcription, files)):
         return None
-    paths = [Path(file) for file in files]
-    images = [path for path in paths if is_image_name(path.name)]
-    texts = [path for path in paths if path.name.lower().endswith(TEXT_ENDING)]
+    images = list(filter(is_image_name, files))
     # Backwards, so that page/ comes before alto/: its outlines are the closer ones.
-    pages = {p: page for p in paths[::-1] if p.suffix.lower() == ".xml" and (page := read_page_xml(p))}
-    if not texts and not pages:
+    pages = {f: page for f in files[::-1] if f.lower().endswith(".xml") and (page := read_page_xml(Path(f)))}
+    versions = _versions(images)
+    paired = {
+        file: next(filter(None, map(versions.get, map(_key, _xml_places(Path(file), page.image)))), [])
+        for file, page in pages.items()
+    } | images_of_texts(files)
+    if not paired:
         return None
 
-    versions = _versions(images)
-    found: dict[Path, list[Transcription]] = {}
-    paired: set[Path] = set()
-    for path in [*pages, *texts]:
-        places = _xml_places(path, pages[path].image) if path in pages else [str(path)[: -len(TEXT_ENDING)]]
-        if not (same := next(filter(None, (versions.get(_key(place)) for place in places)), None)):
-            logger.warning("%s: no image goes with this transcription, so it is left out", path)
-        elif not found.get(image := same[0]):
-            paired.update(same[1:])
-            found[image] = list(
-                _of_lines(image, pages[path].lines) if path in pages else _of_file(image, path)
+    found: dict[str, list[Transcription]] = {}
+    spare: set[str] = set()
+    for file, same in paired.items():
+        if not same:
+            logger.warning("%s: no image goes with this transcription, so it is left out", Path(file))
+        elif not found.get(same[0]):
+            spare.update(same[1:])
+            best = Path(same[0])
+            found[same[0]] = list(
+                _of_lines(best, pages[file].lines) if file in pages else _of_file(best, Path(file))
             )
     for image in images:
-        if not found.get(image) and image not in paired:
-            logger.warning("%s: no transcription, so this image is left out", image)
+        if not found.get(image) and image not in spare:
+            logger.warning("%s: no transcription, so this image is left out", Path(image))
     return [transcription for image in images for transcription in found.get(image, [])]
+
+
+def images_of_texts(files: Collection[str]) -> dict[str, list[str]]:
+    """Map each .gt.txt among these files to the versions of its image, with the one to teach first."""
+    versions = _versions(list(filter(is_image_name, files)))
+    texts = (file for file in files if file.lower().endswith(TEXT_ENDING))
+    return {text: versions.get(_key(text[: -len(TEXT_ENDING)]), []) for text in texts}
 
 
 def _is_transcription(name: str) -> bool:
@@ -64,15 +74,15 @@ def _is_transcription(name: str) -> bool:
 
 
 def _key(path: Path | str) -> str:
-    return unicodedata.normalize("NFC", str(path))
+    return unicodedata.normalize("NFC", str(Path(path)))
 
 
-def _versions(images: list[Path]) -> dict[str, list[Path]]:
-    """The images that each name may mean, best first: x may mean x.png, x.nrm.png or x.bin.png."""
+def _versions(images: list[str]) -> dict[str, list[str]]:
+    """Map each name to the images that it may mean, best first: x may mean x.png, x.nrm.png or x.bin.png."""
     versions = {_key(image): [image] for image in images}
     for version in VERSIONS:
         for image in images:
-            if (stem := _key(image.with_suffix(""))).endswith(version):
+            if (stem := _key(Path(image).with_suffix(""))).endswith(version):
                 versions.setdefault(stem.removesuffix(version), []).append(image)
     return versions
 

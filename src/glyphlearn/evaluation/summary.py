@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.stored import Stored
 
-SUSPICION = 0.8  # the chance of another label at which an example looks mislabelled
+SUSPICION = 0.8  # the probability of another label at which an example looks mislabelled
 
 
 class Confusion(NamedTuple):
@@ -28,20 +28,20 @@ class Suspect(NamedTuple):
 
 
 def commonest_confusions(pairs: Iterable[tuple[str, str]]) -> list[Confusion]:
-    """From pairs of a label and a guess."""
+    """Count the pairs of a label and a guess that differ, commonest first."""
     wrong = Counter(pair for pair in pairs if pair[0] != pair[1])
     return [Confusion(label, guess, times) for (label, guess), times in wrong.most_common()]
 
 
 @dataclass(frozen=True)
 class ValidationRecord:
-    """Taught examples read as if they were new, and the confidences of those whose class was left out."""
+    """The validation predictions of a glyph recogniser. The fields' names are keys in the model file."""
 
-    examples: NDArray
-    guesses: NDArray
-    confidences: NDArray
-    fair: NDArray
-    strangers: NDArray
+    examples: NDArray  # the indices of the examples that were tried
+    guesses: NDArray  # each one's leave-one-out class
+    confidences: NDArray  # and its confidence
+    fair: NDArray  # whether it stands for new images, and so counts in the expected error
+    strangers: NDArray  # its leave-class-out confidence, or -1 if that could not be tried
 
     def to_arrays(self) -> dict[str, NDArray]:
         return vars(self).copy()
@@ -57,8 +57,8 @@ class ValidationRecord:
             stored.take("strangers", np.float64, examples.shape, (-1, 1)),
         )
 
-    def let_in(self, min_confidence: float) -> float | None:
-        """The share of untaught images that would be read. A stranger of -1 could not be tried."""
+    def false_accept(self, min_confidence: float) -> float | None:
+        """Estimate the share of untaught images that would be read, from leaving each class out."""
         tried = self.strangers[self.strangers >= 0]
         return float((tried >= min_confidence).mean()) if len(tried) else None
 
@@ -86,7 +86,7 @@ class Summary:
     @classmethod
     def of(
         cls,
-        rehearsal: ValidationRecord,
+        validation: ValidationRecord,
         names: list[str],
         labels: list[str],
         looks_at: str,
@@ -96,18 +96,18 @@ class Summary:
         known = list(counts)
         read = [
             Suspect(names[example], labels[example], known[guess])
-            for example, guess in zip(rehearsal.examples, rehearsal.guesses, strict=True)
+            for example, guess in zip(validation.examples, validation.guesses, strict=True)
         ]
-        fair = [read[index] for index in np.flatnonzero(rehearsal.fair)]
-        surest = np.argsort(-rehearsal.confidences, kind="stable")
-        sure = [read[index] for index in surest if rehearsal.confidences[index] >= SUSPICION]
+        fair = [read[index] for index in np.flatnonzero(validation.fair)]
+        surest = np.argsort(-validation.confidences, kind="stable")
+        sure = [read[index] for index in surest if validation.confidences[index] >= SUSPICION]
         return cls(
             counts,
             looks_at,
             len(fair),
             float(np.mean([label != guess for _, label, guess in fair])) if fair else None,
-            float(np.mean(rehearsal.confidences[rehearsal.fair] < min_confidence)) if fair else None,
-            rehearsal.let_in(min_confidence),
+            float(np.mean(validation.confidences[validation.fair] < min_confidence)) if fair else None,
+            validation.false_accept(min_confidence),
             commonest_confusions((label, guess) for _, label, guess in fair),
             [example for example in sure if example.label != example.guess and counts[example.label] > 1],
         )

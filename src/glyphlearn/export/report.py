@@ -155,7 +155,7 @@ def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterat
 
 
 def _lines(evaluation: TextEvaluation, listing: Listing) -> Iterator[Html]:
-    from glyphlearn.lines.page_matching import openers
+    from glyphlearn.datasets.text_images import openers
 
     faults = [
         (number, *line)

@@ -1,13 +1,16 @@
-"""Everything that is fitted to the examples, and how it turns pictures into results."""
+"""The glyph recogniser: a classifier, with calibration and the refusal of blank and strange images."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.logistic import softmax
 from glyphlearn._compute.threads import serial_libraries
+from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import Examples, check_counts
 from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.summary import Summary, ValidationRecord
@@ -17,62 +20,86 @@ from glyphlearn.glyphs.emptiness import BLANK, MARKED, Emptiness
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.progress import Progress
-from glyphlearn.registry import METHODS
+from glyphlearn.registry import METHODS, BatchReader, Options
 from glyphlearn.results import UNKNOWN, Alternative, Result
 from glyphlearn.stored import Stored, nested
+
+if TYPE_CHECKING:
+    from glyphlearn.lines.decoder import LineModel
 
 VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
+class Prediction(NamedTuple):
+    """The likeliest `classes` of n images, best first, and their calibrated `probabilities`, each (n, k)."""
+
+    classes: NDArray
+    probabilities: NDArray
+    ambiguous: NDArray  # (n,): whether the doubt is between two taught classes
+    blank: NDArray  # (n,): whether the image shows nothing
+
+
 def number_labels(labels: list[str]) -> tuple[list[str], NDArray, int | None]:
-    """The distinct labels in order, each example's place among them, and that of things to refuse."""
+    """Return the sorted distinct labels, each example's class, and the reject class if there is one."""
     places = {label: place for place, label in enumerate(sorted(set(labels)))}
     return list(places), np.array([places[label] for label in labels], np.int64), places.get(UNKNOWN)
 
 
 @dataclass(frozen=True)
 class GlyphRecogniser:
-    """`labels` are the classes', and `names` the examples'."""
+    """The `Recogniser` of single glyphs. `labels` name the classes, and `names` the examples."""
 
     min_confidence: ClassVar[float] = MIN_CONFIDENCE
 
     labels: list[str]
     names: list[str]
     unknown: int | None
-    recogniser: Classifier
+    classifier: Classifier
     calibration: Calibration
     emptiness: Emptiness
-    rehearsal: ValidationRecord
+    validation: ValidationRecord
 
     @classmethod
-    def fit(cls, examples: Examples, method: str, seed: int, progress: Progress) -> Self:
+    def fit(cls, examples: Examples, options: Options, progress: Progress) -> Self:
         check_counts(examples.labels, "glyph")
         labels, classes, unknown = number_labels(examples.labels)
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
         with serial_libraries:
-            recogniser, trial = METHODS[method].fit(
-                examples.pictures, classes, np.random.default_rng(seed), progress
+            classifier, trial = METHODS[options.method].fit(
+                examples.pictures, classes, np.random.default_rng(options.seed), progress
             )
             calibration = Calibration.fit(trial, classes, unknown)
-        unseen, untaught = rank(trial.leave_one_out, unknown), rank(trial.leave_class_out, unknown)
+        one_out, class_out = rank(trial.leave_one_out, unknown), rank(trial.leave_class_out, unknown)
         real = classes[trial.examples] != unknown
-        rehearsal = ValidationRecord(
+        validation = ValidationRecord(
             trial.examples,
-            unseen.classes[:, 0],
-            calibration.probabilities(unseen).of_classes[:, 0],
+            one_out.classes[:, 0],
+            calibration.probabilities(one_out).of_classes[:, 0],
             trial.fair & real,
             np.where(
-                real & (unseen.classes.shape[1] > 1), calibration.probabilities(untaught).of_classes[:, 0], -1
+                real & (one_out.classes.shape[1] > 1),
+                calibration.probabilities(class_out).of_classes[:, 0],
+                -1,
             ),
         )
         emptiness = Emptiness.fit(examples.pictures, classes)
-        return cls(labels, examples.names, unknown, recogniser, calibration, emptiness, rehearsal)
+        return cls(labels, examples.names, unknown, classifier, calibration, emptiness, validation)
+
+    def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> BatchReader:
+        least = self.min_confidence if min_confidence is None else min_confidence
+        allowed = constraint.allows(self.labels) if constraint else None
+        return partial(self.read, min_confidence=least, allowed=allowed)
+
+    def line_model(self, examples: Callable[[], Examples]) -> "LineModel":
+        from glyphlearn.glyphs.rows import GlyphRowModel  # Single glyphs need not wait for OpenCV.
+
+        return GlyphRowModel(self, examples().pictures)
 
     def read(
         self, pictures: ImageBatch, min_confidence: float, allowed: NDArray | None = None
     ) -> list[Result]:
-        """If only some classes are `allowed`, what is plainly another is a mismatch."""
+        """Read each image as one glyph. What is plainly of a class that is not `allowed` is a mismatch."""
         if not len(pictures):
             return []
         evidence, kinds = self._judge(pictures)
@@ -92,14 +119,22 @@ class GlyphRecogniser:
                 plain.status = "mismatch"
         return free
 
-    def _results(self, evidence: Evidence, kinds: NDArray, min_confidence: float) -> list[Result]:
+    def predict(self, pictures: ImageBatch) -> Prediction:
+        """Rank the classes for each image. What the probabilities leave of 1 is that of an untaught class."""
+        return self._predicted(*self._judge(pictures))
+
+    def _predicted(self, evidence: Evidence, kinds: NDArray) -> Prediction:
         ranking = rank(evidence, self.unknown)
-        probabilities, torn = self.calibration.probabilities(ranking)
-        probabilities[kinds != MARKED], torn[kinds != MARKED] = 0, False
+        probabilities, ambiguous = self.calibration.probabilities(ranking)
+        probabilities[kinds != MARKED], ambiguous[kinds != MARKED] = 0, False
+        return Prediction(ranking.classes, probabilities, ambiguous, kinds == BLANK)
+
+    def _results(self, evidence: Evidence, kinds: NDArray, min_confidence: float) -> list[Result]:
+        classes, probabilities, ambiguous, blank = self._predicted(evidence, kinds)
         sure = (probabilities[:, 0] >= min_confidence) & (probabilities[:, 0] > 0)
-        statuses = np.select([kinds == BLANK, sure, torn], ["blank", "read", "ambiguous"], "unknown")
+        statuses = np.select([blank, sure, ambiguous], ["blank", "read", "ambiguous"], "unknown")
         # Column by column, as Python's share of the time is large, and is not spread over the cores.
-        guesses, *others = ([self.labels[label] for label in column] for column in ranking.classes.T.tolist())
+        guesses, *others = ([self.labels[label] for label in column] for column in classes.T.tolist())
         confidences, *shares = probabilities.T.tolist()
         runners_up = [
             map(Alternative._make, zip(*pair, strict=True)) for pair in zip(others, shares, strict=True)
@@ -117,33 +152,39 @@ class GlyphRecogniser:
         ]
 
     def probabilities(self, pictures: ImageBatch) -> NDArray:
-        """Of each class, (n, classes), given that each picture shows one of them."""
+        """Return the (n, classes) probabilities, given that each image shows one of the classes."""
         return softmax(self.calibration.slope * self._judge(pictures)[0].scores.astype(np.float64))
 
     def _judge(self, pictures: ImageBatch) -> tuple[Evidence, NDArray]:
-        scene = ForegroundMaps(pictures)
-        return self.emptiness.screen(scene, self.recogniser.judge(scene))
+        maps = ForegroundMaps(pictures)
+        return self.emptiness.screen(maps, self.classifier.judge(maps))
 
     def summary(self, labels: list[str]) -> Summary:
-        """`labels` are the examples'."""
-        return Summary.of(self.rehearsal, self.names, labels, self.recogniser.describe(), MIN_CONFIDENCE)
+        return Summary.of(self.validation, self.names, labels, self.classifier.describe(), MIN_CONFIDENCE)
 
-    def to_arrays(self) -> dict[str, NDArray]:
-        parts = "recogniser", "calibration", "emptiness", "rehearsal"
-        return {
-            key: array
-            for part in parts
-            for key, array in nested(part, getattr(self, part).to_arrays()).items()
-        }
+    def false_accept(self, min_confidence: float) -> float | None:
+        return self.validation.false_accept(min_confidence)
 
     @classmethod
-    def from_arrays(cls, stored: Stored, names: list[str], example_labels: list[str], method: str) -> Self:
-        labels, classes, unknown = number_labels(example_labels)
+    def versions(cls, options: Options) -> list[int]:
+        return [VERSION, METHODS[options.method].version]
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return (
+            nested("recogniser", self.classifier.to_arrays())
+            | nested("calibration", self.calibration.to_arrays())
+            | nested("emptiness", self.emptiness.to_arrays())
+            | nested("rehearsal", self.validation.to_arrays())
+        )
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
+        labels, classes, unknown = number_labels(labels)
         return cls(
             labels,
             names,
             unknown,
-            METHODS[method].from_arrays(stored.under("recogniser"), classes),
+            METHODS[options.method].from_arrays(stored.under("recogniser"), classes),
             Calibration.from_arrays(stored.under("calibration")),
             Emptiness.from_arrays(stored.under("emptiness"), len(labels)),
             ValidationRecord.from_arrays(stored.under("rehearsal"), classes),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from glyphlearn._compute.threads import spans
-from glyphlearn.errors import ImageError
+from glyphlearn.errors import ImageError, MissingImageError
 from glyphlearn.images.folders import image_files
 from glyphlearn.images.image_batch import BATCH_PICTURES, BATCH_PIXELS, MAX_SIDE, ImageBatch
 from glyphlearn.images.load import MAX_PAGES, ImageLike, Picture, load_pages, page_count
@@ -30,7 +30,7 @@ class Origin(NamedTuple):
     number: int
     file: str | None = None
     page: int | None = None
-    error: str | None = None
+    error: ImageError | None = None
 
 
 class Batch(NamedTuple):
@@ -136,8 +136,9 @@ class _Decoder(NamedTuple):
                 yield Origin(number, file, page), picture
                 page += 1
         except ImageError as error:
-            message = str(error) if opened is image else f"{file}{str(error).removeprefix(str(opened))}"
-            yield Origin(number, file, page, message), None
+            # A new error holds no traceback, and so none of the decoder's pixels.
+            kind = MissingImageError if isinstance(error.__cause__, FileNotFoundError) else ImageError
+            yield Origin(number, file, page, kind(error.cause, error.path and (file or error.path))), None
 
 
 def _under(image: ImageLike) -> Iterator[ImageLike]:

@@ -19,6 +19,7 @@ from glyphlearn.images.pixels import as_bytes, black_and_white
 from glyphlearn.learners import checks
 from glyphlearn.learners.images import validate_images
 from glyphlearn.progress import silent
+from glyphlearn.registry import Options
 
 
 class GlyphClassifier(ClassifierMixin, BaseEstimator):
@@ -59,18 +60,18 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples.opened(listing, None, silent)
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
-        self.reader_ = GlyphRecogniser.fit(examples, "auto", seed, silent)
+        self.recogniser_ = GlyphRecogniser.fit(examples, Options(seed=seed), silent)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The chance of each class, given that the image shows one of them."""
+        """Return the (n, classes) probabilities, given that the image shows one of them."""
         check_is_fitted(self)
 
         def judge(batch: inputs.Batch) -> NDArray:
             for origin in batch.origins:
                 if origin.error or origin.page:
-                    raise ImageError(origin.error or f"{origin.file}: the file has several pages")
-            return self.reader_.probabilities(batch.pictures)
+                    raise origin.error or ImageError("the file has several pages", origin.file)
+            return self.recogniser_.probabilities(batch.pictures)
 
         images = self._as_bytes(validate_images(self, X, self.image_shape, reset=False))
         return np.vstack(list(parallel_map(lambda job: np.vstack([*map(judge, job())]), inputs.jobs(images))))

@@ -33,35 +33,35 @@ class LineModel(Protocol):
     def language(self) -> LanguageModel: ...
     @property
     def min_confidence(self) -> float: ...
-    def posteriors(self, band: LineGeometry, usual: SizePrior | None) -> Posteriors: ...
+    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors: ...
     def calibrated(self, probabilities: NDArray) -> NDArray: ...
 
 
 class Decoder:
-    """A speller with a constraint made ready for its alphabet. Threads may share it."""
+    """A model with a constraint made ready for its alphabet. Threads may share it."""
 
-    def __init__(self, speller: LineModel, constraint: Constraint, min_confidence: float | None) -> None:
-        self.speller, self.constrained = speller, bool(constraint)
-        self.min_confidence = speller.min_confidence if min_confidence is None else min_confidence
-        self.any = np.r_[speller.spaces, np.ones(len(speller.alphabet) - 1, bool)]
-        self.allowed = self.any & constraint.in_charset(speller.alphabet)
-        turns = (False, True) if runs_leftwards(speller.alphabet) or speller.leftwards else (False,)
-        self.automata = [constraint.automata(speller.alphabet, reverse) for reverse in turns]
+    def __init__(self, model: LineModel, constraint: Constraint, min_confidence: float | None) -> None:
+        self.model, self.constrained = model, bool(constraint)
+        self.min_confidence = model.min_confidence if min_confidence is None else min_confidence
+        self.any = np.r_[model.spaces, np.ones(len(model.alphabet) - 1, bool)]
+        self.allowed = self.any & constraint.in_charset(model.alphabet)
+        turns = (False, True) if runs_leftwards(model.alphabet) or model.leftwards else (False,)
+        self.automata = [constraint.automata(model.alphabet, reverse) for reverse in turns]
 
     def line(
-        self, band: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
+        self, geometry: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
     ) -> Line | None:
         """None if there is no character in it. `to_page` maps its pixels to those of a page of `size`."""
-        speller, lattice = self.speller, self.speller.posteriors(band, usual)
-        reading = search(lattice.probabilities, speller.language, self.any) or Reading.empty()
+        model, posteriors = self.model, self.model.posteriors(geometry, usual)
+        reading = search(posteriors.probabilities, model.language, self.any) or Reading.empty()
         if not len(reading.symbols):
             return None
         mismatch = False
         if self.constrained:
             backwards = len(self.automata) > 1 and runs_leftwards(
-                [speller.alphabet[s] for s in reading.symbols]
+                [model.alphabet[s] for s in reading.symbols]
             )
-            held = search(lattice.probabilities, speller.language, self.allowed, self.automata[backwards])
+            held = search(posteriors.probabilities, model.language, self.allowed, self.automata[backwards])
             if held and len(held.symbols) and not held.forced and not _invents(held):
                 reading = held
             else:
@@ -69,12 +69,12 @@ class Decoder:
 
         inked = reading.symbols != SPACE
         boxes = np.zeros((len(inked), 4))
-        boxes[inked] = lattice.boxes(reading.symbols[inked], reading.frames[inked], to_page)
+        boxes[inked] = posteriors.boxes(reading.symbols[inked], reading.frames[inked], to_page)
         corners = np.rint(boxes[:, :2]).clip(0, np.subtract(size, 1))
         boxes = np.hstack([corners, np.rint(boxes[:, 2:]).clip(corners + 1, size)]).astype(int)
-        confidences = speller.calibrated(reading.probabilities).round(4)
+        confidences = model.calibrated(reading.probabilities).round(4)
         refused = inked & (confidences < self.min_confidence)
-        seen = [speller.alphabet[symbol] for symbol in reading.symbols]
+        seen = [model.alphabet[symbol] for symbol in reading.symbols]
         chars = [
             Char(REFUSED if no else guess, guess, confidence, cast(Box, tuple(box)))
             for no, guess, confidence, box in zip(

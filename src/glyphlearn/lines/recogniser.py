@@ -1,6 +1,7 @@
-"""Everything that is fitted to transcribed lines."""
+"""The line recogniser: a network, a language model, and the calibration of their confidences."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -10,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from glyphlearn._compute.logistic import fit_odds, sigmoid
 from glyphlearn._compute.threads import parallel_map, serial_libraries
+from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import MAX_LABELS, Examples
 from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.metrics import character_confusions, character_error
@@ -22,9 +24,11 @@ from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.training import Trainer
 from glyphlearn.progress import Progress
+from glyphlearn.registry import Options
 from glyphlearn.stored import Stored, nested
 from glyphlearn.text import SPACE, alphabet_of, characters, reordering, runs_leftwards, symbols_of
 
+VERSION = 1  # of what is fitted here beside the engine; raise it to have old models retaught
 MIN_CHAR_CONFIDENCE = 0.8  # by default, characters under this are refused
 ODDS, ODDS_SPREAD = np.array([0.9, 0.0]), np.array([0.15, 0.3])  # log odds of being right, from the network's
 
@@ -52,9 +56,9 @@ class LineRecogniser:
         return self.alphabet[1:]
 
     @classmethod
-    def fit(cls, examples: Examples, method: str, seed: int, progress: Progress) -> Self:
-        if method != "auto":
-            raise SourceError(f"the method {method} learns glyphs, not lines")
+    def fit(cls, examples: Examples, options: Options, progress: Progress) -> Self:
+        if options.method != "auto":
+            raise SourceError(f"the method {options.method} learns glyphs, not lines")
         if not len(examples):
             raise SourceError("there is nothing to teach: no readable line has a text")
         alphabet = alphabet_of(examples.labels)
@@ -69,7 +73,9 @@ class LineRecogniser:
             )
         )
         with serial_libraries:
-            course = Trainer(bands, texts, alphabet, ~examples.drawn, np.random.default_rng(seed), progress)
+            course = Trainer(
+                bands, texts, alphabet, ~examples.drawn, np.random.default_rng(options.seed), progress
+            )
             engine, (tried, misfits) = course.finish()
 
         unseen = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *misfits])
@@ -98,7 +104,20 @@ class LineRecogniser:
             "readings": np.frombuffer("".join(f"{text}\n" for text in readings).encode(), np.uint8),
             "refused": np.array(refused.sum() / max(len(refused), 1)),
         }
-        return cls.from_arrays(Stored(arrays), examples.names, examples.labels, method)
+        return cls.from_arrays(Stored(arrays), examples.names, examples.labels, options)
+
+    def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
+        return None
+
+    def line_model(self, examples: Callable[[], Examples]) -> Self:
+        return self
+
+    def false_accept(self, min_confidence: float) -> None:
+        return None
+
+    @classmethod
+    def versions(cls, options: Options) -> list[int]:
+        return [VERSION, LineEngine.version]
 
     def posteriors(self, band: LineGeometry, usual: SizePrior | None) -> Posteriors:
         return self.engine.posteriors(band, usual)
@@ -129,19 +148,19 @@ class LineRecogniser:
         return nested("engine", self.engine.to_arrays()) | self.fitted | {"odds": self.odds}
 
     @classmethod
-    def from_arrays(cls, stored: Stored, names: list[str], texts: list[str], method: str) -> Self:
+    def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
         fitted = {name: stored.take(name, np.bool_, (len(names),)) for name in ("drawn", "tried", "misfits")}
         fitted["readings"] = stored.take("readings", np.uint8, (None,))
         fitted["refused"] = stored.take("refused", np.float64, (), (0, 1))
         stored.require(np.sum(fitted["readings"] == ord("\n")) == len(names), "readings")
-        alphabet = alphabet_of(texts)
+        alphabet = alphabet_of(labels)
         engine = LineEngine.from_arrays(stored.under("engine"), len(alphabet))
-        natural = [texts[line] for line in np.flatnonzero(~fitted["drawn"] & ~fitted["misfits"])]
+        natural = [labels[line] for line in np.flatnonzero(~fitted["drawn"] & ~fitted["misfits"])]
         return cls(
             names,
             alphabet,
-            any(" " in text for text in texts),
-            runs_leftwards("".join(texts[:100])),
+            any(" " in text for text in labels),
+            runs_leftwards("".join(labels[:100])),
             LanguageModel.of(
                 [symbols_of(text, alphabet) for text in natural], alphabet, not engine.tidy, engine.widths
             ),

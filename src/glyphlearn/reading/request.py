@@ -1,20 +1,18 @@
-"""The options of one reading, and the way of reading that they call for."""
+"""The options of one reading, and the reader that they call for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from glyphlearn._compute.threads import serial_libraries
 from glyphlearn.constraints.constraint import Constraint, Lexicon
 from glyphlearn.datasets.listing import FilePath, as_text, check_layout
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
-from glyphlearn.glyphs.recogniser import GlyphRecogniser
 from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import Picture
-from glyphlearn.reading.plan import Plan
+from glyphlearn.reading.batch import Reader
+from glyphlearn.registry import BatchReader, Recogniser
 from glyphlearn.results import REFUSED, Result
 from glyphlearn.segmentation.regions import read_regions
 from glyphlearn.text import characters
@@ -23,51 +21,61 @@ if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
 
-@dataclass(frozen=True)
-class Request:
+class ReadingOptions(TypedDict, total=False):
     """See `Model.read`."""
 
-    layout: str | None = None
-    min_confidence: float | None = None
-    charset: str | None = None
-    pattern: str | None = None
-    lexicon: Lexicon | None = None
-    expect: str | None = None
-    regions: FilePath | None = None
+    layout: str | None
+    min_confidence: float | None
+    charset: str | None
+    pattern: str | None
+    lexicon: Lexicon | None
+    expect: str | None
+    regions: FilePath | None
 
-    def plan(self, glyphs: GlyphRecogniser | None, speller: Callable[[], "LineModel"]) -> Plan:
-        """`glyphs` is the model's reader, if it was taught glyphs."""
-        check_layout(self.layout)
-        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
-            raise GlyphlearnError(f"the least confidence must be from 0 to 1, not {self.min_confidence}")
-        constraint = Constraint.of(self.charset, self.pattern, self.lexicon)
-        glyphs = glyphs if self.layout in (None, "glyph") else None
-        least = MIN_CONFIDENCE if self.min_confidence is None else self.min_confidence
-        if glyphs and not self.regions:
-            allowed = constraint.allows(glyphs.labels) if constraint else None
-            return self._expecting(partial(glyphs.read, min_confidence=least, allowed=allowed), MAX_SIDE)
 
-        from glyphlearn.lines.decoder import Decoder
-        from glyphlearn.reading import transcriber  # single glyphs need not wait for OpenCV
+def make_reader(
+    recogniser: Recogniser,
+    line_model: Callable[[], "LineModel"],
+    *,
+    layout: str | None = None,
+    min_confidence: float | None = None,
+    charset: str | None = None,
+    pattern: str | None = None,
+    lexicon: Lexicon | None = None,
+    expect: str | None = None,
+    regions: FilePath | None = None,
+) -> Reader:
+    """Check the options, and prepare their constraints. `line_model` is called only to read text."""
+    check_layout(layout)
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise GlyphlearnError(f"the least confidence must be from 0 to 1, not {min_confidence}")
+    constraint = Constraint.of(charset, pattern, lexicon)
 
-        read: Callable[[Picture], Result]
-        if not self.regions:
-            spelling = Decoder(speller(), constraint, self.min_confidence)
-            read = partial(transcriber.transcribe, spelling=spelling, layout=self.layout)
-        else:
-            regions, readers = read_regions(self.regions), []
-            for region in regions.regions:
-                own = Constraint.of(region.charset, region.pattern, region.lexicon) or constraint
-                readers.append(
-                    partial(transcriber.read_glyph, glyphs, own.allows(glyphs.labels) if own else None, least)
-                    if glyphs
-                    else partial(transcriber.read_line, Decoder(speller(), own, self.min_confidence))
-                )
-            read = transcriber.RegionReader(regions, readers)
-        return self._expecting(partial(_one_by_one, read), MAX_PAGE_SIDE)
+    def glyph_reader(constraint: Constraint) -> BatchReader | None:
+        return recogniser.glyph_reader(constraint, min_confidence) if layout in (None, "glyph") else None
 
-    def _expecting(self, read: Callable[[ImageBatch], list[Result]], max_side: int) -> Plan:
-        return Plan(read if self.expect is None else partial(_checked, read, as_text(self.expect)), max_side)
+    def expecting(read: BatchReader, max_side: int) -> Reader:
+        return Reader(read if expect is None else partial(_checked, read, as_text(expect)), max_side)
+
+    if not regions and (read := glyph_reader(constraint)):
+        return expecting(read, MAX_SIDE)
+
+    from glyphlearn.lines.decoder import Decoder  # Single glyphs need not wait for OpenCV.
+    from glyphlearn.reading import transcriber
+    from glyphlearn.segmentation.form import Form
+
+    def region_reader(constraint: Constraint) -> transcriber.RegionReader:
+        if read := glyph_reader(constraint):
+            return partial(transcriber.read_glyph_region, read)
+        return partial(transcriber.read_line_region, Decoder(line_model(), constraint, min_confidence))
+
+    if regions:
+        form = Form(read_regions(regions))
+        own = (Constraint.of(region.charset, region.pattern, region.lexicon) for region in form.regions)
+        one = partial(transcriber.transcribe_form, form, [region_reader(each or constraint) for each in own])
+    else:
+        one = partial(transcriber.transcribe, Decoder(line_model(), constraint, min_confidence), layout)
+    return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE)
 
 
 def _one_by_one(read: Callable[[Picture], Result], pictures: ImageBatch) -> list[Result]:
@@ -75,7 +83,7 @@ def _one_by_one(read: Callable[[Picture], Result], pictures: ImageBatch) -> list
         return [read(pictures.picture(number)) for number in range(len(pictures))]
 
 
-def _checked(read: Callable[[ImageBatch], list[Result]], expected: str, pictures: ImageBatch) -> list[Result]:
+def _checked(read: BatchReader, expected: str, pictures: ImageBatch) -> list[Result]:
     results = read(pictures)
     for result in results:
         if result.text is not None and not _could_be(result.text, expected):

@@ -1,168 +1,118 @@
-"""Reading pictures of lines, of pages, and of named regions."""
+"""Read the lines of a segmentation: one line, a page, or a form's regions."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from math import prod
-from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.files import stamp
+from glyphlearn.errors import ImageError
 from glyphlearn.glyphs.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
-from glyphlearn.glyphs.recogniser import GlyphRecogniser
 from glyphlearn.images.foreground import ForegroundMaps, to_grey
 from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
-from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.lines.decoder import Decoder, line_of, word_of
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
+from glyphlearn.registry import BatchReader
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
-from glyphlearn.segmentation.alignment import Aligner, square
-from glyphlearn.segmentation.box_borders import without_frame
-from glyphlearn.segmentation.page import FoundLine, find_lines
-from glyphlearn.segmentation.regions import Regions
+from glyphlearn.segmentation.box_borders import without_border
+from glyphlearn.segmentation.containers import Crop, TextLine
+from glyphlearn.segmentation.form import Form
+from glyphlearn.segmentation.outlines import homogeneous, transformed
+from glyphlearn.segmentation.segment import segment
 
-# Reads the pixels of one box, given the map from them to the picture's, and that picture's size.
-BoxReader = Callable[[NDArray[np.uint8], NDArray, tuple[int, int]], Line | None]
+Size = tuple[int, int]  # the source image's width and height
+RegionReader = Callable[[Crop, Size], Line | None]
 
-FRAME_DOUBT = 0.5  # how much surer a reading must be with its frame than without
-FEW_LINES = 3
-STRAY = 10  # characters
+BORDER_DOUBT = 0.5  # how much surer a reading must be with a box's printed border than without
+BREAK_EVEN = 0.6  # the confidence above which a character counts for a reading, and below which against
+STRAY_LENGTH, STRAY_SIZE = (
+    10,
+    0.3,
+)  # A blot or a stamp is under this many characters, and this far off in log size.
 _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
 
 
-def transcribe(picture: Picture, spelling: Decoder, layout: str | None) -> Result:
-    """A line or a page; unless `layout` says which, its look does."""
-    grey, to_source = to_grey(picture.pixels), _to_source(picture)
-    found = (
-        []
-        if layout in ("line", "glyph")
-        else find_lines(grey, spelling.speller.leftwards, if_page=not layout)
-    )
-    lines = _page_lines(found, spelling, to_source, picture.size)
-    if len(lines) > FEW_LINES or (lines and layout == "page"):
+def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result:
+    """Read a line or a page. Where the segmentation cannot tell which, the better reading stands."""
+    found = segment(picture, layout, right_to_left=decoder.model.leftwards)
+    lines = [] if found.is_line else _read_page(decoder, found.lines, picture.size)
+    if lines and found.is_page(len(lines)):
         return _result(lines, picture.size)
-    # A display with small print, or a noisy line, can pass for a page. Whichever reads better stands.
-    band, to_crop = take_line(grey)
-    if (kind := _kind(band)) == MARKED:
-        line = spelling.line(band, None, (to_source @ square(to_crop))[:2], picture.size)
-        lines = max(lines, [line] if line else [], key=lambda lines: _merit(lines) if lines else -np.inf)
-    return _result(lines, picture.size) if lines or kind != NOISE else _noise(picture.size)
+    line, kind = _read_alone(decoder, found.whole.crop(), picture.size)
+    if line and (not lines or _merit([line]) > _merit(lines)):
+        lines = [line]
+    if not lines and kind == NOISE:
+        return Result("unknown", REFUSED, "", lines=[], size=picture.size)
+    return _result(lines, picture.size)
 
 
-def _page_lines(
-    cut: list[FoundLine], spelling: Decoder, to_source: NDArray, size: tuple[int, int]
-) -> list[Line]:
-    found = [(*take_line(line.pixels), line.to_page) for line in cut]
-    usual, lines = SizePrior.of([band for band, _, _ in found]) if found else None, []
-    for band, to_crop, to_page in found:
-        line = spelling.line(band, usual, (to_source @ square(to_page) @ square(to_crop))[:2], size)
-        # A blot, a stamp or a pencil mark: short, unreadable, and not of the type's size.
-        if (
-            line
-            and usual
-            and not (band.length < STRAY and _merit([line]) < 0 and abs(np.log(band.size) - usual.size) > 0.3)
-        ):
+def transcribe_form(form: Form, readers: Sequence[RegionReader], picture: Picture) -> Result:
+    """Read each of a form's regions with its own reader."""
+    try:
+        regions = segment(picture, form=form).lines
+    except ImageError as error:
+        return Result("error", lines=[], size=picture.size).failed(error)
+    lines = []
+    for region, read in zip(regions, readers, strict=True):
+        crop = region.crop()
+        lines.append(read(crop, picture.size) or Line("", "", 0.0, _box(crop, picture.size), [], "blank"))
+        lines[-1].region = region.id
+    return _result(lines, picture.size)
+
+
+def read_line_region(decoder: Decoder, crop: Crop, size: Size) -> Line | None:
+    """Read a region as one line, without the border that a form prints around it."""
+    grey = to_grey(crop.pixels)
+    line, _ = _read_alone(decoder, Crop(grey, crop.to_source), size)
+    if (bare := without_border(grey)) is None:
+        return line
+    # A border's side passes for an l. But what looked like a border may be a script's headline.
+    other, _ = _read_alone(decoder, Crop(bare, crop.to_source), size)
+    return line if line and line.confidence > (other.confidence if other else 0) + BORDER_DOUBT else other
+
+
+def read_glyph_region(read: BatchReader, crop: Crop, size: Size) -> Line | None:
+    """Read a region as one glyph."""
+    (result,) = read(ImageBatch.of(list(load_pages(crop.pixels, MAX_SIDE))))
+    if result.guess is None:
+        return None
+    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(crop, size))
+    return line_of([word_of([char])], result.status, result.confidence)
+
+
+def _read_alone(decoder: Decoder, crop: Crop, size: Size) -> tuple[Line | None, int]:
+    """Read a crop that may be empty. Return its line, and whether it is marked, blank or noise."""
+    geometry, to_source = _located(crop)
+    kind = int(kinds_of(ForegroundMaps(ImageBatch.of_grey([geometry.grey])), LEAST_CONTRAST[0])[0])
+    return decoder.line(geometry, None, to_source, size) if kind == MARKED else None, kind
+
+
+def _read_page(decoder: Decoder, found: list[TextLine], size: Size) -> list[Line]:
+    """Read a page's lines, and drop those that are short, unreadable and not of the type's size."""
+    if not found:
+        return []
+    located = [_located(line.crop()) for line in found]
+    usual, lines = SizePrior.of([geometry for geometry, _ in located]), []
+    for geometry, to_source in located:
+        stray = geometry.length < STRAY_LENGTH and abs(np.log(geometry.size) - usual.size) > STRAY_SIZE
+        if (line := decoder.line(geometry, usual, to_source, size)) and not (stray and _merit([line]) < 0):
             lines.append(line)
     return lines
 
 
+def _located(crop: Crop) -> tuple[LineGeometry, NDArray]:
+    """Return the geometry of a crop's text, and the (2, 3) map from its pixels to the source image's."""
+    geometry, to_crop = take_line(crop.pixels)
+    return geometry, (crop.to_source @ homogeneous(to_crop))[:2]
+
+
 def _merit(lines: list[Line]) -> float:
-    return sum(char.confidence - 0.6 for line in lines for word in line.words for char in word.chars)
+    return sum(char.confidence - BREAK_EVEN for line in lines for word in line.words for char in word.chars)
 
 
-def read_line(
-    spelling: Decoder, pixels: NDArray[np.uint8], to_source: NDArray, size: tuple[int, int]
-) -> Line | None:
-    def read(grey: NDArray[np.uint8]) -> Line | None:
-        band, to_crop = take_line(grey)
-        return (
-            spelling.line(band, None, (to_source @ square(to_crop))[:2], size)
-            if _kind(band) == MARKED
-            else None
-        )
-
-    line, bare = read(grey := to_grey(pixels)), without_frame(grey)
-    if bare is None:
-        return line
-    # A frame's side passes for an l. But what looked like a frame may be a script's headline.
-    other = read(bare)
-    return line if line and line.confidence > (other.confidence if other else 0) + FRAME_DOUBT else other
-
-
-def read_glyph(
-    reader: GlyphRecogniser,
-    allowed: NDArray | None,
-    min_confidence: float,
-    pixels: NDArray[np.uint8],
-    to_source: NDArray,
-    size: tuple[int, int],
-) -> Line | None:
-    (result,) = reader.read(ImageBatch.of(list(load_pages(pixels, MAX_SIDE))), min_confidence, allowed)
-    if result.guess is None:
-        return None
-    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(pixels, to_source, size))
-    return line_of([word_of([char])], result.status, result.confidence)
-
-
-@lru_cache(4)  # for programs that read one image at a time
-def _aligner(reference: Path, stamp: tuple[int, ...], boxes: tuple[Box, ...]) -> Aligner:
-    return Aligner(to_grey(next(load_pages(reference)).pixels), boxes)
-
-
-class RegionReader:
-    """Reads each named box with its reader, after aligning the picture with the reference if there is one."""
-
-    def __init__(self, regions: Regions, readers: Sequence[BoxReader]) -> None:
-        self.readers, self.aligner = list(zip(regions.regions, readers, strict=True)), None
-        if regions.reference:
-            reference = Path(regions.reference).absolute()
-            self.aligner = _aligner(reference, stamp(reference), tuple(each.box for each in regions.regions))
-
-    def __call__(self, picture: Picture) -> Result:
-        to_source = _to_source(picture)
-        to_picture = (
-            self.aligner.locate(to_grey(picture.pixels)) if self.aligner else np.linalg.inv(to_source)
-        )
-        if to_picture is None:
-            return Result(
-                "error", message="alignment with the reference picture failed", lines=[], size=picture.size
-            )
-        lines = []
-        for region, read in self.readers:
-            left, top, right, bottom = region.box
-            if not self.aligner and (right > picture.size[0] or bottom > picture.size[1]):
-                return Result(
-                    "error",
-                    message=f"the region {region.name} lies outside the image",
-                    lines=[],
-                    size=picture.size,
-                )
-            from_box = to_picture @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
-            shape = min(right - left, MAX_PAGE_SIDE), min(bottom - top, MAX_PAGE_SIDE)
-            flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-            pixels: NDArray = cv2.warpPerspective(
-                picture.pixels, from_box, shape, flags=flags, borderMode=cv2.BORDER_REPLICATE
-            )
-            # Within one box, an affine map is near enough to place the characters.
-            corners = np.array([[0, 0], [shape[0], 0], [0, shape[1]]], np.float32)
-            nearly = square(
-                cv2.getAffineTransform(
-                    corners, cv2.perspectiveTransform(corners[None], to_source @ from_box)[0]
-                )
-            )
-            line = read(pixels, nearly, picture.size) or Line(
-                "", "", 0.0, _box(pixels, nearly, picture.size), [], "blank"
-            )
-            line.region = region.name
-            lines.append(line)
-        return _result(lines, picture.size)
-
-
-def _result(lines: list[Line], size: tuple[int, int]) -> Result:
+def _result(lines: list[Line], size: Size) -> Result:
     if all(line.status == "blank" for line in lines):
         return Result("blank", lines=lines, size=size)
     # A form may leave some of its cells empty.
@@ -173,22 +123,10 @@ def _result(lines: list[Line], size: tuple[int, int]) -> Result:
     return Result(status, text, "\n".join(line.guess for line in lines), confidence, lines=lines, size=size)
 
 
-def _noise(size: tuple[int, int]) -> Result:
-    return Result("unknown", REFUSED, "", lines=[], size=size)
-
-
-def _kind(band: LineGeometry) -> int:
-    return int(kinds_of(ForegroundMaps(ImageBatch.of_grey([band.grey])), LEAST_CONTRAST[0])[0])
-
-
-def _to_source(picture: Picture) -> NDArray:
-    return np.diag([*np.divide(picture.size, picture.pixels.shape[1::-1]), 1])
-
-
-def _box(pixels: NDArray, to_source: NDArray, size: tuple[int, int]) -> Box:
-    height, width = pixels.shape[:2]
+def _box(crop: Crop, size: Size) -> Box:
+    height, width = crop.pixels.shape[:2]
     corners = (
-        (to_source @ [[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])[:2].T.clip(0, size).round()
+        transformed([(0, 0), (width, 0), (0, height), (width, height)], crop.to_source).clip(0, size).round()
     )
     left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
     return left, top, right, bottom

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.errors import ImageError
 from glyphlearn.results import Box
+from glyphlearn.segmentation.outlines import homogeneous, transformed
 
 Floats = NDArray[np.float32]
 Map = NDArray[np.float64]  # (3, 3)
@@ -48,7 +49,7 @@ class Aligner:
         self._grey, self._to_small = _resized(reference_grey, SIDE)
         self._boxes = np.array(boxes, float).reshape(-1, 2, 2)
         self._mask = np.ones_like(self._grey)
-        small_boxes = _mapped(self._boxes, self._to_small).round().astype(int).clip(0)
+        small_boxes = transformed(self._boxes, self._to_small).round().astype(int).clip(0)
         for (left, top), (right, bottom) in small_boxes:
             self._mask[top + RIM : max(bottom - RIM, 0), left + RIM : max(right - RIM, 0)] = 0
         self._detail = _detail(self._grey, self._mask)
@@ -74,13 +75,13 @@ class Aligner:
         if best.agreement < AGREEMENT or not best.holds_near_boxes or rivals:
             return None
         to_image = np.linalg.inv(to_small) @ best.to_image @ self._to_small
-        corners = _mapped(self._boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]], to_image)
+        corners = transformed(self._boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]], to_image)
         slack = 1 + OVERHANG * np.ptp(corners, axis=1).min(axis=1)[:, None, None]
         inside = (corners > -slack) & (corners < grey.shape[::-1] + slack)
         return to_image / to_image[2, 2] if inside.all() else None
 
     def _differ(self, one: Fit, other: Fit) -> bool:
-        a, b = (_mapped(self._boxes, fit.to_image @ self._to_small) for fit in (one, other))
+        a, b = (transformed(self._boxes, fit.to_image @ self._to_small) for fit in (one, other))
         return bool(np.abs(a - b).max(initial=0) > 2 * RIM)
 
     def _match(self, grey: NDArray[np.uint8]) -> tuple[Map | None, int]:
@@ -97,7 +98,7 @@ class Aligner:
             guess, inliers = cv2.findHomography(self._points[here], points[there], cv2.RANSAC, RIM)
         else:
             guess, inliers = cv2.estimateAffinePartial2D(self._points[here], points[there])
-        return (None, 0) if guess is None else (square(guess), int(inliers.sum()))
+        return (None, 0) if guess is None else (homogeneous(guess), int(inliers.sum()))
 
     def _search(self, grey: NDArray[np.uint8]) -> Iterator[Map]:
         """Guesses from sliding the reference's edges over the image's, at many sizes and angles."""
@@ -112,7 +113,7 @@ class Aligner:
         centre = np.array(edges.shape[::-1]) / 2
         found = []
         for scale, angle in itertools.product(SCALES, ANGLES):
-            turn = square(cv2.getRotationMatrix2D(centre.tolist(), angle, scale))
+            turn = homogeneous(cv2.getRotationMatrix2D(centre.tolist(), angle, scale))
             turn[:2, 2] += (width / 2, height / 2) - centre
             turned = cv2.warpAffine(edges, turn[:2], (width, height))
             _, score, _, place = cv2.minMaxLoc(cv2.matchTemplate(padded, turned, cv2.TM_CCORR))
@@ -136,7 +137,7 @@ class Aligner:
                 likeness, back = cv2.findTransformECC(*details, step, motion, stop, mask, 3)
                 if likeness < HOPELESS:
                     return Fit(0, False, to_image)
-                to_image = to_image @ np.linalg.inv(shrunk) @ np.linalg.inv(square(back)) @ shrunk
+                to_image = to_image @ np.linalg.inv(shrunk) @ np.linalg.inv(homogeneous(back)) @ shrunk
         except (cv2.error, np.linalg.LinAlgError):  # How it says that the two have nothing in common.
             return Fit(0, False, to_image)
         seen, mask = self._seen(grey, to_image)
@@ -204,13 +205,3 @@ def _features(grey: NDArray, mask: NDArray | None = None) -> tuple[Floats, NDArr
     stretched = cv2.normalize(grey, np.empty_like(grey), 0, 255, cv2.NORM_MINMAX)
     points, descriptors = cv2.SIFT.create(1500, contrastThreshold=0.02).detectAndCompute(stretched, mask)
     return np.array([point.pt for point in points], np.float32), descriptors
-
-
-def square(matrix: NDArray) -> Map:
-    """An affine map, or one that is square already, as (3, 3)."""
-    return np.vstack([matrix, (0, 0, 1)])[:3].astype(float)
-
-
-def _mapped(points: NDArray, matrix: Map) -> NDArray:
-    moved = points @ matrix[:, :2].T + matrix[:, 2]
-    return moved[..., :2] / moved[..., 2:]

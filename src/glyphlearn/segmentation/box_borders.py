@@ -1,14 +1,14 @@
-"""Take a form's printed frame out of a box that was drawn on it."""
+"""Take a form's printed border out of a box that was drawn on it."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-EDGE = 0.2  # of the box's height, at its top and bottom, where a frame runs
-SIDE = 0.6  # of its height: the least length of a frame's side
+EDGE = 0.2  # of the box's height, at its top and bottom, where a border runs
+SIDE = 0.6  # of its height: the least length of a border's side
 
 
-def without_frame(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
+def without_border(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
     """With paper over the rules at its top and bottom, and the sides that join them; None if it has none."""
     height, paper = len(grey), np.uint8(np.median(grey[::2, ::2]))
     away = cv2.absdiff(cv2.blur(grey, (3, 3)), np.full_like(grey, paper))
@@ -21,5 +21,5 @@ def without_frame(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
     if not rules.any():
         return None
     pieces = cv2.connectedComponents(ink)[1]
-    frame = cv2.bitwise_or(rules, sides) * np.isin(pieces, np.unique(pieces[rules > 0]))
-    return np.where(cv2.dilate(frame, np.ones((height // 25 * 2 + 3,) * 2)), paper, grey)
+    border = cv2.bitwise_or(rules, sides) * np.isin(pieces, np.unique(pieces[rules > 0]))
+    return np.where(cv2.dilate(border, np.ones((height // 25 * 2 + 3,) * 2)), paper, grey)

@@ -186,7 +186,7 @@ class Desk(ABC):
     def _teach(self, examples: dict[str, str]) -> None:
         def skip(error: ImageError) -> None:
             if not self._changed.is_set():  # or else it has only been moved
-                self._report(self.folder.relative(error).partition(": ")[0], error)
+                self._report(self.folder.relative(error.path), error)
 
         if not set(examples.values()) - {UNKNOWN}:
             self.model, self._left_out = None if self._taught else self.model, None

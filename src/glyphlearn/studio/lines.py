@@ -8,17 +8,16 @@ from functools import partial
 
 from PIL import Image
 
-from glyphlearn import GlyphlearnError, Model, Result
+from glyphlearn import GlyphlearnError, ImageError, Model, Result
 from glyphlearn._compute.threads import spans
-from glyphlearn.datasets.transcriptions import TEXT_ENDING, VERSIONS
+from glyphlearn.datasets.transcriptions import TEXT_ENDING, images_of_texts
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.images.png import as_png
-from glyphlearn.lines.page_matching import MAX_CHARACTERS
-from glyphlearn.segmentation.page import find_lines
+from glyphlearn.lines.examples import MAX_CHARACTERS
+from glyphlearn.segmentation.segment import segment
 from glyphlearn.studio.desk import Desk, Row, head
 from glyphlearn.studio.history import History, Move
 from glyphlearn.text import one_line, plain_pages
@@ -30,7 +29,7 @@ DOUBTFUL = 0.9  # Above the default for refusing, as a second look costs less th
 
 
 @dataclass(eq=False)
-class FoundLine:
+class WaitingLine:
     """`length` is in heights. `name` is the file that it has, or will have once it is transcribed."""
 
     name: str
@@ -67,7 +66,7 @@ class LineDesk(Desk):
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
-        self._found: dict[str, list[FoundLine]] = {}  # by image
+        self._found: dict[str, list[WaitingLine]] = {}  # by image
         self._texts: dict[str, str] = {}  # each transcribed image's text file
 
     def transcribe(self, name: str, text: str) -> None:
@@ -118,13 +117,13 @@ class LineDesk(Desk):
             for name in head(sorted(texts, key=lambda name: texts[name] not in misfits), keep)
         ]
 
-    def _line(self, name: str) -> FoundLine:
+    def _line(self, name: str) -> WaitingLine:
         for line in self._waiting():
             if line.name == name:
                 return line
         raise GlyphlearnError("no such line in the folder", name)
 
-    def _waiting(self) -> list[FoundLine]:
+    def _waiting(self) -> list[WaitingLine]:
         return [line for lines in self._found.values() for line in lines if line.name not in self._texts]
 
     def _text_file(self, name: str) -> str:
@@ -137,20 +136,15 @@ class LineDesk(Desk):
         files = dict.fromkeys(self.folder.files())
         images = [name for name in files if is_image_name(name)]
         self.problems = {key: said for key, said in self.problems.items() if key in files or key[0] == "/"}
-        self._texts, self.examples, used = {}, {}, set()
-        for name in images:
-            stem = posixpath.splitext(name)[0]
-            choices = (base + TEXT_ENDING for base in (name, *map(stem.removesuffix, VERSIONS)))
-            if text_file := next((choice for choice in choices if choice in files), None):
-                self._texts[name] = text_file
+        self._texts, texts = {}, dict[str, str]()
+        for text_file, versions in images_of_texts(files).items():
+            if versions and not texts.get(versions[0]):
+                self._texts |= dict.fromkeys(versions[1:], text_file) | self._texts | {versions[0]: text_file}
                 try:
-                    if text_file not in used and (
-                        text := plain_pages(read_text(self.folder.root / text_file))
-                    ):
-                        self.examples[name] = text
+                    texts[versions[0]] = plain_pages(read_text(self.folder.root / text_file))
                 except GlyphlearnError as error:
                     self._report(text_file, error)
-                used.add(text_file)
+        self.examples = {name: texts[name] for name in images if texts.get(name)}
         self._found = {name: self._found.get(name, []) for name in images if name not in self._texts}
 
     def _counts(self) -> Row:
@@ -171,7 +165,7 @@ class LineDesk(Desk):
             self._progress("Finding lines", done / len(names))
             try:
                 if not (lines := list(self._lines_of(name))):
-                    self._report(name, f"{name}: no line of text was found")
+                    self._report(name, ImageError("no line of text was found", name))
             except GlyphlearnError as error:
                 lines = []
                 self._report(name, error)
@@ -180,17 +174,20 @@ class LineDesk(Desk):
                     self._found[name] = lines
                 self.version += 1
 
-    def _lines_of(self, name: str) -> Iterator[FoundLine]:
+    def _lines_of(self, name: str) -> Iterator[WaitingLine]:
         """A cut line is named by where it lies, which holds even if others are found some day."""
         paged = page_count(self.folder.path(name)) > 1
         for page, picture in enumerate(load_pages(self.folder.path(name), MAX_PAGE_SIDE), 1):
-            grey = to_grey(picture.pixels)
-            if not (found := find_lines(grey, if_page=not paged)) and not paged:
-                yield FoundLine(name, name, as_png(picture.pixels), grey.shape[1] / len(grey))
+            found = segment(picture.pixels, "page" if paged else None)
+            if found.is_line:
+                yield WaitingLine(
+                    name, name, as_png(picture.pixels), picture.pixels.shape[1] / len(picture.pixels)
+                )
                 return
-            for number, (pixels, to_page) in enumerate(found, 1):
-                x, y = to_page[:, 2].clip(0).round().astype(int)
-                yield FoundLine(
+            for number, line in enumerate(found.lines, 1):
+                pixels, to_page = line.crop()
+                x, y = to_page[:2, 2].clip(0).round().astype(int)
+                yield WaitingLine(
                     f"{CUT}/{name}-p{page}-y{y:05}-x{x}.png",
                     f"{name}, {f'page {page}, ' * paged}line {number}",
                     as_png(pixels),
@@ -204,7 +201,7 @@ class LineDesk(Desk):
         return [partial(_read, model, unread[span]) for span in spans(len(unread), READ_AT_ONCE)]
 
 
-def _read(model: Model, lines: list[FoundLine]) -> None:
+def _read(model: Model, lines: list[WaitingLine]) -> None:
     results = model.read_many((Image.open(io.BytesIO(line.png)) for line in lines), layout="line")
     for line, result in zip(lines, results, strict=True):
         line.take(result, model)

@@ -57,7 +57,7 @@ def save_regions(desk: Desk, content: dict[str, Any]) -> None:
             draft.write_bytes(text)
             _checked(folder, draft)
         except GlyphlearnError as error:
-            raise GlyphlearnError(str(error).removeprefix(f"{draft}: ")) from error
+            raise error.at(None if error.path == str(draft) else error.path) from error
         finally:
             draft.unlink(missing_ok=True)
         return desk.change("change the regions", desk.history.writing(REGIONS, text))

@@ -5,7 +5,6 @@ import json
 import mimetypes
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -17,7 +16,7 @@ from glyphlearn.errors import cause
 from glyphlearn.export.writers import export
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
-from glyphlearn.results import Box
+from glyphlearn.results import Box, Result
 from glyphlearn.studio import photos
 from glyphlearn.studio.folder import ATTIC, portable
 from glyphlearn.studio.workspace import Workspace
@@ -42,7 +41,7 @@ router = APIRouter()
 def make_app(workspace: Workspace) -> FastAPI:
     async def explain(request: Request, error: Exception) -> Response:
         said = (
-            f"{error.filename or workspace.folder.root}: {cause(error)}"
+            GlyphlearnError(cause(error), error.filename or workspace.folder.root)
             if isinstance(error, OSError)
             else error
         )
@@ -72,7 +71,7 @@ def read(
         raise HTTPException(409, "there is no model yet; label some images first")
     with _staged(work, image, name or "image") as path:
         results = [
-            replace(result, file=name, message=_renamed(result.message, path, name or "image"))
+            _renamed(result, name)
             for result in model.read_many(
                 [path],
                 layout=layout,
@@ -187,8 +186,10 @@ def _json(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
 
 
-def _renamed(message: str | None, path: Path, name: str) -> str | None:
-    return message and message.replace(str(path), name)
+def _renamed(result: Result, name: str | None) -> Result:
+    """Return the result under the upload's own name, and not that of its staged file."""
+    result.file = name
+    return result.failed(result.error.at(name or "image")) if result.error else result
 
 
 @contextmanager
@@ -211,5 +212,5 @@ def _accepted(work: Workspace, image: bytes, name: str) -> str:
         next(load_pages(path, 64))
     except ImageError as error:
         path.unlink()
-        raise ImageError(_renamed(str(error), path, name)) from error
+        raise error.at(name) from error
     return staged

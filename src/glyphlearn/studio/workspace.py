@@ -8,9 +8,8 @@ from glyphlearn import GlyphlearnError, ImageError
 from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.datasets.transcriptions import TEXT_ENDING
 from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.load import load_pages
-from glyphlearn.segmentation.page import find_lines
+from glyphlearn.segmentation.segment import shows_text
 from glyphlearn.studio.desk import Desk
 from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.glyphs import GlyphDesk
@@ -19,8 +18,6 @@ from glyphlearn.studio.lines import LineDesk
 
 KIND = f"{STUDIO}/kind"
 DESKS: dict[str, type[GlyphDesk | LineDesk]] = {"glyph": GlyphDesk, "line": LineDesk}
-LINE_SHAPE = 3  # widths to a height, from which an image is taken for a line
-PAGE_SIDE, PAGE_LINES = 500, 5  # the least for an image to be taken for a page
 
 
 class Workspace:
@@ -65,8 +62,5 @@ class Workspace:
 
     def _holds_lines(self, name: str) -> bool:
         with suppress(ImageError):
-            grey = to_grey(next(load_pages(self.folder.path(name), 2_000)).pixels)
-            return grey.shape[1] >= LINE_SHAPE * len(grey) or (
-                len(grey) >= PAGE_SIDE and len(find_lines(grey)) >= PAGE_LINES
-            )
+            return shows_text(next(load_pages(self.folder.path(name), 2_000)))
         return False

@@ -1,29 +1,29 @@
 """Reading many images in one way: on threads, in processes or on a cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from glyphlearn._compute.threads import Spread, in_bundles, parallel_map
-from glyphlearn.errors import GlyphlearnError, needing
+from glyphlearn.errors import GlyphlearnError, MissingImageError, needing
 from glyphlearn.images import inputs
-from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.load import ImageLike
+from glyphlearn.registry import BatchReader
 from glyphlearn.results import Result
 
 
-class Plan(NamedTuple):
-    """How to read some pictures, and the size to reduce them to first. It can be pickled."""
+class Reader(NamedTuple):
+    """A function that reads a batch of images, and the side to reduce them to first. It can be pickled."""
 
-    read: Callable[[ImageBatch], list[Result]]
+    read: BatchReader
     max_side: int
 
     def results(
         self, images: Iterable[ImageLike], jobs: int | None = None, scheduler: str = "threads"
     ) -> Iterator[tuple[int, Result]]:
-        """Each result, after the number of its image."""
+        """Yield each image's index and result, in order. A file of several pages gives a result for each."""
         remote = scheduler not in ("threads", "processes")
         work = inputs.jobs(images, self.max_side, Path.cwd() if remote else None)
         for results in _spread(scheduler)(self._do, work, jobs if jobs and jobs > 0 else None):
@@ -36,10 +36,10 @@ class Plan(NamedTuple):
         for origins, pictures in job():
             answers = iter(self.read(pictures))
             for number, file, page, error in origins:
-                result = Result("error", message=error) if error else next(answers)
+                result = Result("error").failed(error) if error else next(answers)
                 result.file, result.page = file, page
-                if result.message and not error:
-                    result.message = f"{file or 'image'}: {result.message}"
+                if result.error and not error:
+                    result.failed(result.error.at(file or "image"))
                 results.append((number, result))
         return results
 
@@ -57,12 +57,10 @@ def _spread(scheduler: str) -> Spread:
 
 
 def _check_seen(result: Result, scheduler: str) -> None:
-    if (
-        result.file
-        and (result.message or "").endswith("no such file or directory")
-        and os.access(result.file, os.F_OK)
-    ):
+    """Raise if a file that is here was missing for a cluster's worker."""
+    if isinstance(result.error, MissingImageError) and result.file and os.access(result.file, os.F_OK):
         raise GlyphlearnError(
-            f"{scheduler}: a worker cannot see {Path(result.file).absolute()}; "
-            "mount the images at the same path on every machine"
+            f"a worker cannot see {Path(result.file).absolute()}; "
+            "mount the images at the same path on every machine",
+            scheduler,
         )

@@ -1,0 +1,195 @@
+"""Reading a row of glyphs with a model that was taught them one by one."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
+from glyphlearn.glyphs.ensemble_weights import PLAIN
+from glyphlearn.glyphs.recogniser import GlyphRecogniser, Prediction
+from glyphlearn.images.foreground import ForegroundMaps, to_grey
+from glyphlearn.images.image_batch import ImageBatch
+from glyphlearn.lines.engine import Posteriors
+from glyphlearn.lines.geometry import LineGeometry, find_geometry
+from glyphlearn.lines.language_model import LanguageModel
+from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, straighten
+from glyphlearn.lines.sizing import REACH, SizePrior
+from glyphlearn.results import UNKNOWN
+from glyphlearn.text import SPACE, runs_leftwards
+
+# In a normalised line's pixels, where the text is about 25 high.
+NARROWEST, WIDEST, WIDEST_GAP, WORD_GAP = 5, 36, 7, 8
+SPECK = 3.0  # pixels of ink
+SLIDES = 8  # places tried in a cell's width
+FRAMES = 6  # for each glyph: it, a space, and blanks to part them
+MOST_PIECES = 7  # of ink that one glyph may be broken into
+GLYPH_COST, CUT_COST = 0.3, 1.5  # in log probability: of each glyph, and of cutting ink that touches
+
+
+class _Glyph(NamedTuple):
+    """A glyph's likeliest classes with their probabilities, and its columns in the normalised line."""
+
+    classes: NDArray
+    probabilities: NDArray
+    left: float
+    right: float
+
+
+class GlyphRowModel:
+    """The `LineModel` of a glyph recogniser, which lets the decoder and its constraints work on rows.
+
+    Plain ink is over-segmented at gaps and narrows, and dynamic programming keeps the cuts that classify
+    best. Among clutter there are no gaps to trust, so a window of the taught shape slides along instead.
+    """
+
+    spaces, min_confidence = True, MIN_CONFIDENCE
+
+    def __init__(self, recogniser: GlyphRecogniser, examples: ImageBatch) -> None:
+        self.recogniser, self.alphabet = (
+            recogniser,
+            [" ", *(label for label in recogniser.labels if label != UNKNOWN)],
+        )
+        self._symbols = np.cumsum([label != UNKNOWN for label in recogniser.labels])  # of each class
+        self.leftwards, self.language = runs_leftwards(self.alphabet), LanguageModel.of([], self.alphabet)
+        self.language.scores[:] = 0
+        sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
+        geometries = [find_geometry(to_grey(sample.picture(number).pixels)) for number in range(len(sample))]
+        self.plain = np.median(ForegroundMaps(sample).clutter) < PLAIN
+        # A taught picture's height in text sizes, and its width and its glyph's place in heights.
+        self.height = float(np.median([len(geometry.grey) / geometry.size for geometry in geometries]))
+        self.aspect = float(
+            np.median([geometry.grey.shape[1] / len(geometry.grey) for geometry in geometries])
+        )
+        self.middle = float(
+            np.median([geometry.centre.mean() / len(geometry.grey) for geometry in geometries])
+        )
+        self.pixels = int(np.median([len(geometry.grey) for geometry in geometries]))
+
+    def calibrated(self, probabilities: NDArray) -> NDArray:
+        return probabilities
+
+    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors:
+        scale = geometry.size * geometry.reach / REACH
+        line = straighten(geometry, Normalisation(scale, scale, geometry.lightness > 0))
+        glyphs = self._cut(line, geometry) if self.plain else self._slide(line, geometry)
+        probabilities = np.zeros((FRAMES * len(glyphs) + 1, len(self.alphabet) + 2), np.float32)
+        gaps = np.array([after.left - before.right for before, after in pairwise(glyphs)])
+        for number, glyph in enumerate(glyphs):
+            frame = probabilities[FRAMES * number + 1]
+            frame[self._symbols[glyph.classes]] = glyph.probabilities
+            frame[self._symbols[glyph.classes[0]]] = glyph.probabilities[0] + 1e-6  # a guess even at 0
+            frame[-2] = max(1 - frame.sum(), 0)
+            if number < len(gaps) and gaps[number] > max(
+                WORD_GAP, WORD_GAP / 2 + 1.5 * np.quantile(gaps, 0.4)
+            ):
+                probabilities[FRAMES * number + 4, SPACE] = 1
+        probabilities[:, -1] = probabilities.sum(axis=1) == 0
+        spans = np.array([(glyph.left, glyph.right) for glyph in glyphs]).reshape(-1, 2)
+
+        def boxes(symbols: NDArray, frames: NDArray, to_page: NDArray) -> NDArray:
+            chosen = spans[frames // FRAMES]
+            return line.boxes(chosen.mean(axis=1), np.diff(chosen)[:, 0] / 1.3, to_page)
+
+        return Posteriors(probabilities, boxes)
+
+    def _cut(self, line: NormalisedLine, geometry: LineGeometry) -> list[_Glyph]:
+        pieces = _pieces(np.where(line.ink > INK, line.ink, 0)[RIM // 2 : -RIM // 2].sum(axis=0))
+        joins = [
+            (first, last)
+            for last in range(len(pieces))
+            for first in range(max(last + 1 - MOST_PIECES, 0), last + 1)
+            if first == last
+            or (
+                pieces[last, 1] - pieces[first, 0] <= WIDEST
+                and (pieces[first + 1 : last + 1, 0] - pieces[first:last, 1]).max() <= WIDEST_GAP
+            )
+        ]
+        spans = [(pieces[first, 0], pieces[last, 1]) for first, last in joins]
+        if not spans:
+            return []
+        classes, probabilities, _, _ = self._predict([self._alone(line, geometry, *span) for span in spans])
+        best: list[tuple[float, list[_Glyph]]] = [
+            (-np.inf if end else 0.0, []) for end in range(len(pieces) + 1)
+        ]
+        for n, (first, last) in enumerate(joins):
+            # Every column of ink must be accounted for, and parting what touches must earn its place.
+            width = np.diff(pieces[first : last + 1]).sum()
+            touching = first > 0 and pieces[first, 0] == pieces[first - 1, 1]
+            merit = (
+                best[first][0] + width * np.log(probabilities[n, 0] + 0.02) - GLYPH_COST - CUT_COST * touching
+            )
+            if merit > best[last + 1][0]:
+                best[last + 1] = merit, [*best[first][1], _Glyph(classes[n], probabilities[n], *spans[n])]
+        return best[-1][1]
+
+    def _alone(
+        self, line: NormalisedLine, geometry: LineGeometry, left: int, right: int
+    ) -> NDArray[np.uint8]:
+        """Return the ink between two columns, with its slant, placed as the taught glyphs were."""
+        rows = max(self.height * geometry.size / line.down, 2 * REACH)
+        zoom = max(self.pixels, 40) / rows
+        height, width = round(rows * zoom), round(max(self.aspect * rows, right - left + 2) * zoom)
+        middle = len(line.ink) / 2
+        to_cell = zoom * np.array(
+            [[1, line.slant, -line.slant * middle - (right - left) / 2], [0, 1, -middle]]
+        )
+        to_cell[:, 2] += width / 2, self.middle * height
+        ink = cv2.warpAffine((line.ink[:, left:right] - 0.1).clip(0, 1), to_cell, (width, height))
+        return (255 - 255 * ink).astype(np.uint8)
+
+    def _slide(self, line: NormalisedLine, geometry: LineGeometry) -> list[_Glyph]:
+        rows = min(self.height * geometry.size, 1.15 * len(geometry.grey))
+        cell = max(self.aspect * rows, SLIDES)
+        places = np.arange(
+            min(0.3 * cell, geometry.grey.shape[1] / 2),
+            max(geometry.grey.shape[1] - 0.3 * cell, geometry.grey.shape[1] / 2) + 1,
+            cell / SLIDES,
+        )
+        centres = np.interp(
+            places / geometry.grey.shape[1], np.linspace(0, 1, len(geometry.centre)), geometry.centre
+        )
+        centres = np.clip(
+            centres + (0.5 - self.middle) * rows,
+            0.45 * rows,
+            max(len(geometry.grey) - 0.45 * rows, 0.45 * rows),
+        )
+        size = round(cell), max(round(rows), 1)
+        classes, probabilities, _, blank = self._predict(
+            [cv2.getRectSubPix(geometry.grey, size, place) for place in zip(places, centres, strict=True)]
+        )
+        odds = np.log((probabilities[:, 0] + 1e-3) / (1.001 - probabilities[:, 0]))
+        odds = np.convolve(np.pad(odds, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        kept: list[int] = []
+        for index in np.argsort(-odds):
+            # A doubtful cell counts only where there is a whole glyph's room for it.
+            room = (0.55 if odds[index] > 2 else 0.8) * cell
+            if not blank[index] and all(abs(places[index] - places[other]) >= room for other in kept):
+                kept.append(index)
+        half, columns = cell / line.across / 2, places / line.across + MARGIN
+        return [
+            _Glyph(classes[index], probabilities[index], columns[index] - half, columns[index] + half)
+            for index in sorted(kept)
+        ]
+
+    def _predict(self, images: list[NDArray]) -> Prediction:
+        return self.recogniser.predict(ImageBatch.of_grey(images))
+
+
+def _pieces(ink: NDArray) -> NDArray:
+    """Return the (n, 2) first and last columns of each run of ink, cut where it narrows."""
+    pieces = []
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, ink > 0, False])).reshape(-1, 2):
+        cuts = [start, stop]
+        for column in start + np.argsort(ink[start:stop], kind="stable"):
+            narrows = (
+                ink[column] <= ink[max(column - 2, 0) : column + 3].min()
+                and ink[column] < 0.5 * ink[start:stop].max()
+            )
+            if narrows and min(abs(column - cut) for cut in cuts) >= NARROWEST:
+                cuts.append(column)
+        cuts.sort()
+        pieces += list(pairwise(cuts)) * bool(ink[start:stop].sum() >= SPECK)
+    return np.array(pieces, int).reshape(-1, 2)

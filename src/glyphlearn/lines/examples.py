@@ -1,0 +1,88 @@
+"""Open transcribed lines and pages as the lines that teaching works on. Nothing is learnt here."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.threads import parallel_map
+from glyphlearn.datasets.examples import Examples, OnError, check_counts, check_pixels, distinct, report
+from glyphlearn.datasets.listing import Listing
+from glyphlearn.datasets.text_images import openers
+from glyphlearn.errors import ImageError, SourceError
+from glyphlearn.images.image_batch import ImageBatch
+from glyphlearn.lines.geometry import LineGeometry, take_line
+from glyphlearn.progress import Progress
+from glyphlearn.segmentation.containers import layout_of_text
+from glyphlearn.segmentation.segment import segment
+from glyphlearn.text import characters, runs_leftwards
+
+MAX_CHARACTERS = 2_000  # in a line
+
+
+class TranscribedLine(NamedTuple):
+    name: str
+    text: str
+    geometry: LineGeometry
+
+
+class TranscribedPage(NamedTuple):
+    """A page's `typed` lines and the lines `found` in its image, which have yet to be matched."""
+
+    name: str
+    typed: list[str]
+    found: list[LineGeometry]
+
+    def lines(self, pairs: Iterable[tuple[int, int]]) -> list[TranscribedLine]:
+        """Return the lines that these pairs of a typed and a found line's index make."""
+        return [
+            TranscribedLine(f"{self.name}#line {typed + 1}", self.typed[typed], self.found[found])
+            for typed, found in pairs
+        ]
+
+
+def open_transcribed(
+    listing: Listing, on_error: OnError | None, progress: Progress
+) -> tuple[list[TranscribedLine], list[TranscribedPage]]:
+    """Open and segment the images. One that cannot be read is passed to `on_error` or, without it, raises."""
+    check_counts(listing.labels, listing.layout)
+    for name, text in zip(listing.names, listing.labels, strict=True):
+        if max(map(len, text.splitlines())) > MAX_CHARACTERS:
+            raise SourceError(f"a line of its text is over the limit of {MAX_CHARACTERS:,} characters", name)
+    lines, pages = [], []
+    jobs, size = openers(listing, partial(_segmented, listing)), 0
+    for done, outcome in enumerate(parallel_map(lambda job: job(), jobs), 1):
+        if isinstance(outcome, ImageError):
+            report(outcome, on_error)
+        else:
+            for part in outcome:
+                if isinstance(part, TranscribedPage):
+                    pages.append(part)
+                    size += sum(line.grey.size for line in part.found)
+                else:
+                    lines.append(part)
+                    size += part.geometry.grey.size
+            check_pixels(size)
+        progress("Opening images", done / len(jobs))
+    return lines, pages
+
+
+def as_examples(lines: list[TranscribedLine]) -> Examples:
+    pictures = ImageBatch.of_grey(line.geometry.grey for line in lines)
+    names, texts = distinct([line.name for line in lines]), [line.text for line in lines]
+    return Examples(names, texts, pictures, np.zeros(len(lines), bool))
+
+
+def _segmented(
+    listing: Listing, number: int, name: str, text: str, grey: NDArray[np.uint8]
+) -> TranscribedLine | TranscribedPage:
+    layout = "page" if "page" in (listing.layout, layout_of_text(text)) else None
+    found = segment(
+        grey, "line" if number in listing.outlines else layout, right_to_left=runs_leftwards(characters(text))
+    )
+    crops = [line.crop().pixels for line in found.lines]
+    if found.is_page():
+        return TranscribedPage(name, text.splitlines(), [take_line(crop)[0] for crop in crops])
+    return TranscribedLine(name, text, take_line(max(crops, key=np.size))[0])
