@@ -16,7 +16,7 @@ _drafts: set[Path] = set()
 
 
 def read_text(path: Path) -> str:
-    """The text of a Unicode file, with or without a byte-order mark."""
+    """Return the text of a Unicode file, with or without a byte-order mark."""
     with naming(path, SourceError):
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise SourceError(f"too large for a text file; the limit is {MAX_TEXT_BYTES:,} bytes", path)
@@ -26,19 +26,19 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SourceError(
-            f'{path}, line {line}: not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")'
+            'not UTF-8 text; save it as UTF-8 (in a spreadsheet, "CSV UTF-8")', path, line
         ) from error
 
 
 def stamp(path: Path) -> tuple[int, int]:
-    """What changes when a file does."""
+    """Return a file's size and time of change, which together tell whether it was rewritten."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 
 @contextmanager
 def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
-    """A file that takes the place and the permissions of `path` once it is whole.
+    """Open a file that takes the place and the permissions of `path` once it is whole.
 
     Until then it is `draft`, by default a hidden file beside it.
     """
@@ -60,7 +60,7 @@ def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
 
 
 def discard_drafts() -> None:
-    """For a process that is about to end without unwinding."""
+    """Remove the unfinished files of a process that is about to end without unwinding."""
     for draft in list(_drafts):
         _remove(draft)
 

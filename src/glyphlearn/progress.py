@@ -6,4 +6,4 @@ Progress = Callable[[str, float], None]  # what is being done, and the share of 
 
 
 def silent(stage: str, done: float) -> None:
-    """Progress that nobody watches."""
+    """Ignore progress."""

@@ -25,7 +25,7 @@ class Stored:
     def take(
         self, name: str, dtype: type, shape: tuple[int | None, ...], within: tuple[float, float] | None = None
     ) -> NDArray:
-        """The array, if it has this type and shape (None for any length but 0) and values `within`."""
+        """Return the array, if it has this type and shape (None for any length but 0) and values `within`."""
         self.require(self.has(name), name)
         array = self.arrays[self.prefix + name]
         self.require(array.dtype == dtype and array.ndim == len(shape), name)
@@ -40,5 +40,5 @@ class Stored:
 
 
 def nested(name: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
-    """The arrays named so that `Stored.under(name)` finds them."""
+    """Return the arrays renamed so that `Stored.under(name)` finds them."""
     return {f"{name}/{key}": array for key, array in arrays.items()}

@@ -22,9 +22,9 @@ from glyphlearn.glyphs.grouping import MAX_GROUP, embed, group
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.studio import guard
 from glyphlearn.studio.folder import Folder
-from glyphlearn.studio.glyphs import GlyphDesk
+from glyphlearn.studio.glyphs import GlyphState
 from glyphlearn.studio.history import PENDING, History
-from glyphlearn.studio.lines import LineDesk
+from glyphlearn.studio.lines import LineState
 
 
 def test_groups_hold_look_alikes():
@@ -77,13 +77,13 @@ def test_guesses_come_least_sure_first_with_the_nearest_example(tmp_path):
 
 def test_a_label_reaches_look_alikes_before_any_reteaching(tmp_path):
     truth = loose_digits(tmp_path, 8)
-    desk = GlyphDesk(History(Folder(tmp_path)))
-    desk.start()
-    until(lambda: not desk.state()["work"])
-    desk.close()
-    typical = desk.rows("groups", [])[0]["images"][0]
-    desk.label([typical], "x")
-    rows = desk.rows("guesses", list(truth))
+    state = GlyphState(History(Folder(tmp_path)))
+    state.start()
+    until(lambda: not state.overview()["work"])
+    state.close()
+    typical = state.rows("groups", [])[0]["images"][0]
+    state.label([typical], "x")
+    rows = state.rows("guesses", list(truth))
     assert {truth[row["key"]] for row in rows if row["guess"] == "x"} == {truth[typical]}
 
 
@@ -145,19 +145,19 @@ def test_a_change_that_was_cut_short_is_finished(tmp_path):
 def test_a_line_image_gets_its_text_beside_it(tmp_path):
     for name in "a.png", "b.png", "b.jpg":
         printed(PROSE[:1], (500, 60)).save(tmp_path / name)
-    desk = LineDesk(History(Folder(tmp_path)))
-    desk.start()
-    until(lambda: not desk.state()["work"])
-    desk.close()
-    desk.transcribe("a.png", " first\n try ")
-    desk.transcribe("a.png", "second")
-    desk.transcribe("b.jpg", "")
+    state = LineState(History(Folder(tmp_path)))
+    state.start()
+    until(lambda: not state.overview()["work"])
+    state.close()
+    state.transcribe("a.png", " first\n try ")
+    state.transcribe("a.png", "second")
+    state.transcribe("b.jpg", "")
     assert (tmp_path / "a.gt.txt").read_text() == "second\n"
-    assert desk.examples == {"a.png": "second"}
-    assert [row["key"] for row in desk.rows("pages", [])] == ["b.png"]
-    desk.undo()
-    desk.undo()
-    assert desk.examples == {"a.png": "first try"}
+    assert state.examples == {"a.png": "second"}
+    assert [row["key"] for row in state.rows("pages", [])] == ["b.png"]
+    state.undo()
+    state.undo()
+    assert state.examples == {"a.png": "first try"}
 
 
 def test_read_answers_as_the_command_does(tmp_path):
@@ -213,9 +213,9 @@ def test_nothing_outside_the_folder_is_reached(empty):
 def test_of_two_versions_of_an_image_the_one_that_teach_takes_is_taught(tmp_path):
     for name in "x.bin.png", "x.nrm.png", "x.gt.txt":
         (tmp_path / name).write_text("text")
-    desk = LineDesk(History(Folder(tmp_path)))
-    desk.refresh()
-    assert list(desk.examples) == [entry.name for entry in list_source(tmp_path)] == ["x.nrm.png"]
+    state = LineState(History(Folder(tmp_path)))
+    state.refresh()
+    assert list(state.examples) == [entry.name for entry in list_source(tmp_path)] == ["x.nrm.png"]
 
 
 def test_bad_uploads_are_refused_by_name(empty, monkeypatch):

@@ -28,7 +28,7 @@ OnError = Callable[[ImageError], object]
 
 @dataclass(frozen=True)
 class Examples:
-    """Pictures, each with a label and a name of its own."""
+    """Images, each with a label and a name of its own."""
 
     names: list[str]
     labels: list[str]
@@ -37,7 +37,7 @@ class Examples:
 
     @classmethod
     def opened(cls, listing: Listing, on_error: OnError | None, progress: Progress) -> Self:
-        """An image that cannot be read is passed to `on_error` or, without that, raises."""
+        """Load glyph images. One that cannot be read is passed to `on_error` or, without that, raises."""
         check_counts(listing.labels, listing.layout)
         names, labels, parts, size = [], [], [], 0
         for origins, pictures in chain.from_iterable(
@@ -59,7 +59,7 @@ class Examples:
         return len(self.names)
 
     def fingerprints(self) -> list[bytes]:
-        """What makes two examples the same one: their pixels, whatever their names and labels."""
+        """Return a hash of each example's pixels, which identifies it whatever its name and label."""
         pictures = (self.pictures.picture(index).pixels for index in range(len(self)))
         return [hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest() for pixels in pictures]
 
@@ -68,7 +68,7 @@ class Examples:
         return Examples(names, labels, self.pictures[np.flatnonzero(kept)], self.drawn[np.flatnonzero(kept)])
 
     def named(self, names: Iterable[str]) -> NDArray[np.bool_]:
-        """Which examples have one of these as their label or, failing that, as their name."""
+        """Return a mask of the examples that have one of these as their label or, failing that, as their name."""
         found = np.zeros(len(self), bool)
         for name in (unicodedata.normalize("NFC", name) for name in names):
             if name in self.labels:
@@ -80,7 +80,7 @@ class Examples:
         return found
 
     def updated(self, new: "Examples") -> "Examples":
-        """With the new ones added. An image that is taught again takes its new name and label."""
+        """Return these with the new ones added. An image that is taught again takes its new name and label."""
         again = set(new.fingerprints())
         old = self.only([fingerprint not in again for fingerprint in self.fingerprints()])
         return old.joined(new)
@@ -131,7 +131,7 @@ def check_pixels(size: int) -> None:
 
 
 def distinct(names: list[str]) -> list[str]:
-    """With " (2)" and so on after a name that is taken."""
+    """Return the names, with " (2)" and so on after each that is already taken."""
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
     distinct = []

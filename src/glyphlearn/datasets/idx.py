@@ -19,7 +19,7 @@ UNSIGNED_BYTES = b"\0\0\x08"  # How the header begins; the number of dimensions 
 
 
 def read_idx(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The (n, height, width) images in a file, and the n labels in the file beside it."""
+    """Return the (n, height, width) images in a file, and the n labels in the file beside it."""
     images = _read_array(path, "images", n_dimensions=3)
     labels_path = _labels_beside(path)
     labels = _read_array(labels_path, "labels", n_dimensions=1)
@@ -50,8 +50,9 @@ def _read_array(path: Path, kind: str, n_dimensions: int) -> NDArray[np.uint8]:
             size = math.prod(shape)
             if not 0 < size <= MAX_BYTES or shape[0] > MAX_IMAGES:
                 raise SourceError(
-                    f"{path}: the header declares {' x '.join(map(str, shape))} values; "
-                    f"expected 1 to {MAX_IMAGES:,} {kind} within the limit of {MAX_BYTES:,} bytes"
+                    f"the header declares {' x '.join(map(str, shape))} values; "
+                    f"expected 1 to {MAX_IMAGES:,} {kind} within the limit of {MAX_BYTES:,} bytes",
+                    path,
                 )
             array = np.empty(shape, np.uint8)
             if (found := file.readinto(array.data.cast("B"))) < size:

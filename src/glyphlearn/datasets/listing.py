@@ -20,7 +20,7 @@ LAYOUTS = "glyph", "line", "page"
 
 @dataclass(frozen=True)
 class Listing:
-    """`outlines` are by number, for those that are a line within their image."""
+    """Each example's name, label and image. `outlines` has, by index, those that are a line on a page."""
 
     names: list[str]
     labels: list[str]
@@ -36,7 +36,7 @@ class Listing:
         layout: str | None = None,
         usual: str = "glyph",
     ) -> Self:
-        """From a source or a list of them, or from images and their labels.
+        """List a source, several sources, or images and their labels.
 
         The layout is the one given, or else the one that the sources show, or else the `usual` one.
         """
@@ -87,7 +87,7 @@ def as_label(label: object) -> str:
 
 
 def as_text(label: object) -> str:
-    """With white space collapsed and blank lines dropped. A form feed parts pages."""
+    """Collapse a transcription's white space and drop its blank lines. A form feed separates pages."""
     if label is None or label != label or not (text := plain_pages(str(label))):
         raise SourceError(f"a transcription must be some text, not {label!r}")
     return text

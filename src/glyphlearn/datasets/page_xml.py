@@ -30,7 +30,7 @@ class MarkedPage(NamedTuple):
 
 
 def read_page_xml(path: Path) -> MarkedPage | None:
-    """None if the file is XML of another kind, such as METS."""
+    """Return the transcribed lines, or None if the file is XML of another kind, such as METS."""
     if (root := _parse(path)) is None:
         return None
     pages = list(root.iter("Page"))
@@ -41,7 +41,7 @@ def read_page_xml(path: Path) -> MarkedPage | None:
 
 
 def _parse(path: Path) -> Element | None:
-    """The tree, without namespaces, as they differ from version to version."""
+    """Parse the tree without namespaces, as they differ from version to version."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     opened: list[Element] = []
 
@@ -106,7 +106,7 @@ def _text(element: Element) -> str:
 
 
 def _coordinates(line: Element) -> list[float]:
-    """x and y in turn, of a polygon or else a box."""
+    """Return x and y in turn, of the line's polygon or else of its box."""
     for where, attribute in ("Coords", "points"), ("Shape/Polygon", "POINTS"):
         if (polygon := line.find(where)) is not None and (points := polygon.get(attribute)):
             return [float(number) for number in points.replace(",", " ").split()]

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 
 
 def list_source(source: str | os.PathLike[str]) -> list[Entry]:
-    """The examples of a folder, a table or an IDX file, always in the same order."""
+    """List the examples of a folder, a table or an IDX file, always in the same order."""
     if not os.fspath(source):
         raise SourceError(f"the source's path is empty; {EXPECTED}")
     path = Path(source)
@@ -57,11 +57,11 @@ def list_source(source: str | os.PathLike[str]) -> list[Entry]:
     except FileNotFoundError as error:
         raise SourceError(f"no such file or folder; {EXPECTED}", source) from error
     except OSError as error:
-        raise SourceError(f"{error.filename or source}: {cause(error)}") from error
+        raise SourceError(cause(error), error.filename or source) from error
 
 
 def list_font(font: str | os.PathLike[str], chars: str) -> list[Entry]:
-    """One example of each character, drawn with a font."""
+    """Draw one example of each character with a font."""
     from glyphlearn.images.fonts import render_glyphs  # Other sources need not wait for FreeType.
 
     name = _clean(Path(font).name)
@@ -69,7 +69,7 @@ def list_font(font: str | os.PathLike[str], chars: str) -> list[Entry]:
 
 
 def list_font_lines(font: str | os.PathLike[str], texts: list[str]) -> list[Entry]:
-    """Each text as a line, drawn with a font."""
+    """Draw each text as a line with a font."""
     from glyphlearn.images.fonts import render_lines
 
     name, lines = _clean(Path(font).name), zip(texts, render_lines(font, texts), strict=True)
@@ -100,9 +100,10 @@ def _list_classes(source: str) -> list[Entry]:
         logger.warning("%s: left out %d images that are not labelled in the studio yet", source, len(loose))
     elif loose:
         raise SourceError(
-            f"{source}: {loose[0]} has no label, as it is in no subfolder; "
+            f"{loose[0]} has no label, as it is in no subfolder; "
             "put each image in a subfolder named after its label, put its text in a .gt.txt beside it, "
-            "or give a table of files and labels"
+            "or give a table of files and labels",
+            source,
         )
     classes = {folder.path: list(_list_class(folder)) for folder in contents if is_folder(folder)}
     if not any(classes.values()):
@@ -114,11 +115,17 @@ def _list_classes(source: str) -> list[Entry]:
     return [entry for entries in classes.values() for entry in entries]
 
 
-def _list_class(folder: os.DirEntry[str]) -> Iterator[Entry]:
-    label_file = next(filter(Path.is_file, (Path(folder, name) for name in LABEL_FILES)), None)
+def class_label(folder: Path) -> str:
+    """Return the label of a class folder's images: the text of its label file, or else its name."""
+    label_file = next(filter(Path.is_file, (folder / name for name in LABEL_FILES)), None)
     label = _clean(read_text(label_file) if label_file else folder.name).strip()
     if not label or "\n" in label:
-        raise SourceError(f"{label_file or folder.path}: expected a label of one line that is not blank")
+        raise SourceError("expected a label of one line that is not blank", label_file or folder)
+    return label
+
+
+def _list_class(folder: os.DirEntry[str]) -> Iterator[Entry]:
+    label = class_label(Path(folder))
     for file in image_files(folder):
         name = folder.name + file.removeprefix(folder.path).replace(os.sep, "/")
         yield Entry(_clean(name), label, file, "glyph")
@@ -151,7 +158,7 @@ def _relative_name(file: str) -> str:
 
 
 def _locate(folder: Path, file: str) -> str:
-    """Files copied from macOS may spell their accents in another way than the table does."""
+    """Return the path of a table's file, whose accents macOS may have spelt in another way."""
     if not file.isascii():
         spellings = file, unicodedata.normalize("NFC", file), unicodedata.normalize("NFD", file)
         # Path.exists raises for a name that is too long or a folder that may not be entered.
@@ -160,6 +167,6 @@ def _locate(folder: Path, file: str) -> str:
 
 
 def _clean(text: str) -> str:
-    """Valid NFC text. A file name's undecodable bytes become %XX, so that distinct names stay distinct."""
+    """Return valid NFC text. Undecodable bytes become %XX, so that distinct file names stay distinct."""
     text = re.sub("[\ud800-\udfff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
     return unicodedata.normalize("NFC", text)

@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 
 def read_table(path: Path) -> list[tuple[str, str]]:
-    """The (file, label) of each row, as written."""
+    """Return the (file, label) of each row, as written."""
     header, rows = _split_header(path, _read_rows(path))
     file_column = _file_column(path, header, rows)
     label_column = _label_column(path, header, rows, file_column)
@@ -35,13 +35,13 @@ def read_table(path: Path) -> list[tuple[str, str]]:
         if not file and not label and not any(map(is_image_name, cells.values())):
             continue
         if not file:
-            raise SourceError(f"{path}, line {line}: no file in column {file_column + 1}")
+            raise SourceError(f"no file in column {file_column + 1}", path, line)
         if not label:
-            raise SourceError(f"{path}, line {line}: no label for {file}; give one, or delete the row")
+            raise SourceError(f"no label for {file}; give one, or delete the row", path, line)
         if "\n" in file + label:
-            raise SourceError(f"{path}, line {line}: a file or label runs over several lines; {QUOTING}")
+            raise SourceError(f"a file or label runs over several lines; {QUOTING}", path, line)
         if width and max(cells) >= width:
-            raise SourceError(f"{path}, line {line}: a column has no heading; add one, or {QUOTING}")
+            raise SourceError(f"a column has no heading; add one, or {QUOTING}", path, line)
         pairs.append((file, label))
     return pairs
 
@@ -62,7 +62,7 @@ def _read_rows(path: Path) -> list[Row]:
                 rows.append(Row(line, filled))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise SourceError(f"{path}, line {line}: cannot split the row ({error}); {QUOTING}") from error
+        raise SourceError(f"cannot split the row ({error}); {QUOTING}", path, line) from error
     return rows
 
 
@@ -80,12 +80,13 @@ def _escape_lone_quote(line: str, delimiter: str) -> str:
 
 
 def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
-    """The header (with no cells if none is recognised) and the examples. Titles are dropped."""
+    """Return the header (with no cells if none is recognised) and the examples. Titles are dropped."""
     first = next((i for i, row in enumerate(rows) if any(map(is_image_name, row.cells.values()))), None)
     if first is None:
         raise SourceError(
-            f"{path}: no row names an image; expected a table with rows like images/a.png,7 "
-            "(cells separated by commas, semicolons or tabs)"
+            "no row names an image; expected a table with rows like images/a.png,7 "
+            "(cells separated by commas, semicolons or tabs)",
+            path,
         )
     for index in reversed(range(first)):
         header = rows[index]
@@ -129,5 +130,5 @@ def _only_column(path: Path, header: Row, columns: set[int], role: str) -> int:
     numbers = " or ".join(str(column + 1) for column in sorted(columns))
     problem = f"the {role} could be in column {numbers}" if columns else f"no {role} column"
     raise SourceError(
-        f'{path}, line {header.line}: {problem}; expected a header with one "file" and one "label" column'
+        f'{problem}; expected a header with one "file" and one "label" column', path, header.line
     )

@@ -88,7 +88,7 @@ def _versions(images: list[str]) -> dict[str, list[str]]:
 
 
 def _xml_places(path: Path, named: str) -> list[str]:
-    """Its own name is trusted first, as people rename both files and leave the name inside."""
+    """List where an XML file's image may be. Its own name comes first, as people rename both files."""
     folders = [path.parent, path.parent.parent] if path.parent.name.lower() in XML_FOLDERS else [path.parent]
     names = [path.stem, re.sub(r"[._-](alto|page)$", "", path.stem), named, named.rpartition(".")[0]]
     return [str(folder / name) for name in names if name for folder in folders]

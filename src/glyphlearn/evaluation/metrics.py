@@ -53,7 +53,7 @@ class Evaluation:
         return commonest_confusions((label, result.guess or REFUSED) for label, result in self.taught)
 
     def trade_off(self, min_confidence: float | None = None) -> TradeOff:
-        """Without untaught images, the false accepts are the estimate from teaching."""
+        """Return the shares at a threshold. Without untaught images, false accepts are teaching's estimate."""
         least = self.min_confidence if min_confidence is None else min_confidence
 
         def accepted(result: Result) -> bool:
@@ -92,7 +92,7 @@ class TextEvaluation:
         return [marked for text, result in self.taught for marked in _marked(text, result)]
 
     def trade_off(self, min_confidence: float | None = None) -> TradeOff:
-        """Of characters. There are no false accepts to count."""
+        """Return the shares of characters at a threshold. There are no false accepts to count."""
         least = self.min_confidence if min_confidence is None else min_confidence
         confidences, right = self._marks
         read = confidences >= least
@@ -104,7 +104,7 @@ class TextEvaluation:
 
 
 def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Edits over length in NFC code points, white space collapsed, summed over pairs of truth and guess."""
+    """Return the CER of pairs of truth and guess, in NFC code points and with white space collapsed."""
     length = sum(len(one_line(text)) for text, _ in pairs)
     return (
         sum(Levenshtein.distance(one_line(text), one_line(guess)) for text, guess in pairs) / length
@@ -114,7 +114,7 @@ def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
 
 
 def character_confusions(pairs: Sequence[tuple[str, str]]) -> list[Confusion]:
-    """A character that was dropped or made up is confused with ""."""
+    """Count the substitutions. A character that was deleted or inserted is confused with ""."""
     return commonest_confusions(
         pair
         for text, guess in ((one_line(text), one_line(guess)) for text, guess in pairs)

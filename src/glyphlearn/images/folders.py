@@ -19,7 +19,7 @@ def is_image_name(name: str) -> bool:
 
 
 def visible_entries(folder: str) -> list[os.DirEntry[str]]:
-    """What a person put in a folder, in an order that does not depend on how the system spells accents."""
+    """List a folder without hidden and system files, in an order that ignores how accents are encoded."""
     with os.scandir(folder) as entries:
         visible = [e for e in entries if not e.name.startswith(".") and e.name.lower() not in SYSTEM_NAMES]
     return sorted(visible, key=lambda entry: (unicodedata.normalize("NFC", entry.name), entry.name))

@@ -1,4 +1,4 @@
-"""Images as users give them, in batches of pictures that are decoded where they are read."""
+"""Split the images that users give into jobs, each of which decodes its batches where they are read."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +34,7 @@ class Origin(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """There is a picture for each origin that has no error."""
+    """Decoded images: one for each origin that has no error."""
 
     origins: list[Origin]
     pictures: ImageBatch
@@ -56,7 +56,7 @@ _Page = tuple[Origin, Picture | None]
 
 
 def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
-    """With each folder replaced by the images under it."""
+    """Return the images, with each folder replaced by the images under it."""
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
         if images.ndim < 3:
             raise ImageError(
@@ -68,29 +68,29 @@ def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
 
 
 def jobs(images: Iterable[ImageLike], max_side: int = MAX_SIDE, home: Path | None = None) -> Iterator[Job]:
-    """They can be pickled and, with the `home` of relative paths, done anywhere."""
+    """Yield jobs of similar work. They can be pickled and, given `home` for relative paths, sent away."""
     if isinstance(images, np.ndarray) and images.ndim > 2:
         images = as_bytes(images)  # one range for all, or a dark image would be taken for one in 0..1
         if images.ndim == 3 and images.size and max(images.shape[1:]) <= max_side:
             for span in ImageBatch.stacked(images).batches():
                 yield partial(_stacked, span.start, images[span])
             return
-    decoder, load = _Decoder(max_side, home), 0.0
+    loader, load = _Loader(max_side, home), 0.0
     waiting: list[Callable[[], list[_Page]]] = []
     for number, image in enumerate(images):
         if isinstance(image, str | os.PathLike) and (count := _count_pages(image)) > 1:
             if waiting:
                 yield partial(_join, waiting)
             waiting, load = [], 0.0
-            yield from decoder.jobs_for_pages(number, image, count)
+            yield from loader.jobs_for_pages(number, image, count)
         elif isinstance(image, str | os.PathLike):
-            waiting.append(partial(decoder.whole, number, image))
+            waiting.append(partial(loader.whole, number, image))
             # Lines and pages cost far more to read than glyphs, and may pack into very few bytes.
             load += (
                 1 if max_side > MAX_SIDE else max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_PICTURES)
             )
         else:  # at once, as the caller may reuse the array or close the image
-            pages = decoder.whole(number, image)
+            pages = loader.whole(number, image)
             waiting.append(pages.copy)
             pixels = pages[0][1].pixels.size if pages[0][1] else 0
             load += max(pixels / BATCH_PIXELS, 1 / BATCH_PICTURES) * (max_side / MAX_SIDE)
@@ -101,7 +101,7 @@ def jobs(images: Iterable[ImageLike], max_side: int = MAX_SIDE, home: Path | Non
         yield partial(_join, waiting)
 
 
-class _Decoder(NamedTuple):
+class _Loader(NamedTuple):
     max_side: int
     home: Path | None
 

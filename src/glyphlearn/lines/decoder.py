@@ -1,4 +1,4 @@
-"""From one line's probabilities to its words and characters, under a constraint."""
+"""Decode a line's frame posteriors into words and characters, under a constraint."""
 
 from itertools import groupby
 from math import prod
@@ -16,8 +16,8 @@ from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word, box_around
 from glyphlearn.text import SPACE, reordering, runs_leftwards
 
-UNSEEN = 0.05
-UNKNOWN_SHARE = 0.3  # a refused character with this chance of being junk is unknown, rather than ambiguous
+UNSEEN = 0.05  # a character under this probability was made up to satisfy a constraint
+UNKNOWN_SHARE = 0.3  # from this probability of the reject class, a refusal is unknown and not ambiguous
 
 
 class LineModel(Protocol):
@@ -38,7 +38,7 @@ class LineModel(Protocol):
 
 
 class Decoder:
-    """A model with a constraint made ready for its alphabet. Threads may share it."""
+    """Beam search over a line model, with a constraint compiled for its alphabet. Threads may share it."""
 
     def __init__(self, model: LineModel, constraint: Constraint, min_confidence: float | None) -> None:
         self.model, self.constrained = model, bool(constraint)
@@ -51,7 +51,7 @@ class Decoder:
     def line(
         self, geometry: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
     ) -> Line | None:
-        """None if there is no character in it. `to_page` maps its pixels to those of a page of `size`."""
+        """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`."""
         model, posteriors = self.model, self.model.posteriors(geometry, usual)
         reading = search(posteriors.probabilities, model.language, self.any) or Reading.empty()
         if not len(reading.symbols):
@@ -91,7 +91,7 @@ class Decoder:
 
 
 def _invents(reading: Reading) -> bool:
-    """Whether some character is neither seen at all, nor junk that it might stand for."""
+    """Whether some character is neither seen at all, nor stands for ink of the reject class."""
     return bool(
         ((reading.probabilities < UNSEEN) & (reading.junk < UNKNOWN_SHARE) & (reading.symbols != SPACE)).any()
     )

@@ -35,9 +35,11 @@ ODDS, ODDS_SPREAD = np.array([0.9, 0.0]), np.array([0.15, 0.3])  # log odds of b
 
 @dataclass(frozen=True)
 class LineRecogniser:
-    """`fitted` holds what teaching found beside the engine, with an entry for each line where it is an array.
+    """The `Recogniser` of lines. `odds` are the slope and bias of its Platt scaling.
 
-    `readings` are of the lines that were `tried` before they were taught, and of the `misfits`.
+    `fitted` holds what teaching found out, under the model file's keys: masks of the lines that were
+    `drawn` with a font, left out for validation (`tried`) or judged mislabelled (`misfits`), the
+    `readings` of the last two kinds, and the share of validation characters that were `refused`.
     """
 
     min_confidence: ClassVar[float] = MIN_CHAR_CONFIDENCE
@@ -67,25 +69,25 @@ class LineRecogniser:
                 f"there are {len(alphabet):,} different characters; the limit is {MAX_LABELS:,}"
             )
         texts = [np.array(symbols_of(text, alphabet)) for text in examples.labels]
-        bands = list(
+        geometries = list(
             parallel_map(
                 lambda n: find_geometry(to_grey(examples.pictures.picture(n).pixels)), range(len(examples))
             )
         )
         with serial_libraries:
-            course = Trainer(
-                bands, texts, alphabet, ~examples.drawn, np.random.default_rng(options.seed), progress
+            trainer = Trainer(
+                geometries, texts, alphabet, ~examples.drawn, np.random.default_rng(options.seed), progress
             )
-            engine, (tried, misfits) = course.finish()
+            engine, (tried, mislabelled) = trainer.finish()
 
-        unseen = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *misfits])
+        left_out = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *mislabelled])
         language = LanguageModel.of(
-            [texts[line] for line in np.flatnonzero(~unseen)], alphabet, not engine.tidy, engine.widths
+            [texts[line] for line in np.flatnonzero(~left_out)], alphabet, not engine.tidy, engine.widths
         )
         allowed = np.r_[any(" " in text for text in examples.labels), np.ones(len(alphabet) - 1, bool)]
         read = {
             line: search(probabilities, language, allowed) or Reading.empty()
-            for line, probabilities in (tried | misfits).items()
+            for line, probabilities in (tried | mislabelled).items()
         }
         sure, right = np.concatenate(
             [np.empty((2, 0)), *(_marked(read[line], texts[line]) for line in tried)], axis=1
@@ -100,7 +102,7 @@ class LineRecogniser:
             "odds": odds,
             "drawn": examples.drawn,
             "tried": np.isin(np.arange(len(texts)), list(tried)),
-            "misfits": np.isin(np.arange(len(texts)), list(misfits)),
+            "misfits": np.isin(np.arange(len(texts)), list(mislabelled)),
             "readings": np.frombuffer("".join(f"{text}\n" for text in readings).encode(), np.uint8),
             "refused": np.array(refused.sum() / max(len(refused), 1)),
         }
@@ -119,11 +121,11 @@ class LineRecogniser:
     def versions(cls, options: Options) -> list[int]:
         return [VERSION, LineEngine.version]
 
-    def posteriors(self, band: LineGeometry, usual: SizePrior | None) -> Posteriors:
-        return self.engine.posteriors(band, usual)
+    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors:
+        return self.engine.posteriors(geometry, usual)
 
     def calibrated(self, probabilities: NDArray) -> NDArray:
-        """The chance that each character is right, from the network's own."""
+        """Return the probability that each character is right, given the network's own."""
         return _calibrated(probabilities, self.odds)
 
     def summary(self, labels: list[str]) -> Summary:
@@ -179,7 +181,7 @@ def _log_odds(probabilities: NDArray) -> NDArray:
 
 
 def _marked(reading: Reading, text: NDArray) -> NDArray:
-    """The chance of each character that was read, over whether it is right."""
+    """Return (2, n): the probability of each character that was read, and whether it is right."""
     right = np.zeros(len(reading.symbols))
     for block in Levenshtein.opcodes(text.tolist(), reading.symbols.tolist()):
         right[block.dest_start : block.dest_end] = block.tag == "equal"

@@ -1,4 +1,4 @@
-"""Find where a reference picture lies in another image of the same thing."""
+"""Register an image with a reference picture, by SIFT matches or a search, refined by ECC."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ Map = NDArray[np.float64]  # (3, 3)
 
 # The longer side of the reference, an image, and both in a search.
 SIDE, IMAGE_SIDE, SEARCH_SIDE = 512, 800, 112
-RIM = 3  # Pixels of a box's edge that stay visible, as on a plain form the printed frames are all there is.
+RIM = 3  # Pixels of a box's edge that stay visible, as on a plain form the printed borders are all there is.
 DETAIL = 1.2, 4.0  # The blurs between which detail is kept: no grain, and no light.
 FAINTEST = 0.006  # The least detail in a tile, as a share of its brightness, that is more than grain.
 TILE = 32  # Pixels. Tiles are compared one by one, so that one strong edge cannot vouch for the rest.
@@ -64,7 +64,7 @@ class Aligner:
         self._points, self._descriptors = _features(self._grey, self._mask)
 
     def locate(self, grey: NDArray[np.uint8]) -> Map | None:
-        """The (3, 3) map from the reference's pixels to this image's, or None if there is no sure one."""
+        """Return the (3, 3) homography from the reference to this image, or None if none is sure."""
         small, to_small = _resized(grey, IMAGE_SIDE)
         guess, n_matches = self._match(small)
         fits = [] if guess is None else [self._fit(small, guess)]
@@ -85,7 +85,7 @@ class Aligner:
         return bool(np.abs(a - b).max(initial=0) > 2 * RIM)
 
     def _match(self, grey: NDArray[np.uint8]) -> tuple[Map | None, int]:
-        """A guess from matching points, and how many bear it out."""
+        """Return a guess from SIFT matches, and its number of RANSAC inliers."""
         points, descriptors = _features(grey)
         if min(len(points), len(self._points)) < 4:
             return None, 0
@@ -101,7 +101,7 @@ class Aligner:
         return (None, 0) if guess is None else (homogeneous(guess), int(inliers.sum()))
 
     def _search(self, grey: NDArray[np.uint8]) -> Iterator[Map]:
-        """Guesses from sliding the reference's edges over the image's, at many sizes and angles."""
+        """Yield guesses from template matching of edges, at many sizes and angles."""
         edges, to_edges = _resized(np.abs(self._detail), SEARCH_SIDE)
         same_size = _resized(grey, SIDE)[0]
         scene = _resized(np.abs(_detail(same_size, np.ones_like(same_size))), SEARCH_SIDE)[0]
@@ -129,7 +129,7 @@ class Aligner:
                 seen, mask = self._seen(grey, to_image)
                 side = SIDE // factor
                 (reference, shrunk), (seen, _) = _resized(self._grey, side), _resized(seen, side)
-                # The rims must stay as many pixels wide, or a coarse look would lose the frames.
+                # The rims must stay as many pixels wide, or a coarse look would lose the borders.
                 mask = _resized(cv2.dilate(mask, np.ones((2 * RIM * (factor - 1) + 1,) * 2)), side)[0]
                 motion = self._motion if factor < 4 else cv2.MOTION_AFFINE
                 step = np.eye(3 if motion == cv2.MOTION_HOMOGRAPHY else 2, 3, dtype=np.float32)
@@ -149,29 +149,29 @@ class Aligner:
     def _holds_near_boxes(self, detail: Floats) -> bool:
         """Whether the edges along each side of each box are there. A stretched grid would match elsewhere."""
         gain = np.sum(detail * self._detail) / np.sum(self._detail**2)
-        for strip, axis in self._sides:
-            expected, found = (np.diff(image[strip], axis=axis) for image in (self._detail, detail))
+        for side, axis in self._sides:
+            expected, found = (np.diff(image[side], axis=axis) for image in (self._detail, detail))
             energy = np.sum(expected**2)
             if energy > FAINTEST**2 * expected.size and np.sum(expected * found) < PRESENT * gain * energy:
                 return False
         return True
 
     def _seen(self, grey: NDArray[np.uint8], to_image: Map) -> tuple[NDArray, NDArray]:
-        """The image in the reference's frame, and which of its pixels may be compared."""
+        """Return the image warped onto the reference, and a mask of the pixels to compare."""
         size, flags = self._grey.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         seen = cv2.warpPerspective(grey, to_image, size, None, flags, cv2.BORDER_REPLICATE)
         return seen, cv2.warpPerspective(np.ones_like(grey), to_image, size, None, flags) & self._mask
 
 
 def _sides(left: int, top: int, right: int, bottom: int) -> Iterator[tuple[tuple[slice, slice], int]]:
-    """A strip along each side of a box, and the axis that crosses it."""
+    """Yield a slice along each side of a box, and the axis that crosses it."""
     for x, y in (left, top), (right, bottom):
         yield np.s_[top:bottom, max(x - TILE // 2, 0) : x + TILE // 2], 1
         yield np.s_[max(y - TILE // 2, 0) : y + TILE // 2, left:right], 0
 
 
 def _resized(image: NDArray, side: int) -> tuple[NDArray, Map]:
-    """With this longer side, and the map to its pixels."""
+    """Return the image resized to this longer side, and the (3, 3) map to its pixels."""
     old = np.array(image.shape[::-1])
     new = np.maximum(1, np.round(old * side / old.max())).astype(int)
     x, y = new / old
@@ -180,7 +180,7 @@ def _resized(image: NDArray, side: int) -> tuple[NDArray, Map]:
 
 
 def _detail(grey: NDArray, mask: NDArray) -> Floats:
-    """Edges and marks, relative to the brightness around them. Masked pixels have no part in it."""
+    """Return the difference of Gaussians over the local brightness, ignoring masked pixels."""
     weights = mask.astype(np.float32)
     fine, coarse = (
         cv2.GaussianBlur(grey * weights, (0, 0), blur) / (cv2.GaussianBlur(weights, (0, 0), blur) + 1e-6)
@@ -190,13 +190,13 @@ def _detail(grey: NDArray, mask: NDArray) -> Floats:
 
 
 def _ridges(edges: Floats) -> Floats:
-    """Edges made about equally strong, so that bold writing in the boxes does not outweigh thin frames."""
+    """Make edges about equally strong, so that bold writing does not outweigh thin borders."""
     level = np.tanh(edges / (0.2 * edges.max() + 1e-6))
     return np.asarray(cv2.GaussianBlur(level, (0, 0), 0.8) - cv2.GaussianBlur(level, (0, 0), 3))
 
 
 def _tiles(image: NDArray) -> NDArray:
-    """The mean of each tile."""
+    """Return the mean of each tile."""
     padded = np.pad(image, [(0, -side % TILE) for side in image.shape])
     return padded.reshape(-1, TILE, padded.shape[1] // TILE, TILE).mean(axis=(1, 3))
 

@@ -1,4 +1,4 @@
-"""Part a page's ink from its paper, whatever the light and the polarity."""
+"""Binarise a page against its estimated background, whatever the light and the polarity."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ Bytes = NDArray[np.uint8]
 GLANCE = 300  # The longer side, in pixels, at which light and polarity are judged.
 WIDEST_STROKE = 1 / 25, 1 / 5, 40  # Of the longer side; or, on a small image, of the shorter, up to pixels.
 NOISE_SIGMAS = 5.5  # Grain next to never gets this dark.
-FAINTEST = 12  # Of 255. JPEG's ripples on clean paper stay below it.
+FAINTEST = 12  # Of 255. JPEG's ripples on clean background stay below it.
 INK_SHARE = 0.36  # Of the usual stroke's darkness: faint letters are above it, show-through is below.
 PEPPER = 0.001  # The share of lone dark pixels, over most of a page, at which they would pass for its print.
 EVEN = 0.4  # The emptiest rows of noise have more than this share of the fullest rows' ink.
@@ -17,14 +17,14 @@ PANEL_SOLIDITY = 0.92  # A panel fills its hull, which a bold word does not.
 
 
 def shrink(grey: Bytes, factor: int) -> Bytes:
-    """The means of squares of pixels. An odd remainder at the right and bottom is dropped."""
+    """Downsample by averaging squares of pixels. An odd remainder at the right and bottom is dropped."""
     height, width = (max(1, side // factor) for side in grey.shape)
     whole = grey[: height * factor, : width * factor]
     return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
 
 
 def dark_on_light(grey: Bytes, factor: int) -> Bytes:
-    """The page, inverted if its text is light, as are any dark panels with light text on them."""
+    """Invert the page if its text is light, and any dark panels that have light text on them."""
     if _is_light_text(grey):
         grey = ~grey
     small = shrink(grey, factor)
@@ -37,45 +37,45 @@ def dark_on_light(grey: Bytes, factor: int) -> Bytes:
         low, tone, high = np.percentile(tones, (2, 40, 98))
         if high - tone > 2 * (tone - low):  # Else it is a shadow, with dark text in it.
             grey = grey.copy()
-            paper = float(np.median(small[small > level]))
+            background = float(np.median(small[small > level]))
             panel = grey[y * factor : (y + height) * factor, x * factor : (x + width) * factor]
-            turned = np.clip(paper + tone - panel, 0, 255)
+            turned = np.clip(background + tone - panel, 0, 255)
             core = cv2.erode(inside, np.ones((3, 3)), borderValue=0)
-            panel[inside.repeat(factor, 0).repeat(factor, 1) > 0] = paper
+            panel[inside.repeat(factor, 0).repeat(factor, 1) > 0] = background
             np.copyto(panel, turned, "unsafe", core.repeat(factor, 0).repeat(factor, 1) > 0)
     return grey
 
 
 def despeckled(grey: Bytes) -> Bytes:
-    """Without the lone pixels of a fax or a dithered scan. Other pages keep their finest strokes."""
+    """Remove the lone pixels of a fax or a dithered scan. Other pages keep their finest strokes."""
     ring = np.ones((5, 5), np.uint8)  # Wide enough that the dot of a tiny i is not alone.
     ring[2, 2] = 0
     lone = cv2.threshold(cv2.subtract(cv2.erode(grey, ring), grey), 64, 1, cv2.THRESH_BINARY)[1]
-    shares = [cv2.countNonZero(band) / max(band.size, 1) for band in np.array_split(lone, min(7, len(lone)))]
+    shares = [cv2.countNonZero(part) / max(part.size, 1) for part in np.array_split(lone, min(7, len(lone)))]
     return (
         np.asarray(cv2.medianBlur(grey, 3)) if np.median(shares) > PEPPER and grey.size > GLANCE**2 else grey
     )
 
 
-def paper_tone(grey: Bytes) -> Bytes:
-    """The page as it would be without strokes. Shadows and wide borders stay."""
+def estimate_background(grey: Bytes) -> Bytes:
+    """Remove the strokes by morphological closing. Shadows and wide borders stay."""
     small = shrink(grey, -(-max(grey.shape) // GLANCE))
     of_longer, of_shorter, pixels = WIDEST_STROKE
     stroke = max(of_longer * max(grey.shape), min(of_shorter * min(grey.shape), pixels))
     side = max(3, int(stroke * max(small.shape) / max(grey.shape))) | 1
     # Eroding a little more than dilating keeps the soft edge of a border from passing for a stroke.
-    paper = cv2.erode(cv2.dilate(small, np.ones((side, side))), np.ones((side + 2, side + 2)))
-    return np.asarray(cv2.resize(paper, grey.shape[::-1]))
+    background = cv2.erode(cv2.dilate(small, np.ones((side, side))), np.ones((side + 2, side + 2)))
+    return np.asarray(cv2.resize(background, grey.shape[::-1]))
 
 
-def ink_mask(grey: Bytes, paper: Bytes) -> Bytes:
-    """1 where there is ink."""
-    usual = float(np.percentile(paper[::4, ::4], 75))
-    light = np.maximum(paper, np.uint8(max(usual / 2, 1)))  # In a black border, grain is all there is.
-    darkness = cv2.divide(cv2.subtract(paper, grey), light, scale=255)
+def ink_mask(grey: Bytes, background: Bytes) -> Bytes:
+    """Binarise: return 1 where a pixel is darker than the background's grain explains."""
+    usual = float(np.percentile(background[::4, ::4], 75))
+    light = np.maximum(background, np.uint8(max(usual / 2, 1)))  # In a black border, grain is all there is.
+    darkness = cv2.divide(cv2.subtract(background, grey), light, scale=255)
     if _grain(darkness) > 2 * FAINTEST:
         smooth = cv2.GaussianBlur(grey, (3, 3), 0)
-        darkness = cv2.divide(cv2.subtract(paper, np.asarray(smooth)), light, scale=255)
+        darkness = cv2.divide(cv2.subtract(background, np.asarray(smooth)), light, scale=255)
     floor = max(_grain(darkness), FAINTEST)
     peaks = cv2.dilate(darkness, np.ones((7, 7)))[::4, ::4]
     strokes = peaks[peaks > floor]
@@ -84,25 +84,25 @@ def ink_mask(grey: Bytes, paper: Bytes) -> Bytes:
 
 
 def is_noise(ink: Bytes) -> bool:
-    """Whether ink is spread so evenly over the rows that there can be no lines with paper between them."""
+    """Whether ink is spread so evenly over the rows that there can be no lines with gaps between them."""
     if min(ink.shape) < GLANCE / 3:
         return False
-    strips = cv2.resize(
+    profiles = cv2.resize(
         ink.astype(np.float32), (max(1, ink.shape[1] // 100), len(ink)), None, 0, 0, cv2.INTER_AREA
     )
-    low, high = np.percentile(cv2.blur(strips, (1, 3)), (5, 95))
+    low, high = np.percentile(cv2.blur(profiles, (1, 3)), (5, 95))
     return bool(low > EVEN * high)
 
 
 def _grain(darkness: NDArray) -> float:
-    """The darkness that bare paper stays under, judged by its lighter part, as text may cover half."""
+    """Estimate the darkness that grain stays under from the lighter half, as text may cover the rest."""
     shares = np.bincount(darkness[::3, ::3].ravel()).cumsum()
     low, middle = np.searchsorted(shares, np.array([0.16, 0.5]) * shares[-1])
     return float(middle + NOISE_SIGMAS * (middle - low))
 
 
 def _is_light_text(grey: Bytes) -> bool:
-    """Strokes are the minority around them, so they skew the differences from the local median."""
+    """Tell the polarity from the skewness of differences to the local median: strokes are the minority."""
     step = -(-max(grey.shape) // GLANCE)
     sample = np.ascontiguousarray(grey[::step, ::step])
     local = cv2.medianBlur(sample, min(max(sample.shape) // 6, 60) | 1)
@@ -110,7 +110,7 @@ def _is_light_text(grey: Bytes) -> bool:
 
 
 def _panels(dark: Bytes) -> list[NDArray]:
-    """The hulls of solid dark shapes with several small holes in them."""
+    """Return the hulls of solid dark shapes with several small holes in them."""
     contours, tree = cv2.findContours(dark, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return []

@@ -9,9 +9,9 @@ SIDE = 0.6  # of its height: the least length of a border's side
 
 
 def without_border(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
-    """With paper over the rules at its top and bottom, and the sides that join them; None if it has none."""
-    height, paper = len(grey), np.uint8(np.median(grey[::2, ::2]))
-    away = cv2.absdiff(cv2.blur(grey, (3, 3)), np.full_like(grey, paper))
+    """Erase the rules at its top and bottom, and the sides that join them. Return None if it has none."""
+    height, background = len(grey), np.uint8(np.median(grey[::2, ::2]))
+    away = cv2.absdiff(cv2.blur(grey, (3, 3)), np.full_like(grey, background))
     ink = (away > 0.3 * away.max()).view(np.uint8)
     rules, sides = (
         cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape), borderValue=0)
@@ -22,4 +22,4 @@ def without_border(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
         return None
     pieces = cv2.connectedComponents(ink)[1]
     border = cv2.bitwise_or(rules, sides) * np.isin(pieces, np.unique(pieces[rules > 0]))
-    return np.where(cv2.dilate(border, np.ones((height // 25 * 2 + 3,) * 2)), paper, grey)
+    return np.where(cv2.dilate(border, np.ones((height // 25 * 2 + 3,) * 2)), background, grey)

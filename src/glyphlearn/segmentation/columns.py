@@ -1,4 +1,4 @@
-"""Split a page's words into blocks of one column each, in reading order."""
+"""Split a page's chains into blocks of one column each, in reading order."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glyphlearn.segmentation.words import Word, boxes_of
+from glyphlearn.segmentation.chains import Chain, boxes_of
 
 CELLS = 3  # To a letter's height, in the grid on which gutters are sought. The lengths below are in cells.
 GUTTER = 3  # The least width.
@@ -17,10 +17,10 @@ APART = 3 * CELLS  # A lone line this far above or below the columns is a runnin
 TRIES = 60  # Of the tallest gaps. The rest are spaces between words.
 
 
-def find_blocks(words: list[Word], size: float, right_to_left: bool) -> Iterator[list[Word]]:
+def find_blocks(chains: list[Chain], size: float, right_to_left: bool) -> Iterator[list[Chain]]:
     """Cut along the tallest gutter, and again in what lies above, to each side of and below it."""
-    boxes = (boxes_of(words) * (CELLS / size)).round().astype(int)
-    waiting = [np.arange(len(words))]
+    boxes = (boxes_of(chains) * (CELLS / size)).round().astype(int)
+    waiting = [np.arange(len(chains))]
     while waiting:
         block = waiting.pop()
         if not len(block):
@@ -32,16 +32,16 @@ def find_blocks(words: list[Word], size: float, right_to_left: bool) -> Iterator
             place = np.select([level < y0, level > y1, (left < x) != right_to_left], [0, 3, 1], 2)
             waiting += [block[place == part] for part in (3, 2, 1, 0)]
         else:
-            yield [words[index] for index in block]
+            yield [chains[index] for index in block]
 
 
 def runs(flags: ArrayLike) -> NDArray[np.intp]:
-    """(n, 2): the start and stop of each run of true values."""
+    """Return the (n, 2) start and stop of each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _find_gutter(boxes: NDArray) -> tuple[int, int, int] | None:
-    """A place within it, its top and its bottom."""
+    """Return an x within the tallest gutter, its top and its bottom."""
     grid = np.zeros((boxes[3].max() + 1, boxes[2].max() + 1), bool)
     for left, top, right, bottom in boxes.T.tolist():
         grid[top:bottom, left:right] = True
@@ -66,12 +66,12 @@ def _find_gutter(boxes: NDArray) -> tuple[int, int, int] | None:
 
 
 def _without_heads(grid: NDArray[np.bool_], top: int, bottom: int) -> tuple[int, int]:
-    bands = runs(grid[top:bottom].any(axis=1)) + top
-    if len(bands) > 1:
-        if bands[1, 0] - bands[0, 1] >= APART > np.ptp(bands[0]):
-            top = int(bands[1, 0])
-        if bands[-1, 0] - bands[-2, 1] >= APART > np.ptp(bands[-1]):
-            bottom = int(bands[-2, 1])
+    lines = runs(grid[top:bottom].any(axis=1)) + top
+    if len(lines) > 1:
+        if lines[1, 0] - lines[0, 1] >= APART > np.ptp(lines[0]):
+            top = int(lines[1, 0])
+        if lines[-1, 0] - lines[-2, 1] >= APART > np.ptp(lines[-1]):
+            bottom = int(lines[-2, 1])
     return top, bottom
 
 

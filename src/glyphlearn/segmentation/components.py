@@ -1,4 +1,4 @@
-"""Level a page's ink, take out its rules, and measure the connected pieces that remain."""
+"""Connected components of a page's ink, and the skew and printed rules that they show."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and 
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
 
 
-class Blobs(NamedTuple):
-    """Connected pieces of ink. Piece i has the label i + 1."""
+class Components(NamedTuple):
+    """Connected components of ink. Component i has the label i + 1."""
 
     labels: NDArray[np.int32]
     left: NDArray[np.int32]
@@ -37,21 +37,21 @@ class Blobs(NamedTuple):
     def middle(self) -> NDArray[np.float64]:
         return self.top + self.height / 2
 
-    def pixels(self, blob: int) -> NDArray[np.bool_]:
-        """Which pixels of a piece's box are its own."""
-        x, y = self.left[blob], self.top[blob]
-        return self.labels[y : y + self.height[blob], x : x + self.width[blob]] == blob + 1
+    def pixels(self, component: int) -> NDArray[np.bool_]:
+        """Return a mask of a component's own pixels within its box."""
+        x, y = self.left[component], self.top[component]
+        return self.labels[y : y + self.height[component], x : x + self.width[component]] == component + 1
 
     def letter_height(self) -> float:
-        """The median by length of text, so that neither many specks nor a few pictures count for much."""
+        """Return the median height, weighted so that neither specks nor pictures count for much."""
         weights = np.minimum(self.width, self.height) * (self.area > 3) + 1e-6
         weights = np.minimum(weights, 3 * weighted_median(weights, np.sqrt(weights)))
         return weighted_median(self.height, weights)
 
 
-def find_blobs(ink: Bytes) -> Blobs:
+def find_components(ink: Bytes) -> Components:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
-    return Blobs(np.asarray(labels), *stats[1:].T)
+    return Components(np.asarray(labels), *stats[1:].T)
 
 
 def weighted_median(values: NDArray, weights: NDArray) -> float:
@@ -62,38 +62,38 @@ def weighted_median(values: NDArray, weights: NDArray) -> float:
     return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
 
 
-def join_dots(ink: Bytes) -> tuple[Bytes, Blobs]:
+def join_dots(ink: Bytes) -> tuple[Bytes, Components]:
     """Thicken dot-matrix and segmented print until its pieces make characters. Other print is unchanged."""
-    joined, blobs = ink, find_blobs(ink)
-    thickness = weighted_median(np.minimum(blobs.width, blobs.height), blobs.area**0.5)
+    joined, components = ink, find_components(ink)
+    thickness = weighted_median(np.minimum(components.width, components.height), components.area**0.5)
     for side in np.unique(np.ceil(thickness * np.array([0.3, 0.6, 1, 1.5, 2.2])).astype(int) + 1):
-        if not _mostly_solid(blobs):
-            return joined, blobs
+        if not _mostly_solid(components):
+            return joined, components
         joined = np.asarray(cv2.dilate(ink, np.ones((side, side))))
-        blobs = find_blobs(joined)
-    return ink, find_blobs(ink)
+        components = find_components(joined)
+    return ink, find_components(ink)
 
 
-def _mostly_solid(blobs: Blobs) -> bool:
+def _mostly_solid(components: Components) -> bool:
     """Whether two thirds of a sample of the pieces, by their lengths, are dots and bars."""
-    lengths = np.cumsum(np.minimum(blobs.area**0.5, 30))
+    lengths = np.cumsum(np.minimum(components.area**0.5, 30))
     if len(lengths) < 4:
         return False
     solid = []
-    for blob in np.searchsorted(lengths, np.linspace(0, lengths[-1], 40, endpoint=False)):
-        moments = cv2.moments(blobs.pixels(blob).view(np.uint8))
+    for component in np.searchsorted(lengths, np.linspace(0, lengths[-1], 40, endpoint=False)):
+        moments = cv2.moments(components.pixels(component).view(np.uint8))
         xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
         ellipse = 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2)
         solid.append(moments["m00"] > SOLID * ellipse)
     return bool(np.mean(solid) > 2 / 3)
 
 
-def levelling(blobs: Blobs, size: float) -> tuple[NDArray[np.float64], tuple[int, int]]:
-    """The (2, 3) map that lays the lines level, and the width and height that hold the page then."""
-    height, width = blobs.labels.shape
-    step = max(1, int(np.sqrt(blobs.area.sum() / SKEW_POINTS)))
-    is_text = np.r_[False, blobs.height < 4 * size]
-    ys, xs = np.nonzero(is_text[blobs.labels[::step, ::step]])
+def find_deskew(components: Components, size: float) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """Return the (2, 3) rotation with the sharpest projection profile, and the turned page's size."""
+    height, width = components.labels.shape
+    step = max(1, int(np.sqrt(components.area.sum() / SKEW_POINTS)))
+    is_text = np.r_[False, components.height < 4 * size]
+    ys, xs = np.nonzero(is_text[components.labels[::step, ::step]])
     # Points on a grid would look sharpest when level, so each is moved within its cell.
     xs, ys = (np.stack([xs, ys]) + np.random.default_rng(0).random((2, len(xs)))) * step
 
@@ -115,7 +115,7 @@ def levelling(blobs: Blobs, size: float) -> tuple[NDArray[np.float64], tuple[int
 
 
 def find_rules(ink: Bytes, size: float) -> Bytes:
-    """Long straight strokes: rules, underlines, the grids of tables and the edges of sheets."""
+    """Return a mask of long straight strokes: rules, underlines, the grids of tables and the edges of sheets."""
     across, down = (int(length * size) | 1 for length in RULE)
     rules = np.zeros_like(ink)
     for shape, beside in ((1, across), (3, 1)), ((down, 1), (1, 3)):
@@ -126,8 +126,8 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
 
 
 def _thin_parts(long: Bytes, ink: Bytes, size: float, beside: NDArray) -> Bytes:
-    """With their ragged edges. The stems of a large title are as long as a rule, but in proportion."""
-    strokes = find_blobs(long)
+    """Keep the thin strokes, with their ragged edges. A large title's stems are as long, but thicker."""
+    strokes = find_components(long)
     length = np.maximum(strokes.width, strokes.height).astype(np.int64)
     thin = np.r_[False, (length**2 > 15 * strokes.area) | (length > 20 * size)]
     return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside), np.uint8) & ink

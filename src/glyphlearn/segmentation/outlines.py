@@ -43,6 +43,6 @@ def cut_outline(grey: NDArray[np.uint8], outline: Outline, to_source: NDArray) -
     crop = grey[top : y + height + slack, left : x + width + slack]
     inside = cv2.fillPoly(np.zeros_like(crop), [points - np.array([left, top], np.int32)], 1)
     inside = cv2.dilate(inside, np.ones((2 * slack + 1, 2 * slack + 1)))
-    paper = np.uint8(np.median(crop[inside > 0]))
-    pixels = np.pad(np.where(inside, crop, paper), margin, constant_values=paper)
+    background = np.uint8(np.median(crop[inside > 0]))
+    pixels = np.pad(np.where(inside, crop, background), margin, constant_values=background)
     return Crop(pixels, to_source @ [[1, 0, left - margin], [0, 1, top - margin], [0, 0, 1]])

@@ -11,18 +11,18 @@ from glyphlearn.segmentation.background import (
     Bytes,
     dark_on_light,
     despeckled,
+    estimate_background,
     ink_mask,
     is_noise,
-    paper_tone,
     shrink,
 )
+from glyphlearn.segmentation.chains import find_chains
 from glyphlearn.segmentation.columns import find_blocks
-from glyphlearn.segmentation.components import find_blobs, find_rules, join_dots, levelling
+from glyphlearn.segmentation.components import find_components, find_deskew, find_rules, join_dots
 from glyphlearn.segmentation.containers import Crop
-from glyphlearn.segmentation.noise import without_dirt
+from glyphlearn.segmentation.noise import without_noise
 from glyphlearn.segmentation.outlines import homogeneous
-from glyphlearn.segmentation.rows import Row, join_rows, share_ink
-from glyphlearn.segmentation.words import find_words
+from glyphlearn.segmentation.rows import Row, assign_ink, join_rows
 
 WORKING_SIDE = 1100  # Layout is found on a copy about this long, unless its letters are then too small.
 CLEAR_LETTER = 7  # Pixels of height, at which letters of different lines are still apart.
@@ -62,12 +62,12 @@ class PageAnalysis(NamedTuple):
             cv2.warpAffine(self.grey, to_page, size, None, flags, cv2.BORDER_REPLICATE), np.uint8
         )
 
-        ink, paper, owners = (
+        ink, background, owners = (
             _window(a, x, y, width, height) for a in (self.ink, self.background, self.owners)
         )
         own = (owners == number).view(np.uint8)
-        tone = np.median(paper[::2, ::4])
-        border = (paper < tone / 2).view(np.uint8)
+        tone = np.median(background[::2, ::4])
+        border = (background < tone / 2).view(np.uint8)
         # A stroke's soft edge reaches beyond its mask.
         foreign = cv2.subtract(
             cv2.dilate((ink & ~own) | border, np.ones((5, 5))), cv2.dilate(own, np.ones((3, 3)))
@@ -75,8 +75,8 @@ class PageAnalysis(NamedTuple):
         foreign = cv2.bitwise_or(
             foreign, (ink & ~own) | _outside(to_page, factor, own.shape, self.grey.shape)
         )
-        bare = np.where(border, np.uint8(tone), paper)
-        # The paper's tone was taken from its lightest grains.
+        bare = np.where(border, np.uint8(tone), background)
+        # The background's tone was taken from its lightest grains.
         too_light = np.percentile(bare[::2, ::4].astype(int) - pixels[:: 2 * factor, :: 4 * factor], 40)
         bare = cv2.add(bare, np.array([-too_light]))
         cv2.copyTo(cv2.resize(bare, size), cv2.resize(foreign, size, interpolation=cv2.INTER_NEAREST), pixels)
@@ -89,28 +89,30 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
     page = despeckled(dark_on_light(grey, factor))
     while True:
         small = shrink(page, factor)
-        paper = paper_tone(small)
-        ink, blobs = join_dots(ink_mask(small, paper))
-        size = blobs.letter_height()
+        background = estimate_background(small)
+        ink, components = join_dots(ink_mask(small, background))
+        size = components.letter_height()
         if factor == 1 or not size or size >= CLEAR_LETTER:
             break
         factor = max(1, int(factor * size / CLEAR_LETTER))
     if size < SMALLEST_LETTER or (size < 2 * CLEAR_LETTER and is_noise(ink)):
         return None
 
-    turn, shape = levelling(blobs, size)
+    turn, shape = find_deskew(components, size)
     ink = np.asarray(cv2.warpAffine(ink, turn, shape, flags=cv2.INTER_NEAREST))
-    paper = np.asarray(cv2.warpAffine(paper, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE))
-    blobs = find_blobs(ink & ~find_rules(ink, size))
-    size = max(blobs.letter_height(), SMALLEST_LETTER)
-    words, tall = find_words(blobs, size)
-    words = without_dirt(words, blobs, paper, size)
-    blocks = [join_rows(block, blobs) for block in find_blocks(words, size, right_to_left)]
+    background = np.asarray(
+        cv2.warpAffine(background, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+    )
+    components = find_components(ink & ~find_rules(ink, size))
+    size = max(components.letter_height(), SMALLEST_LETTER)
+    chains, tall = find_chains(components, size)
+    chains = without_noise(chains, components, background, size)
+    blocks = [join_rows(block, components) for block in find_blocks(chains, size, right_to_left)]
     rows = [row for block in blocks for row in block]
     enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     to_page = enlarge @ np.linalg.inv(homogeneous(turn))
     return (
-        PageAnalysis(page, to_page, paper, ink, share_ink(rows, blobs, tall, size), blocks, rows)
+        PageAnalysis(page, to_page, background, ink, assign_ink(rows, components, tall, size), blocks, rows)
         if rows
         else None
     )

@@ -34,7 +34,7 @@ class Regions(NamedTuple):
 
 
 def read_regions(path: str | os.PathLike[str]) -> Regions:
-    """Every mistake in the file is a `SourceError` that says where it is."""
+    """Parse a regions file. Every mistake in it raises a `SourceError` that says where it is."""
     path = Path(path)
     text = read_text(path)
     try:
@@ -49,7 +49,7 @@ def read_regions(path: str | os.PathLike[str]) -> Regions:
         return Regions(_file(content, "reference", path.parent), list(regions.values()))
     except json.JSONDecodeError as error:
         hint = r"; write \\d for \d" if "escape" in error.msg else ""
-        raise SourceError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}){hint}") from error
+        raise SourceError(f"not valid JSON ({error.msg}){hint}", path, error.lineno) from error
     except (ValueError, RecursionError) as error:
         raise SourceError(f"{error}", path) from error
 

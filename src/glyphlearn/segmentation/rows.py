@@ -1,15 +1,15 @@
-"""Join a block's words into lines, and share out the ink that is left among them."""
+"""Join a block's chains into lines, and share out the ink that is left among them."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.segmentation.components import Blobs
-from glyphlearn.segmentation.words import LETTER, Word
+from glyphlearn.segmentation.chains import LETTER, Chain
+from glyphlearn.segmentation.components import Components
 
 # In letter heights:
-STEP = 0.75  # The most by which a word lies above or below the one before it.
+STEP = 0.75  # The most by which a chain lies above or below the one before it.
 PITCH = 1.12  # Lines are never set closer.
 MARK_REACH = 1.35  # From a line's middle to an accent over a capital.
 MARK_GAP = 2.0  # Before a stop, a dash or the next dot of a row, past the end of a line.
@@ -20,35 +20,35 @@ SMOOTHING = 9  # Letters, over which ascenders and descenders even out.
 class Row(NamedTuple):
     """A line: its letters from left to right, their usual height, and points along its middle."""
 
-    blobs: NDArray[np.intp]
+    components: NDArray[np.intp]
     size: float
     xs: NDArray[np.float64]
     ys: NDArray[np.float64]
 
 
-def join_rows(words: list[Word], blobs: Blobs) -> list[Row]:
-    """From top to bottom. Each word continues the line that ends most nearly level with it."""
-    rows: list[list[Word]] = []
-    levels, sizes = np.full(len(words), np.inf), np.ones(len(words))
-    for word in sorted(words, key=lambda word: word.left):
-        steps = np.abs(levels[: len(rows) + 1] - word.ends[0])
+def join_rows(chains: list[Chain], components: Components) -> list[Row]:
+    """Return the lines from the top down. Each chain continues the line that ends most nearly level with it."""
+    rows: list[list[Chain]] = []
+    levels, sizes = np.full(len(chains), np.inf), np.ones(len(chains))
+    for chain in sorted(chains, key=lambda chain: chain.left):
+        steps = np.abs(levels[: len(rows) + 1] - chain.ends[0])
         row = int(steps.argmin())
-        if steps[row] > STEP * max(sizes[row], word.size):
+        if steps[row] > STEP * max(sizes[row], chain.size):
             row = len(rows)
             rows.append([])
         # A lone bracket or comma says little about where its line runs.
-        trust = min(1.0, (word.right - word.left) / word.size / 3) if rows[row] else 1.0
-        levels[row] = word.ends[1] if trust == 1 else trust * word.ends[1] + (1 - trust) * levels[row]
-        sizes[row] += trust * (word.size - sizes[row])
-        rows[row].append(word)
-    centres, middles = blobs.left + blobs.width / 2, blobs.middle
+        trust = min(1.0, (chain.right - chain.left) / chain.size / 3) if rows[row] else 1.0
+        levels[row] = chain.ends[1] if trust == 1 else trust * chain.ends[1] + (1 - trust) * levels[row]
+        sizes[row] += trust * (chain.size - sizes[row])
+        rows[row].append(chain)
+    centres, middles = components.left + components.width / 2, components.middle
     found = []
     for members in rows:
-        letters = np.concatenate([word.blobs for word in members])
+        letters = np.concatenate([chain.components for chain in members])
         letters = letters[np.argsort(centres[letters])]
         window = np.ones(SMOOTHING)
         ys = np.convolve(middles[letters], window) / np.convolve(np.ones(len(letters)), window)
-        size = float(np.median(blobs.height[letters]))
+        size = float(np.median(components.height[letters]))
         found.append(Row(letters, size, centres[letters], ys[SMOOTHING // 2 :][: len(letters)]))
     found.sort(key=lambda row: row.ys.mean())
     return [row for i, row in enumerate(found) if not _is_part(row, found[max(i - 3, 0) : i + 4])]
@@ -58,9 +58,9 @@ def _is_part(row: Row, neighbours: list[Row]) -> bool:
     """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
     x, y = row.xs.mean(), row.ys.mean()
     for other in neighbours:
-        reach = MARK_REACH if len(row.blobs) <= 3 and row.size < other.size else PITCH
+        reach = MARK_REACH if len(row.components) <= 3 and row.size < other.size else PITCH
         if (
-            (len(other.blobs), other.ys[0]) > (len(row.blobs), row.ys[0])
+            (len(other.components), other.ys[0]) > (len(row.components), row.ys[0])
             and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size
             and abs(y - np.interp(x, other.xs, other.ys)) < reach * other.size
         ):
@@ -68,39 +68,44 @@ def _is_part(row: Row, neighbours: list[Row]) -> bool:
     return False
 
 
-def share_ink(rows: list[Row], blobs: Blobs, tall: NDArray[np.intp], size: float) -> NDArray[np.int32]:
-    """For each pixel, the number of its line from 1, or 0 if it is paper or dirt."""
-    owners = np.zeros(len(blobs.area) + 1, np.int32)
+def assign_ink(
+    rows: list[Row], components: Components, tall: NDArray[np.intp], size: float
+) -> NDArray[np.int32]:
+    """Return for each pixel the number of its line from 1, or 0 if it is background or noise."""
+    owners = np.zeros(len(components.area) + 1, np.int32)
     for number, row in enumerate(rows, 1):
-        owners[row.blobs + 1] = number
+        owners[row.components + 1] = number
     free = np.flatnonzero(owners[1:] == 0)
     nearest = np.full(len(free), np.inf)
-    left, right, middle = blobs.left[free], blobs.right[free], blobs.middle[free]
-    height, area, is_tall = blobs.height[free], blobs.area[free], np.isin(free, tall)
+    left, right, middle = components.left[free], components.right[free], components.middle[free]
+    height, area, is_tall = components.height[free], components.area[free], np.isin(free, tall)
     crossing: dict[int, list[int]] = {}
     for number, row in enumerate(rows, 1):
         away = np.abs(middle - np.interp((left + right) / 2, row.xs, row.ys))
         is_mark = (height <= LETTER[1] * max(size, row.size)) & (right - left < 5 * row.size)
         near = np.flatnonzero(np.where(is_tall, away < height / 2, is_mark & (away < MARK_REACH * row.size)))
         firm = near[(area[near] > (SPECK * row.size) ** 2) & (is_tall[near] | (away[near] < row.size))]
-        start, stop = _extent(row, blobs, left[firm], right[firm])
+        start, stop = _extent(row, components, left[firm], right[firm])
         near = near[(right[near] > start) & (left[near] < stop)]
-        for blob in free[near[is_tall[near]]].tolist():
-            crossing.setdefault(blob, []).append(number)
+        for component in free[near[is_tall[near]]].tolist():
+            crossing.setdefault(component, []).append(number)
         near = near[away[near] < nearest[near]]
         nearest[near], owners[free[near] + 1] = away[near], number
-    shares = owners.take(blobs.labels)
-    for blob, numbers in crossing.items():
-        ys, xs = np.nonzero(blobs.pixels(blob))
-        ys, xs = ys + blobs.top[blob], xs + blobs.left[blob]
+    pixel_owners = owners.take(components.labels)
+    for component, numbers in crossing.items():
+        ys, xs = np.nonzero(components.pixels(component))
+        ys, xs = ys + components.top[component], xs + components.left[component]
         distances = [np.abs(ys - np.interp(xs, rows[n - 1].xs, rows[n - 1].ys)) for n in numbers]
-        shares[ys, xs] = np.array(numbers)[np.argmin(distances, axis=0)]
-    return shares
+        pixel_owners[ys, xs] = np.array(numbers)[np.argmin(distances, axis=0)]
+    return pixel_owners
 
 
-def _extent(row: Row, blobs: Blobs, lefts: NDArray, rights: NDArray) -> tuple[int, int]:
-    """Where a line starts and stops, with the marks that follow one another at its ends."""
-    start, stop = blobs.left[row.blobs].min(), (blobs.left[row.blobs] + blobs.width[row.blobs]).max()
+def _extent(row: Row, components: Components, lefts: NDArray, rights: NDArray) -> tuple[int, int]:
+    """Return where a line starts and stops, with the marks that follow one another at its ends."""
+    start, stop = (
+        components.left[row.components].min(),
+        (components.left[row.components] + components.width[row.components]).max(),
+    )
     marks = sorted(zip(lefts.tolist(), rights.tolist(), strict=True))
     for left, right in marks:
         if left < stop + MARK_GAP * row.size:

@@ -90,9 +90,9 @@ def _is_page(page: PageAnalysis) -> bool:
     if len(page.grey) > max(SHEET[0] * main.size * scale, SHEET[1]):
         return True
     whole = [row for row in page.rows if not _is_cut_off(row, main, page)]
-    if sum(len(row.blobs) >= PROSE for row in whole) > 1:
+    if sum(len(row.components) >= PROSE for row in whole) > 1:
         return True
-    peers = [row for row in whole if row.size >= PEER * main.size and len(row.blobs) > 1]
+    peers = [row for row in whole if row.size >= PEER * main.size and len(row.components) > 1]
     # Background between them shows that they are not the upper and lower strokes of the same digits.
     inked = runs(page.ink[:, int(main.xs[0]) : int(main.xs[-1]) + 1].mean(axis=1) > 0.02)
     levels = {int(np.searchsorted(inked[:, 0], row.ys.mean())) for row in [main, *peers]}

@@ -61,7 +61,7 @@ class ModelFile:
 
 
 def check_target(path: FilePath) -> bool:
-    """Raise if `path` is something other than a model or an empty file. Returns whether it is a model."""
+    """Raise if `path` is something other than a model or an empty file. Return whether it is a model."""
     with naming(path, ModelError):
         target = Path(path)
         if container.is_model(target):

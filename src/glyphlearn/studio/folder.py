@@ -12,7 +12,7 @@ from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.errors import GlyphlearnError
 from glyphlearn.images.folders import visible_entries
 
-ATTIC = f"{STUDIO}/files"  # what is about to be added, and what was removed or replaced
+STAGING = f"{STUDIO}/files"  # what is about to be added, and what was removed or replaced
 MAX_STEM = 50  # characters, of up to four bytes each, in a name of at most 255
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|__macosx)$", re.IGNORECASE)
 
@@ -22,17 +22,17 @@ class Folder:
         self.root = Path(path).resolve()
         if self.root.exists() and not self.root.is_dir():
             raise GlyphlearnError("this is a file; give a folder of images", path)
-        self.path(ATTIC).mkdir(parents=True, exist_ok=True)
+        self.path(STAGING).mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str) -> Path:
-        """Raises if the name leads out of the folder, or through a link."""
+        """Return the path, but raise if the name leads out of the folder, or through a link."""
         path = self.root / name
         if "\0" in name or not path.is_relative_to(self.root) or Path(os.path.realpath(path)) != path:
             raise GlyphlearnError("not a file in the studio's folder", name)
         return path
 
     def files(self, under: str = "") -> Iterator[str]:
-        """At any depth in name order, without hidden files and links."""
+        """Yield the files at any depth in name order, without hidden files and links."""
         for entry in visible_entries(str(self.path(under))):
             if entry.is_dir(follow_symlinks=False):
                 yield from self.files(f"{under}{entry.name}/")
@@ -45,11 +45,11 @@ class Folder:
         ]
 
     def spare(self, like: str = "") -> str:
-        """An unused name in the attic."""
-        return f"{ATTIC}/{secrets.token_hex(6)}-{portable(like)}"
+        """Return an unused name in the staging folder."""
+        return f"{STAGING}/{secrets.token_hex(6)}-{portable(like)}"
 
     def stage(self, content: bytes, like: str = "") -> str:
-        """Write a file in the attic, from which a move puts it in place whole."""
+        """Write a file in the staging folder, from which a move puts it in place whole."""
         name = self.spare(like)
         with self.path(name).open("xb") as file:
             file.write(content)
@@ -58,7 +58,7 @@ class Folder:
         return name
 
     def free(self, under: str, wanted: list[str]) -> list[str]:
-        """The names under a subfolder, numbered where they would collide on any system."""
+        """Return the names under a subfolder, numbered where they would collide on any system."""
         parent = self.path(under)
         taken = {_folded(path.name) for path in parent.iterdir()} if parent.is_dir() else set()
         names = []
@@ -70,12 +70,12 @@ class Folder:
         return names
 
     def relative(self, message: object) -> str:
-        """A message with the names that the page shows in place of whole paths."""
+        """Return a message with the names that the page shows in place of whole paths."""
         return str(message).replace(f"{self.root}{os.sep}", "")
 
 
 def portable(name: str) -> str:
-    """A file name that is visible and allowed on every system."""
+    """Return a file name that is visible and allowed on every system."""
     path = PurePosixPath(name.replace("\\", "/"))
     return portable_stem(path.stem) + re.sub(r"[^\w.]", "", path.suffix, flags=re.ASCII)[:10]
 

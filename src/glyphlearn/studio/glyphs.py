@@ -12,17 +12,16 @@ from numpy.typing import NDArray
 from glyphlearn import GlyphlearnError, ImageError, Model
 from glyphlearn._compute.threads import spans
 from glyphlearn.datasets.listing import as_label
-from glyphlearn.datasets.sources import LABEL_FILES
-from glyphlearn.files import read_text
+from glyphlearn.datasets.sources import LABEL_FILES, class_label
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
 from glyphlearn.glyphs.grouping import MAX_GROUP, embed, group
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.load import load_pages
 from glyphlearn.images.png import as_png
-from glyphlearn.studio.desk import Desk, Row, head, some
 from glyphlearn.studio.folder import portable_stem
 from glyphlearn.studio.history import History, Move
+from glyphlearn.studio.state import Row, StudioState, head, some
 
 SIDE = 128  # of a glyph as it is shown and grouped
 READ_AT_ONCE = 250
@@ -43,7 +42,7 @@ class Glyph:
     read_by: int | None = None
 
 
-class GlyphDesk(Desk):
+class GlyphState(StudioState):
     layout = "glyph"
 
     def __init__(self, history: History) -> None:
@@ -98,7 +97,7 @@ class GlyphDesk(Desk):
         }
 
     def _taught_rows(self, keep: list[str]) -> list[Row]:
-        """Those that look mislabelled, and then each label's examples."""
+        """Return the examples that look mislabelled, and then each label's examples."""
         named, classes = self._by_example_name(), defaultdict(list)
         rows: dict[str, Row] = {
             named[name].name: {"images": [named[name].name], "guess": label, "suspected": guess}
@@ -126,14 +125,14 @@ class GlyphDesk(Desk):
         ]
 
     def _by_example_name(self) -> dict[str, Glyph]:
-        """By the names that `teach` gives to files that come with labels."""
+        """Return the taught glyphs by the names that `teach` gives to files that come with labels."""
         return {
             unicodedata.normalize("NFC", f"{label}/{name.rpartition('/')[2]}"): self._glyphs[name]
             for name, label in reversed(self.examples.items())
         }
 
     def _filing(self, sources: list[str], names: list[str], label: str) -> list[Move]:
-        """The moves into the label's class folder, which is made if need be."""
+        """Return the moves into the label's class folder, which is made if need be."""
         folder = next((folder for folder, known in self._classes.items() if known == label), None)
         moves = []
         if folder is None:
@@ -175,10 +174,11 @@ class GlyphDesk(Desk):
 
     def _label_of(self, folder: str) -> str | None:
         try:
-            files = (self.folder.path(f"{folder}/{name}") for name in LABEL_FILES)
-            return as_label(next((read_text(file) for file in files if file.is_file()), folder))
+            for name in LABEL_FILES:
+                self.folder.path(f"{folder}/{name}")  # raises if it is a link
+            return as_label(class_label(self.folder.path(folder)))
         except GlyphlearnError as error:
-            self._report(folder, f"{folder}: left out, as its label cannot be read ({error})")
+            self._report(folder, GlyphlearnError(f"left out, as its label cannot be read ({error})", folder))
             return None
 
     def _counts(self) -> Row:

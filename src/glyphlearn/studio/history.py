@@ -7,7 +7,7 @@ from pathlib import Path
 
 from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.studio.folder import ATTIC, Folder
+from glyphlearn.studio.folder import STAGING, Folder
 
 DONE = f"{STUDIO}/history"
 PENDING = f"{STUDIO}/pending.json"  # the change that is being made or undone
@@ -16,7 +16,7 @@ Move = tuple[str, str]
 
 
 class History:
-    """Callers take turns."""
+    """The journal of changes. It has no lock, so callers must take turns."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -37,16 +37,16 @@ class History:
             raise
 
     def writing(self, name: str, content: bytes) -> list[Move]:
-        """The moves that give a file this content."""
+        """Return the moves that give a file this content."""
         old = [(name, self.folder.spare(name))] if self.folder.path(name).exists() else []
         return [*old, (self.folder.stage(content, name), name)]
 
     def last(self) -> str | None:
-        """What `undo` would undo."""
+        """Describe the change that `undo` would undo."""
         return _read(self._record(self._numbers[-1]))[0] if self._numbers else None
 
     def undo(self) -> list[Move]:
-        """Returns the moves that it made."""
+        """Undo the last change, and return the moves that this made."""
         if not self._numbers:
             raise GlyphlearnError("there is nothing to undo")
         self._record(self._numbers.pop()).replace(self._pending)
@@ -71,12 +71,12 @@ class History:
         return moves
 
     def _move(self, moves: list[Move]) -> None:
-        """Passes over those that are made already, and so never replaces a file."""
+        """Make the moves that are not made yet. No file is ever replaced."""
         for source, target in [map(self.folder.path, move) for move in moves]:
             if source.is_file() and not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 source.rename(target)
-                if source.parent not in (self.folder.root, self.folder.root / ATTIC):
+                if source.parent not in (self.folder.root, self.folder.root / STAGING):
                     with suppress(OSError):  # It stays unless it is empty.
                         source.parent.rmdir()
 

@@ -18,8 +18,8 @@ from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.images.png import as_png
 from glyphlearn.lines.examples import MAX_CHARACTERS
 from glyphlearn.segmentation.segment import segment
-from glyphlearn.studio.desk import Desk, Row, head
 from glyphlearn.studio.history import History, Move
+from glyphlearn.studio.state import Row, StudioState, head
 from glyphlearn.text import one_line, plain_pages
 
 CUT = "lines"  # the subfolder for lines from pages
@@ -60,9 +60,9 @@ class WaitingLine:
         self.sure, self.read_by = result.status == "read", model
 
 
-class LineDesk(Desk):
+class LineState(StudioState):
     layout = "line"
-    calm = 1  # Teaching lines takes seconds, so it should not start in the middle of a quick run of them.
+    debounce = 1  # Teaching lines takes seconds, so it should not start in the middle of a quick run of them.
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
@@ -105,16 +105,16 @@ class LineDesk(Desk):
 
     def _taught_rows(self, keep: list[str]) -> list[Row]:
         """Those whose text does not fit the image come first. Whole pages are not for a one-line box."""
-        misfits = {text for _, text, _ in self.model.summary.suspects} if self.model else set()
+        mislabelled = {text for _, text, _ in self.model.summary.suspects} if self.model else set()
         texts = {name: text for name, text in self.examples.items() if len(text.splitlines()) == 1}
         return [
             {
                 "key": name,
                 "place": name,
                 "characters": [(texts[name], False)],
-                "misfit": texts[name] in misfits,
+                "misfit": texts[name] in mislabelled,
             }
-            for name in head(sorted(texts, key=lambda name: texts[name] not in misfits), keep)
+            for name in head(sorted(texts, key=lambda name: texts[name] not in mislabelled), keep)
         ]
 
     def _line(self, name: str) -> WaitingLine:

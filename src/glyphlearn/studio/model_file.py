@@ -21,7 +21,7 @@ class KeptModel:
         return model if model.layout == layout else None
 
     def save(self, model: Model) -> str | None:
-        """Returns the name under which the earlier file was set aside, if it was."""
+        """Save the model, and return the name under which the earlier file was set aside, if it was."""
         path, aside = self.folder.path(MODEL), None
         try:
             model.save(path, force=self._is_ours())

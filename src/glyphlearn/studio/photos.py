@@ -9,22 +9,22 @@ from glyphlearn.images.load import load_pages
 from glyphlearn.images.png import as_png
 from glyphlearn.results import Box
 from glyphlearn.segmentation.regions import read_regions
-from glyphlearn.studio.desk import Desk
 from glyphlearn.studio.folder import Folder
+from glyphlearn.studio.state import StudioState
 
 PHOTOS = ".photos"  # hidden, so that `teach` takes it for no label
 REGIONS = "regions.json"
 
 
-def add_photo(desk: Desk, staged: str, name: str) -> str:
-    with desk.lock:
-        (kept,) = desk.folder.free(PHOTOS, [name])
-        desk.change(f"add the photo {name}", [(staged, kept)])
+def add_photo(state: StudioState, staged: str, name: str) -> str:
+    with state.lock:
+        (kept,) = state.folder.free(PHOTOS, [name])
+        state.change(f"add the photo {name}", [(staged, kept)])
         return kept
 
 
 def photo_png(folder: Folder, name: str, box: Box | None = None) -> bytes:
-    """Upright and at full size, so that boxes mean the same in every browser."""
+    """Return a photo upright and at full size, so that boxes mean the same in every browser."""
     pixels = next(load_pages(folder.path(name))).pixels
     if box:
         left, top, right, bottom = box
@@ -35,7 +35,7 @@ def photo_png(folder: Folder, name: str, box: Box | None = None) -> bytes:
 
 
 def regions_file(folder: Folder) -> Path:
-    """Raises unless it is sound, and all that it names is in the folder."""
+    """Return its path, after checking that it is sound and names nothing outside the folder."""
     _checked(folder, folder.path(REGIONS))
     return folder.path(REGIONS)
 
@@ -44,13 +44,13 @@ def saved_regions(folder: Folder) -> dict[str, Any]:
     return _checked(folder, folder.path(REGIONS)) if folder.path(REGIONS).exists() else {"regions": []}
 
 
-def save_regions(desk: Desk, content: dict[str, Any]) -> None:
+def save_regions(state: StudioState, content: dict[str, Any]) -> None:
     """Only what `read` would take is saved. With no regions, the file is removed."""
-    folder = desk.folder
-    with desk.lock:
+    folder = state.folder
+    with state.lock:
         if not content.get("regions"):
             gone = [(REGIONS, folder.spare(REGIONS))] if folder.path(REGIONS).exists() else []
-            return desk.change("remove the regions", gone)
+            return state.change("remove the regions", gone)
         text = (json.dumps(content, ensure_ascii=False, indent=2) + "\n").encode()
         draft = folder.path(f".{REGIONS}")  # beside the real one, as its paths are relative
         try:
@@ -60,7 +60,7 @@ def save_regions(desk: Desk, content: dict[str, Any]) -> None:
             raise error.at(None if error.path == str(draft) else error.path) from error
         finally:
             draft.unlink(missing_ok=True)
-        return desk.change("change the regions", desk.history.writing(REGIONS, text))
+        return state.change("change the regions", state.history.writing(REGIONS, text))
 
 
 def _checked(folder: Folder, path: Path) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
 from glyphlearn.results import Box, Result
 from glyphlearn.studio import photos
-from glyphlearn.studio.folder import ATTIC, portable
+from glyphlearn.studio.folder import STAGING, portable
 from glyphlearn.studio.workspace import Workspace
 
 
@@ -67,7 +67,7 @@ def read(
     expect: str | None = None,
     regions: bool = False,
 ) -> Response:
-    if (model := work.desk.model) is None:
+    if (model := work.state.model) is None:
         raise HTTPException(409, "there is no model yet; label some images first")
     with _staged(work, image, name or "image") as path:
         results = [
@@ -90,24 +90,24 @@ def read(
 
 @router.get("/api/state")
 def state(work: Work) -> Response:
-    return _json(work.desk.state())
+    return _json(work.state.overview())
 
 
 @router.post("/api/rows")
 def rows(work: Work, view: Text, keep: Names) -> Response:
-    found = work.desk.rows(view, keep)
-    work.desk.shown = {name for row in found for name in row.get("images", [row["key"]])}
+    found = work.state.rows(view, keep)
+    work.state.shown = {name for row in found for name in row.get("images", [row["key"]])}
     return _json(found)
 
 
 @router.get("/api/picture")
 def picture(work: Work, name: str) -> Response:
-    return Response(work.desk.picture(name), media_type="image/png")
+    return Response(work.state.picture(name), media_type="image/png")
 
 
 @router.post("/api/refresh")
 def refresh(work: Work) -> None:
-    work.desk.retry()
+    work.state.retry()
 
 
 @router.post("/api/kind")
@@ -117,7 +117,7 @@ def choose_kind(work: Work, kind: Annotated[Literal["glyph", "line"], Body(embed
 
 @router.post("/api/undo")
 def undo(work: Work) -> Response:
-    return _json(work.desk.undo())
+    return _json(work.state.undo())
 
 
 @router.post("/api/upload")
@@ -128,7 +128,9 @@ def upload(work: Work, image: Upload, name: str) -> str:
 
 @router.post("/api/add")
 def add(work: Work, tickets: Names) -> None:
-    work.desk.add({f"{ATTIC}/{PurePosixPath(ticket).name}": ticket.partition("-")[2] for ticket in tickets})
+    work.state.add(
+        {f"{STAGING}/{PurePosixPath(ticket).name}": ticket.partition("-")[2] for ticket in tickets}
+    )
 
 
 @router.post("/api/label")
@@ -153,7 +155,7 @@ def transcribe(work: Work, name: Text, text: Text) -> None:
 
 @router.post("/api/photo")
 def add_photo(work: Work, image: Upload, name: str) -> str:
-    return photos.add_photo(work.desk, _accepted(work, image, name), portable(name))
+    return photos.add_photo(work.state, _accepted(work, image, name), portable(name))
 
 
 @router.get("/api/photo")
@@ -178,7 +180,7 @@ def regions(work: Work) -> Response:
 
 @router.post("/api/regions")
 def save_regions(work: Work, content: dict[str, Any]) -> None:
-    photos.save_regions(work.desk, content)
+    photos.save_regions(work.state, content)
 
 
 def _json(content: object, status: int = 200) -> Response:
@@ -203,7 +205,7 @@ def _staged(work: Workspace, image: bytes, name: str) -> Iterator[Path]:
 
 
 def _accepted(work: Workspace, image: bytes, name: str) -> str:
-    """The upload's name in the attic, if it is an image that can be read."""
+    """The upload's name in the staging folder, if it is an image that can be read."""
     if not is_image_name(portable(name)):
         raise ImageError("not named as an image; use PNG, JPEG, TIFF, BMP, PNM, WebP, GIF or PDF", name)
     staged = work.folder.stage(image, name)

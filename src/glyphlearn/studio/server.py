@@ -50,7 +50,7 @@ class Studio:
         try:
             self._server.run([self._socket])
         finally:
-            self._workspace.desk.close()
+            self._workspace.state.close()
 
     def stop(self) -> None:
         self._server.should_exit = True

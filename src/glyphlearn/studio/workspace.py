@@ -1,4 +1,4 @@
-"""A folder with its desk, which is for glyphs or for lines."""
+"""A folder with its state, which is for glyphs or for lines."""
 
 import os
 from contextlib import suppress
@@ -10,49 +10,49 @@ from glyphlearn.datasets.transcriptions import TEXT_ENDING
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.load import load_pages
 from glyphlearn.segmentation.segment import shows_text
-from glyphlearn.studio.desk import Desk
 from glyphlearn.studio.folder import Folder
-from glyphlearn.studio.glyphs import GlyphDesk
+from glyphlearn.studio.glyphs import GlyphState
 from glyphlearn.studio.history import History
-from glyphlearn.studio.lines import LineDesk
+from glyphlearn.studio.lines import LineState
+from glyphlearn.studio.state import StudioState
 
 KIND = f"{STUDIO}/kind"
-DESKS: dict[str, type[GlyphDesk | LineDesk]] = {"glyph": GlyphDesk, "line": LineDesk}
+STATES: dict[str, type[GlyphState | LineState]] = {"glyph": GlyphState, "line": LineState}
 
 
 class Workspace:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.folder = Folder(path)
         self.history = History(self.folder)
-        self.desk: Desk = DESKS[self._kind()](self.history)
-        self.desk.start()
+        self.state: StudioState = STATES[self._kind()](self.history)
+        self.state.start()
 
     def switch(self, kind: str) -> None:
-        """No image or text is touched."""
+        """Turn to glyphs or to lines. No image or text is touched."""
         self.folder.path(KIND).write_text(kind, "utf-8")
-        if kind != self.desk.layout:
-            self.desk.close()
-            desk = DESKS[kind](self.history)
-            desk.version = self.desk.version
-            desk.start()
-            self.desk = desk
+        if kind != self.state.layout:
+            self.state.close()
+            state = STATES[kind](self.history)
+            state.version = self.state.version
+            state.start()
+            self.state = state
 
     @property
-    def glyphs(self) -> GlyphDesk:
-        if not isinstance(self.desk, GlyphDesk):
+    def glyphs(self) -> GlyphState:
+        if not isinstance(self.state, GlyphState):
             raise GlyphlearnError("this folder is for lines, not glyphs")
-        return self.desk
+        return self.state
 
     @property
-    def lines(self) -> LineDesk:
-        if not isinstance(self.desk, LineDesk):
+    def lines(self) -> LineState:
+        if not isinstance(self.state, LineState):
             raise GlyphlearnError("this folder is for glyphs, not lines")
-        return self.desk
+        return self.state
 
     def _kind(self) -> str:
-        """What the user chose, or else what the files show."""
+        """Return the kind that the user chose, or else what the files show."""
         chosen = self.folder.path(KIND)
-        if chosen.is_file() and (kind := chosen.read_text("utf-8", "replace").strip()) in DESKS:
+        if chosen.is_file() and (kind := chosen.read_text("utf-8", "replace").strip()) in STATES:
             return kind
         files = list(self.folder.files())
         if any(name.endswith(TEXT_ENDING) for name in files):

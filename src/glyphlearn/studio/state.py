@@ -24,11 +24,14 @@ class _Closed(Exception):
     """Ends the background work from within."""
 
 
-class Desk(ABC):
-    """`examples` has each taught file's label or text. `version` rises when there is more to see."""
+class StudioState(ABC):
+    """A folder's examples, model and guesses.
+
+    `examples` has each taught file's label or text. `version` rises when there is more to see.
+    """
 
     layout: ClassVar[str]
-    calm: ClassVar[float] = 0  # seconds without a change that are awaited before teaching begins
+    debounce: ClassVar[float] = 0  # seconds without a change that are awaited before teaching begins
 
     def __init__(self, history: History) -> None:
         self.history, self.folder = history, history.folder
@@ -85,12 +88,12 @@ class Desk(ABC):
             return what
 
     def add(self, staged: dict[str, str]) -> None:
-        """Files in the attic, each with the name that it came by."""
+        """Add staged files to the folder, each under the name that it came by."""
         with self.lock:
             names = self.folder.free("", [portable(name) for name in staged.values()])
             self.change(f"add {some(names)}", list(zip(staged, names, strict=True)))
 
-    def state(self) -> Row:
+    def overview(self) -> Row:
         with self.lock:
             return {
                 "kind": self.layout,
@@ -109,11 +112,11 @@ class Desk(ABC):
 
     @abstractmethod
     def rows(self, view: str, keep: list[str]) -> list[Row]:
-        """The most useful first, but for those whose keys are in `keep`, which stay at the head."""
+        """Return the rows of a view: those whose keys are in `keep`, and then the most useful."""
 
     @abstractmethod
     def picture(self, name: str) -> bytes:
-        """As PNG."""
+        """Return an image as PNG."""
 
     @abstractmethod
     def _scan(self, moves: Iterable[Move]) -> None:
@@ -121,11 +124,11 @@ class Desk(ABC):
 
     @abstractmethod
     def _counts(self) -> Row:
-        """For `state`: how many are `waiting`, and of how many of those the model is `sure`."""
+        """For `overview`, count how many are `waiting`, and of how many of those the model is `sure`."""
 
     @abstractmethod
     def _doubts(self) -> list[float]:
-        """The chance of being wrong, of each glyph or character that waits and has been read."""
+        """Return the probability of error of each unlabelled glyph or character that has been read."""
 
     @abstractmethod
     def _open_new(self) -> None:
@@ -133,7 +136,7 @@ class Desk(ABC):
 
     @abstractmethod
     def _guesses(self, model: Model) -> list[Callable[[], None]]:
-        """Short jobs that together read all that waits, the most wanted first."""
+        """Return short jobs that together read all that waits, the most wanted first."""
 
     def _progress(self, stage: str, done: float) -> None:
         if self._closed:
@@ -147,7 +150,7 @@ class Desk(ABC):
     def _run(self) -> None:
         while self._changed.wait() and not self._closed:
             self._changed.clear()
-            if self._taught is not None and self._changed.wait(self.calm):
+            if self._taught is not None and self._changed.wait(self.debounce):
                 continue
             try:
                 self._catch_up()
@@ -203,7 +206,10 @@ class Desk(ABC):
         self.model, self._left_out = model, model.summary.error
 
     def _score(self, examples: int) -> None:
-        """The worse of two: look-alikes flatter each other, and confidence misses untaught characters."""
+        """Record the larger of two estimates of the error, as each alone can be too hopeful.
+
+        Near copies flatter the left-out error, and confidences miss untaught characters.
+        """
         with self.lock:
             self._doubt = fmean(doubts) if (doubts := self._doubts()) else None
             self._scores = {count: score for count, score in self._scores.items() if count < examples}
@@ -222,7 +228,7 @@ class Desk(ABC):
 
 
 def head(keys: Iterable[str], keep: list[str]) -> list[str]:
-    """The keys to send: those of `keep` that still exist, and the first of the others."""
+    """Return the keys to send: those of `keep` that still exist, and the first of the others."""
     others = dict.fromkeys(keys, True)
     return [key for key in keep if others.pop(key, False)] + list(others)[:ROWS]
 
