@@ -68,7 +68,7 @@ class Examples:
         return Examples(names, labels, self.pictures[np.flatnonzero(kept)], self.drawn[np.flatnonzero(kept)])
 
     def named(self, names: Iterable[str]) -> NDArray[np.bool_]:
-        """Return a mask of the examples that have one of these as their label or, failing that, as their name."""
+        """Return a mask of the examples with one of these as their label or, failing that, name."""
         found = np.zeros(len(self), bool)
         for name in (unicodedata.normalize("NFC", name) for name in names):
             if name in self.labels:
@@ -80,7 +80,7 @@ class Examples:
         return found
 
     def updated(self, new: "Examples") -> "Examples":
-        """Return these with the new ones added. An image that is taught again takes its new name and label."""
+        """Add the new ones. An image that is taught again takes its new name and label."""
         again = set(new.fingerprints())
         old = self.only([fingerprint not in again for fingerprint in self.fingerprints()])
         return old.joined(new)

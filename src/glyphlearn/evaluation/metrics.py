@@ -53,7 +53,7 @@ class Evaluation:
         return commonest_confusions((label, result.guess or REFUSED) for label, result in self.taught)
 
     def trade_off(self, min_confidence: float | None = None) -> TradeOff:
-        """Return the shares at a threshold. Without untaught images, false accepts are teaching's estimate."""
+        """Return the shares at a threshold. Without untaught images, false accepts are estimated."""
         least = self.min_confidence if min_confidence is None else min_confidence
 
         def accepted(result: Result) -> bool:

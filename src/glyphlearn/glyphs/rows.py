@@ -15,7 +15,7 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.lines.engine import Posteriors
 from glyphlearn.lines.geometry import LineGeometry, find_geometry
 from glyphlearn.lines.language_model import LanguageModel
-from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, straighten
+from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, normalise
 from glyphlearn.lines.sizing import REACH, SizePrior
 from glyphlearn.results import UNKNOWN
 from glyphlearn.text import SPACE, runs_leftwards
@@ -73,7 +73,7 @@ class GlyphRowModel:
 
     def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors:
         scale = geometry.size * geometry.reach / REACH
-        line = straighten(geometry, Normalisation(scale, scale, geometry.lightness > 0))
+        line = normalise(geometry, Normalisation(scale, scale, geometry.lightness > 0))
         glyphs = self._cut(line, geometry) if self.plain else self._slide(line, geometry)
         probabilities = np.zeros((FRAMES * len(glyphs) + 1, len(self.alphabet) + 2), np.float32)
         gaps = np.array([after.left - before.right for before, after in pairwise(glyphs)])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
-from glyphlearn.lines.beam_search import Reading, search
+from glyphlearn.lines.beam_search import Decoding, search
 from glyphlearn.lines.engine import Posteriors
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.language_model import LanguageModel
@@ -53,28 +53,28 @@ class Decoder:
     ) -> Line | None:
         """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`."""
         model, posteriors = self.model, self.model.posteriors(geometry, usual)
-        reading = search(posteriors.probabilities, model.language, self.any) or Reading.empty()
-        if not len(reading.symbols):
+        decoding = search(posteriors.probabilities, model.language, self.any) or Decoding.empty()
+        if not len(decoding.symbols):
             return None
         mismatch = False
         if self.constrained:
             backwards = len(self.automata) > 1 and runs_leftwards(
-                [model.alphabet[s] for s in reading.symbols]
+                [model.alphabet[s] for s in decoding.symbols]
             )
             held = search(posteriors.probabilities, model.language, self.allowed, self.automata[backwards])
             if held and len(held.symbols) and not held.forced and not _invents(held):
-                reading = held
+                decoding = held
             else:
                 mismatch = True
 
-        inked = reading.symbols != SPACE
+        inked = decoding.symbols != SPACE
         boxes = np.zeros((len(inked), 4))
-        boxes[inked] = posteriors.boxes(reading.symbols[inked], reading.frames[inked], to_page)
+        boxes[inked] = posteriors.boxes(decoding.symbols[inked], decoding.frames[inked], to_page)
         corners = np.rint(boxes[:, :2]).clip(0, np.subtract(size, 1))
         boxes = np.hstack([corners, np.rint(boxes[:, 2:]).clip(corners + 1, size)]).astype(int)
-        confidences = model.calibrated(reading.probabilities).round(4)
+        confidences = model.calibrated(decoding.probabilities).round(4)
         refused = inked & (confidences < self.min_confidence)
-        seen = [model.alphabet[symbol] for symbol in reading.symbols]
+        seen = [model.alphabet[symbol] for symbol in decoding.symbols]
         chars = [
             Char(REFUSED if no else guess, guess, confidence, cast(Box, tuple(box)))
             for no, guess, confidence, box in zip(
@@ -83,17 +83,21 @@ class Decoder:
         ]
         chars = [chars[place] for place in reordering(seen)]
         words = [word_of(list(run)) for gap, run in groupby(chars, lambda char: char.guess == " ") if not gap]
-        unknown = (reading.junk[refused] >= UNKNOWN_SHARE).any()
+        unknown = (decoding.reject[refused] >= UNKNOWN_SHARE).any()
         status: Status = (
             "mismatch" if mismatch else "unknown" if unknown else "ambiguous" if refused.any() else "read"
         )
-        return line_of(words, status, float(confidences.prod()) * reading.whole)
+        return line_of(words, status, float(confidences.prod()) * decoding.completeness)
 
 
-def _invents(reading: Reading) -> bool:
+def _invents(decoding: Decoding) -> bool:
     """Whether some character is neither seen at all, nor stands for ink of the reject class."""
     return bool(
-        ((reading.probabilities < UNSEEN) & (reading.junk < UNKNOWN_SHARE) & (reading.symbols != SPACE)).any()
+        (
+            (decoding.probabilities < UNSEEN)
+            & (decoding.reject < UNKNOWN_SHARE)
+            & (decoding.symbols != SPACE)
+        ).any()
     )
 
 

@@ -63,7 +63,7 @@ def match_pages(
                 np.ones(len(lines), bool),
                 np.random.default_rng(0),
                 lambda _, done: progress("Matching lines", min(4 * done, 1)),
-            ).hurry()
+            ).train_briefly()
             before, matches = (
                 matches,
                 list(parallel_map(partial(_match_by_reading, engine, alphabet, pitch), pages)),
@@ -100,7 +100,10 @@ def _match_by_reading(
     if not page.found:
         return []
     usual = SizePrior.of(page.found)
-    read = [engine.look(line, engine.sizing.pose(line, usual)).symbols.tolist() for line in page.found]
+    read = [
+        engine.hypothesis(line, engine.sizing.normalisation(line, usual)).symbols.tolist()
+        for line in page.found
+    ]
     typed = [symbols_of(text, alphabet) for text in page.typed]
     alike = cdist(typed, [np.trim_zeros(line) for line in read], scorer=Levenshtein.normalized_similarity)
     # A line of characters that are not learnt yet, such as a page number, can still match by its place.

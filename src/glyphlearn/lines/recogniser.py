@@ -17,7 +17,7 @@ from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.metrics import character_confusions, character_error
 from glyphlearn.evaluation.summary import Summary, Suspect
 from glyphlearn.images.foreground import to_grey
-from glyphlearn.lines.beam_search import Reading, search
+from glyphlearn.lines.beam_search import Decoding, search
 from glyphlearn.lines.engine import LineEngine, Posteriors
 from glyphlearn.lines.geometry import LineGeometry, find_geometry
 from glyphlearn.lines.language_model import LanguageModel
@@ -82,11 +82,11 @@ class LineRecogniser:
 
         left_out = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *mislabelled])
         language = LanguageModel.of(
-            [texts[line] for line in np.flatnonzero(~left_out)], alphabet, not engine.tidy, engine.widths
+            [texts[line] for line in np.flatnonzero(~left_out)], alphabet, engine.profile, engine.widths
         )
         allowed = np.r_[any(" " in text for text in examples.labels), np.ones(len(alphabet) - 1, bool)]
         read = {
-            line: search(probabilities, language, allowed) or Reading.empty()
+            line: search(probabilities, language, allowed) or Decoding.empty()
             for line, probabilities in (tried | mislabelled).items()
         }
         sure, right = np.concatenate(
@@ -94,8 +94,8 @@ class LineRecogniser:
         )
         odds = fit_odds(_log_odds(sure), right, ODDS, ODDS_SPREAD).clip([0.3, -5], 5)
         readings = [""] * len(texts)
-        for line, reading in read.items():
-            seen = [alphabet[symbol] for symbol in reading.symbols]
+        for line, decoding in read.items():
+            seen = [alphabet[symbol] for symbol in decoding.symbols]
             readings[line] = "".join(seen[place] for place in reordering(seen))
         refused = _calibrated(sure, odds) < MIN_CHAR_CONFIDENCE
         arrays = nested("engine", engine.to_arrays()) | {
@@ -164,7 +164,7 @@ class LineRecogniser:
             any(" " in text for text in labels),
             runs_leftwards("".join(labels[:100])),
             LanguageModel.of(
-                [symbols_of(text, alphabet) for text in natural], alphabet, not engine.tidy, engine.widths
+                [symbols_of(text, alphabet) for text in natural], alphabet, engine.profile, engine.widths
             ),
             engine,
             stored.take("odds", np.float64, (2,), (-5, 5)),
@@ -180,9 +180,9 @@ def _log_odds(probabilities: NDArray) -> NDArray:
     return np.log((probabilities + 1e-4) / (1 - probabilities + 1e-4))
 
 
-def _marked(reading: Reading, text: NDArray) -> NDArray:
+def _marked(decoding: Decoding, text: NDArray) -> NDArray:
     """Return (2, n): the probability of each character that was read, and whether it is right."""
-    right = np.zeros(len(reading.symbols))
-    for block in Levenshtein.opcodes(text.tolist(), reading.symbols.tolist()):
+    right = np.zeros(len(decoding.symbols))
+    for block in Levenshtein.opcodes(text.tolist(), decoding.symbols.tolist()):
         right[block.dest_start : block.dest_end] = block.tag == "equal"
-    return np.array([reading.probabilities, right])[:, reading.symbols != SPACE]
+    return np.array([decoding.probabilities, right])[:, decoding.symbols != SPACE]

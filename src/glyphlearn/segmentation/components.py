@@ -115,7 +115,7 @@ def find_deskew(components: Components, size: float) -> tuple[NDArray[np.float64
 
 
 def find_rules(ink: Bytes, size: float) -> Bytes:
-    """Return a mask of long straight strokes: rules, underlines, the grids of tables and the edges of sheets."""
+    """Return a mask of long straight strokes: rules, underlines, grids and the edges of sheets."""
     across, down = (int(length * size) | 1 for length in RULE)
     rules = np.zeros_like(ink)
     for shape, beside in ((1, across), (3, 1)), ((down, 1), (1, 3)):

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 def join_rows(chains: list[Chain], components: Components) -> list[Row]:
-    """Return the lines from the top down. Each chain continues the line that ends most nearly level with it."""
+    """Return the lines from the top down. Each chain continues the one that ends nearest its level."""
     rows: list[list[Chain]] = []
     levels, sizes = np.full(len(chains), np.inf), np.ones(len(chains))
     for chain in sorted(chains, key=lambda chain: chain.left):
