@@ -1,5 +1,6 @@
 """The default engine's binary code as a scikit-learn transformer."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from glyphlearn.papers.base.images import ImageTransformer
 from glyphlearn.papers.pcnc.estimators import sparse_rows
 
 
+@dataclass(repr=False, eq=False)
 class DescriptorCode(ImageTransformer):
     """The binary code of the default engine: which edge descriptors fire in which parts of an image.
 
@@ -33,12 +35,10 @@ class DescriptorCode(ImageTransformer):
     5
     """
 
-    def __init__(
-        self, view: str = "ink", *, image_shape: tuple[int, ...] | None = None, random_state: Any = 0
-    ) -> None:
-        self.view = view
-        self.image_shape = image_shape
-        self.random_state = random_state
+    view: str = "ink"
+    _: KW_ONLY
+    image_shape: tuple[int, ...] | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         view, rng = VIEWS[checks.choice(self.view, "view", VIEWS)], checks.generator(self.random_state)

@@ -1,5 +1,6 @@
 """The ART networks, which add a category when none fits a sample, and the paper's recogniser of print."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -58,6 +59,7 @@ class _Clusterer(ClusterMixin, _ArtEstimator):
         return self._choose(X)
 
 
+@dataclass(repr=False, eq=False)
 class ART1(_Clusterer):
     """Carpenter and Grossberg's ART1, for binary patterns. A category is what all its members have in common.
 
@@ -82,10 +84,10 @@ class ART1(_Clusterer):
     [0, 0, 1]
     """
 
-    def __init__(self, vigilance: float = 0.5, *, L: float = 2, threshold: float | None = None) -> None:
-        self.vigilance = vigilance
-        self.L = L
-        self.threshold = threshold
+    vigilance: float = 0.5
+    _: KW_ONLY
+    L: float = 2
+    threshold: float | None = None
 
     def _resonance(self) -> ArtSettings:
         return ArtSettings(
@@ -141,6 +143,7 @@ class _Fuzzy(_ArtEstimator):
         return complement_coded(samples, self.low_, self.high_)
 
 
+@dataclass(repr=False, eq=False)
 class FuzzyART(_Fuzzy, _Clusterer):
     """Carpenter, Grossberg and Rosen's Fuzzy ART. A category is a box that grows round its members.
 
@@ -171,20 +174,14 @@ class FuzzyART(_Fuzzy, _Clusterer):
     [0, 0, 1]
     """
 
-    def __init__(
-        self,
-        vigilance: float = 0.75,
-        *,
-        choice: float = 0.001,
-        learning_rate: float = 1.0,
-        bounds: Any = None,
-    ) -> None:
-        self.vigilance = vigilance
-        self.choice = choice
-        self.learning_rate = learning_rate
-        self.bounds = bounds
+    vigilance: float = 0.75
+    _: KW_ONLY
+    choice: float = 0.001
+    learning_rate: float = 1.0
+    bounds: Any = None
 
 
+@dataclass(repr=False, eq=False)
 class FuzzyARTMAP(ClassifierMixin, _Fuzzy):
     """Simplified Fuzzy ARTMAP: `FuzzyART` whose categories have labels.
 
@@ -212,20 +209,12 @@ class FuzzyARTMAP(ClassifierMixin, _Fuzzy):
     ['low', 'new']
     """
 
-    def __init__(
-        self,
-        vigilance: float = 0.75,
-        *,
-        choice: float = 0.001,
-        learning_rate: float = 1.0,
-        epsilon: float = -1e-4,
-        bounds: Any = None,
-    ) -> None:
-        self.vigilance = vigilance
-        self.choice = choice
-        self.learning_rate = learning_rate
-        self.epsilon = epsilon
-        self.bounds = bounds
+    vigilance: float = 0.75
+    _: KW_ONLY
+    choice: float = 0.001
+    learning_rate: float = 1.0
+    epsilon: float = -1e-4
+    bounds: Any = None
 
     def _resonance(self) -> ArtSettings:
         return super()._resonance()._replace(tracking=checks.real(self.epsilon, "epsilon", -1, 1))
@@ -265,6 +254,7 @@ class Matches(NamedTuple):
     comparisons: NDArray[np.int64]
 
 
+@dataclass(repr=False, eq=False)
 class ARTMatcher(ClassifierMixin, ImageEstimator):
     """Juneja and Gill's recogniser: find an image's ART class, and then the best template in that class.
 
@@ -308,26 +298,15 @@ class ARTMatcher(ClassifierMixin, ImageEstimator):
     [True, False]
     """
 
-    def __init__(
-        self,
-        vigilance: float = VIGILANCE,
-        *,
-        n_components: int | None = None,
-        two_stage: bool = True,
-        median_filter: bool = True,
-        min_ratio: float = 0.75,
-        min_coverage: float = 0.5,
-        ink: str = "auto",
-        image_shape: tuple[int, ...] | None = None,
-    ) -> None:
-        self.vigilance = vigilance
-        self.n_components = n_components
-        self.two_stage = two_stage
-        self.median_filter = median_filter
-        self.min_ratio = min_ratio
-        self.min_coverage = min_coverage
-        self.ink = ink
-        self.image_shape = image_shape
+    vigilance: float = VIGILANCE
+    _: KW_ONLY
+    n_components: int | None = None
+    two_stage: bool = True
+    median_filter: bool = True
+    min_ratio: float = 0.75
+    min_coverage: float = 0.5
+    ink: str = "auto"
+    image_shape: tuple[int, ...] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         ink = self._filtered(X, reset=True)

@@ -1,5 +1,6 @@
 """The growing neural gas, and Clary's classifier of drawings."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ NODE_LIMIT = 20_000  # the ages of the edges are a square table
 GAS, LABEL = GasSettings(), LabelSettings()  # the defaults
 
 
+@dataclass(repr=False, eq=False)
 class GrowingNeuralGas(Quantiser):
     """Fritzke's growing neural gas: a graph of nodes that grows to follow the shape of the data.
 
@@ -53,30 +55,17 @@ class GrowingNeuralGas(Quantiser):
     (12, 12)
     """
 
-    def __init__(
-        self,
-        max_nodes: int = MAX_NODES,
-        *,
-        n_steps: int | None = None,
-        winner_rate: float = GAS.winner_rate,
-        neighbor_rate: float = GAS.neighbour_rate,
-        max_age: int = GAS.max_age,
-        interval: int = GAS.interval,
-        split_decay: float = GAS.split_decay,
-        decay: float = GAS.decay,
-        utility: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_nodes = max_nodes
-        self.n_steps = n_steps
-        self.winner_rate = winner_rate
-        self.neighbor_rate = neighbor_rate
-        self.max_age = max_age
-        self.interval = interval
-        self.split_decay = split_decay
-        self.decay = decay
-        self.utility = utility
-        self.random_state = random_state
+    max_nodes: int = MAX_NODES
+    _: KW_ONLY
+    n_steps: int | None = None
+    winner_rate: float = GAS.winner_rate
+    neighbor_rate: float = GAS.neighbour_rate
+    max_age: int = GAS.max_age
+    interval: int = GAS.interval
+    split_decay: float = GAS.split_decay
+    decay: float = GAS.decay
+    utility: float | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         samples, growth = checks.rows(self, X, reset=True), self._growth()
@@ -117,6 +106,7 @@ class GrowingNeuralGas(Quantiser):
         return self
 
 
+@dataclass(repr=False, eq=False)
 class GNGClassifier(ClassifierMixin, ImageEstimator):
     """Clary's classifier: a growing neural gas over the positions of each label's ink.
 
@@ -158,28 +148,16 @@ class GNGClassifier(ClassifierMixin, ImageEstimator):
     10
     """
 
-    def __init__(
-        self,
-        max_nodes: int = MAX_NODES,
-        *,
-        n_steps: int = LABEL.steps,
-        two_way: bool = False,
-        n_styles: int = LABEL.styles,
-        novelty: float = LABEL.novelty,
-        affine: bool = False,
-        ink: str = "auto",
-        image_shape: tuple[int, ...] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_nodes = max_nodes
-        self.n_steps = n_steps
-        self.two_way = two_way
-        self.n_styles = n_styles
-        self.novelty = novelty
-        self.affine = affine
-        self.ink = ink
-        self.image_shape = image_shape
-        self.random_state = random_state
+    max_nodes: int = MAX_NODES
+    _: KW_ONLY
+    n_steps: int = LABEL.steps
+    two_way: bool = False
+    n_styles: int = LABEL.styles
+    novelty: float = LABEL.novelty
+    affine: bool = False
+    ink: str = "auto"
+    image_shape: tuple[int, ...] | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         drawings = self._points(X, reset=True)

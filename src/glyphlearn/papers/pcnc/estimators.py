@@ -1,6 +1,7 @@
 """The permutation-coding paper's classifiers, and its code as a transformer."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -40,31 +41,49 @@ def _descriptor_settings(owner: Any, count: int, shape: tuple[int, ...], share: 
     )
 
 
-def _permutation_encoder(owner: Any, images: NDArray, rng: np.random.Generator) -> PermutationEncoder:
-    """Check an estimator's parameters, fill in those that depend on the images, and draw its coder."""
-    shape = images.shape[1:]
-    by, threshold = defaults.points(
-        images, checks.choice(owner.points, "points", ("auto", "brightness", "gradient"))
-    )
-    threshold = threshold if owner.threshold is None else checks.real(owner.threshold, "threshold", 0, 255)
-    count, distance = owner.n_descriptors, owner.correlation_distance
-    count = defaults.descriptors(images, by, threshold) if count is None else count
-    distance = defaults.correlation_distance(shape) if distance is None else distance
-    if (bits := checks.whole(owner.n_bits, "n_bits", 64, 2**30)) % 64:
-        raise ValueError(f"n_bits must be a multiple of 64, not {bits}")
-    return PermutationEncoder.drawn(
-        shape,
-        _descriptor_settings(owner, checks.whole(count, "n_descriptors"), shape, defaults.PCNC_WINDOW),
-        rng,
-        points=(by, threshold),
-        bits=bits,
-        ones=checks.whole(owner.n_ones, "n_ones", 1, bits),
-        distance=checks.whole(distance, "correlation_distance"),
-        binding=checks.whole(owner.binding, "binding", 0, 63),
-    )
+@dataclass(repr=False, eq=False)
+class _PermutationParameters:
+    n_descriptors: int | None = None
+    _: KW_ONLY
+    n_bits: int = defaults.BITS
+    window: int | None = None
+    n_on: int = defaults.ON
+    n_off: int = defaults.PCNC_OFF
+    n_ones: int = defaults.ONES
+    correlation_distance: int | None = None
+    binding: int = defaults.BINDING
+    points: str = "auto"
+    threshold: float | None = None
+    n_levels: int = LEVELS
+    n_shared: int | None = SHARED
+    image_shape: tuple[int, ...] | None = None
+    random_state: Any = 0
+
+    def _draw(self, images: NDArray, rng: np.random.Generator) -> PermutationEncoder:
+        """Check the parameters, fill in those that depend on the images, and draw the coder."""
+        shape = images.shape[1:]
+        by, threshold = defaults.points(
+            images, checks.choice(self.points, "points", ("auto", "brightness", "gradient"))
+        )
+        threshold = threshold if self.threshold is None else checks.real(self.threshold, "threshold", 0, 255)
+        count, distance = self.n_descriptors, self.correlation_distance
+        count = defaults.descriptors(images, by, threshold) if count is None else count
+        distance = defaults.correlation_distance(shape) if distance is None else distance
+        if (bits := checks.whole(self.n_bits, "n_bits", 64, 2**30)) % 64:
+            raise ValueError(f"n_bits must be a multiple of 64, not {bits}")
+        return PermutationEncoder.drawn(
+            shape,
+            _descriptor_settings(self, checks.whole(count, "n_descriptors"), shape, defaults.PCNC_WINDOW),
+            rng,
+            points=(by, threshold),
+            bits=bits,
+            ones=checks.whole(self.n_ones, "n_ones", 1, bits),
+            distance=checks.whole(distance, "correlation_distance"),
+            binding=checks.whole(self.binding, "binding", 0, 63),
+        )
 
 
-class PermutationCode(ImageTransformer):
+class PermutationCode(_PermutationParameters, ImageTransformer):
     """The sparse binary code that `PCNC` learns from, for any classifier. See `PCNC` for the parameters.
 
     Examples
@@ -74,43 +93,8 @@ class PermutationCode(ImageTransformer):
     (5, 128000)
     """
 
-    def __init__(
-        self,
-        n_descriptors: int | None = None,
-        *,
-        n_bits: int = defaults.BITS,
-        window: int | None = None,
-        n_on: int = defaults.ON,
-        n_off: int = defaults.PCNC_OFF,
-        n_ones: int = defaults.ONES,
-        correlation_distance: int | None = None,
-        binding: int = defaults.BINDING,
-        points: str = "auto",
-        threshold: float | None = None,
-        n_levels: int = LEVELS,
-        n_shared: int | None = SHARED,
-        image_shape: tuple[int, ...] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_descriptors = n_descriptors
-        self.n_bits = n_bits
-        self.window = window
-        self.n_on = n_on
-        self.n_off = n_off
-        self.n_ones = n_ones
-        self.correlation_distance = correlation_distance
-        self.binding = binding
-        self.points = points
-        self.threshold = threshold
-        self.n_levels = n_levels
-        self.n_shared = n_shared
-        self.image_shape = image_shape
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.encoder_ = _permutation_encoder(
-            self, self._images(X, reset=True), checks.generator(self.random_state)
-        )
+        self.encoder_ = self._draw(self._images(X, reset=True), checks.generator(self.random_state))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -119,10 +103,18 @@ class PermutationCode(ImageTransformer):
         return sparse_rows(parallel_map(lambda span: self.encoder_(images[span]), spans(len(images), BATCH)))
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _ReserveClassifier(ClassifierMixin, ImageEstimator):
     """A code, and the reserve perceptron over it."""
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]]
+
+    reserve: float = defaults.SCHEDULE.reserve
+    max_iter: int = defaults.SCHEDULE.cycles
+    tol: float = defaults.SCHEDULE.tolerance
+    skip_settled: bool = defaults.SCHEDULE.skip_settled
+    distortions: str = defaults.DISTORTIONS
+    votes: str = "none"
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
@@ -143,7 +135,7 @@ class _ReserveClassifier(ClassifierMixin, ImageEstimator):
         )
         transforms = DISTORTIONS[checks.choice(self.distortions, "distortions", DISTORTIONS)]
         self._votes()
-        self.encoder_ = self._draw(images, rng)
+        self.encoder_: Any = self._draw(images, rng)
         self.perceptron_ = ReservePerceptron.fit(self.encoder_, images, classes, transforms, schedule, rng)
         self.errors_, self.n_iter_ = list(self.perceptron_.errors), len(self.perceptron_.errors)
         return self
@@ -169,7 +161,8 @@ class _ReserveClassifier(ClassifierMixin, ImageEstimator):
         return tags
 
 
-class PCNC(_ReserveClassifier):
+@dataclass(repr=False, eq=False)
+class PCNC(_PermutationParameters, _ReserveClassifier):
     """The permutation coding neural classifier of Kussul, Baidyk, Wunsch, Makeyev and Martin (2006).
 
     X holds grey or colour images of one size, in any form that `GlyphClassifier` takes. The paper's
@@ -249,57 +242,8 @@ class PCNC(_ReserveClassifier):
         },
     }  # fmt: skip
 
-    encoder_: PermutationEncoder
 
-    def __init__(
-        self,
-        n_descriptors: int | None = None,
-        *,
-        n_bits: int = defaults.BITS,
-        window: int | None = None,
-        n_on: int = defaults.ON,
-        n_off: int = defaults.PCNC_OFF,
-        n_ones: int = defaults.ONES,
-        correlation_distance: int | None = None,
-        binding: int = defaults.BINDING,
-        points: str = "auto",
-        threshold: float | None = None,
-        n_levels: int = LEVELS,
-        n_shared: int | None = SHARED,
-        reserve: float = defaults.SCHEDULE.reserve,
-        max_iter: int = defaults.SCHEDULE.cycles,
-        tol: float = defaults.SCHEDULE.tolerance,
-        skip_settled: bool = defaults.SCHEDULE.skip_settled,
-        distortions: str = defaults.DISTORTIONS,
-        votes: str = "none",
-        image_shape: tuple[int, ...] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_descriptors = n_descriptors
-        self.n_bits = n_bits
-        self.window = window
-        self.n_on = n_on
-        self.n_off = n_off
-        self.n_ones = n_ones
-        self.correlation_distance = correlation_distance
-        self.binding = binding
-        self.points = points
-        self.threshold = threshold
-        self.n_levels = n_levels
-        self.n_shared = n_shared
-        self.reserve = reserve
-        self.max_iter = max_iter
-        self.tol = tol
-        self.skip_settled = skip_settled
-        self.distortions = distortions
-        self.votes = votes
-        self.image_shape = image_shape
-        self.random_state = random_state
-
-    def _draw(self, images: NDArray, rng: np.random.Generator) -> BinaryCode:
-        return _permutation_encoder(self, images, rng)
-
-
+@dataclass(repr=False, eq=False)
 class LIRA(_ReserveClassifier):
     """The limited receptive area classifier: `PCNC`'s forerunner, whose descriptors stay in one place.
 
@@ -332,42 +276,17 @@ class LIRA(_ReserveClassifier):
     }  # fmt: skip
     PRESETS["mnist-grey"] = PRESETS["mnist"] | {"n_levels": 16, "brightest": 51}
 
-    def __init__(
-        self,
-        n_neurons: int = defaults.NEURONS,
-        *,
-        window: int | None = None,
-        n_on: int = defaults.ON,
-        n_off: int = defaults.LIRA_OFF,
-        n_levels: int = LEVELS,
-        brightest: int = defaults.BRIGHTEST,
-        own_windows: bool = False,
-        n_shared: int | None = SHARED,
-        reserve: float = defaults.SCHEDULE.reserve,
-        max_iter: int = defaults.SCHEDULE.cycles,
-        tol: float = defaults.SCHEDULE.tolerance,
-        skip_settled: bool = defaults.SCHEDULE.skip_settled,
-        distortions: str = defaults.DISTORTIONS,
-        votes: str = "none",
-        image_shape: tuple[int, ...] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.window = window
-        self.n_on = n_on
-        self.n_off = n_off
-        self.n_levels = n_levels
-        self.brightest = brightest
-        self.own_windows = own_windows
-        self.n_shared = n_shared
-        self.reserve = reserve
-        self.max_iter = max_iter
-        self.tol = tol
-        self.skip_settled = skip_settled
-        self.distortions = distortions
-        self.votes = votes
-        self.image_shape = image_shape
-        self.random_state = random_state
+    n_neurons: int = defaults.NEURONS
+    _: KW_ONLY
+    window: int | None = None
+    n_on: int = defaults.ON
+    n_off: int = defaults.LIRA_OFF
+    n_levels: int = LEVELS
+    brightest: int = defaults.BRIGHTEST
+    own_windows: bool = False
+    n_shared: int | None = SHARED
+    image_shape: tuple[int, ...] | None = None
+    random_state: Any = 0
 
     def _draw(self, images: NDArray, rng: np.random.Generator) -> BinaryCode:
         settings = _descriptor_settings(

@@ -1,5 +1,6 @@
 """The radial code, and learning vector quantisation: plain, generalised, and in layers."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from glyphlearn.papers.radial.lvq import (
 )
 
 
+@dataclass(repr=False, eq=False)
 class RadialGrid(ImageTransformer):
     """The radial code of Ganesh Murthy and Venkatesh (1998), which a shift or a change of size leaves alone.
 
@@ -44,20 +46,12 @@ class RadialGrid(ImageTransformer):
     (5, 60)
     """
 
-    def __init__(
-        self,
-        n_sectors: int = SECTORS,
-        n_rings: int = RINGS,
-        *,
-        ink: str = "auto",
-        clean: bool = False,
-        image_shape: tuple[int, ...] | None = None,
-    ) -> None:
-        self.n_sectors = n_sectors
-        self.n_rings = n_rings
-        self.ink = ink
-        self.clean = clean
-        self.image_shape = image_shape
+    n_sectors: int = SECTORS
+    n_rings: int = RINGS
+    _: KW_ONLY
+    ink: str = "auto"
+    clean: bool = False
+    image_shape: tuple[int, ...] | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.grid_ = checks.whole(self.n_sectors, "n_sectors"), checks.whole(self.n_rings, "n_rings")
@@ -113,6 +107,7 @@ class _CascadeClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[distances.argmin(axis=1)]
 
 
+@dataclass(repr=False, eq=False)
 class LVQ(_CascadeClassifier):
     """Learning vector quantisation: a few labelled prototypes, of which the nearest names the class.
 
@@ -142,20 +137,12 @@ class LVQ(_CascadeClassifier):
     True
     """
 
-    def __init__(
-        self,
-        prototypes_per_class: int = PROTOTYPES_PER_CLASS,
-        *,
-        rule: str = PLAIN_SCHEDULE.rule,
-        n_steps: int = PLAIN_SCHEDULE.steps,
-        learning_rate: float = PLAIN_SCHEDULE.rate,
-        random_state: Any = 0,
-    ) -> None:
-        self.prototypes_per_class = prototypes_per_class
-        self.rule = rule
-        self.n_steps = n_steps
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    prototypes_per_class: int = PROTOTYPES_PER_CLASS
+    _: KW_ONLY
+    rule: str = PLAIN_SCHEDULE.rule
+    n_steps: int = PLAIN_SCHEDULE.steps
+    learning_rate: float = PLAIN_SCHEDULE.rate
+    random_state: Any = 0
 
     def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
         each = checks.whole(self.prototypes_per_class, "prototypes_per_class")
@@ -163,6 +150,7 @@ class LVQ(_CascadeClassifier):
         return Cascade.quantise(samples, classes, each, training, rng)
 
 
+@dataclass(repr=False, eq=False)
 class MLVQ(_CascadeClassifier):
     """The multi-step LVQ of Ganesh Murthy and Venkatesh (1998), which finds how many prototypes it needs.
 
@@ -194,24 +182,18 @@ class MLVQ(_CascadeClassifier):
 
     _rule: ClassVar[str] = PLAIN_SCHEDULE.rule
 
-    def __init__(
-        self,
-        max_layers: int = MAX_LAYERS,
-        *,
-        n_steps: int = PLAIN_SCHEDULE.steps,
-        learning_rate: float = PLAIN_SCHEDULE.rate,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_layers = max_layers
-        self.n_steps = n_steps
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    max_layers: int = MAX_LAYERS
+    _: KW_ONLY
+    n_steps: int = PLAIN_SCHEDULE.steps
+    learning_rate: float = PLAIN_SCHEDULE.rate
+    random_state: Any = 0
 
     def _learn(self, samples: NDArray, classes: NDArray, rng: np.random.Generator) -> Cascade:
         most = checks.whole(self.max_layers, "max_layers")
         return Cascade.construct(samples, classes, most, self._training(self._rule), rng)
 
 
+@dataclass(repr=False, eq=False)
 class TLVQ(MLVQ):
     """Thermal `MLVQ`: prototypes move only on errors, and less for gross ones as the temperature falls.
 
@@ -227,12 +209,6 @@ class TLVQ(MLVQ):
 
     _rule = THERMAL_SCHEDULE.rule
 
-    def __init__(
-        self,
-        max_layers: int = MAX_LAYERS,
-        *,
-        n_steps: int = THERMAL_SCHEDULE.steps,
-        learning_rate: float = THERMAL_SCHEDULE.rate,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(max_layers, n_steps=n_steps, learning_rate=learning_rate, random_state=random_state)
+    _: KW_ONLY
+    n_steps: int = THERMAL_SCHEDULE.steps
+    learning_rate: float = THERMAL_SCHEDULE.rate

@@ -1,5 +1,6 @@
 """The self-organising map, and a classifier made by labelling its units."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,33 +14,20 @@ from glyphlearn.papers.prototypes import nearest
 from glyphlearn.papers.som import kohonen as som
 
 
+@dataclass(repr=False, eq=False)
 class _MapParameters:
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        *,
-        topology: str = "rectangular",
-        toroidal: bool = False,
-        neighborhood: str = "gaussian",
-        sigma: float | tuple[float, float] | None = None,
-        learning_rate: float | tuple[float, float] = som.LEARNING_RATE,
-        algorithm: str = "online",
-        n_steps: int | None = None,
-        n_epochs: int | None = None,
-        init: Any = "pca",
-        random_state: Any = 0,
-    ) -> None:
-        self.shape = shape
-        self.topology = topology
-        self.toroidal = toroidal
-        self.neighborhood = neighborhood
-        self.sigma = sigma
-        self.learning_rate = learning_rate
-        self.algorithm = algorithm
-        self.n_steps = n_steps
-        self.n_epochs = n_epochs
-        self.init = init
-        self.random_state = random_state
+    shape: tuple[int, int] = (10, 10)
+    _: KW_ONLY
+    topology: str = "rectangular"
+    toroidal: bool = False
+    neighborhood: str = "gaussian"
+    sigma: float | tuple[float, float] | None = None
+    learning_rate: float | tuple[float, float] = som.LEARNING_RATE
+    algorithm: str = "online"
+    n_steps: int | None = None
+    n_epochs: int | None = None
+    init: Any = "pca"
+    random_state: Any = 0
 
 
 class SOM(_MapParameters, Quantiser):
@@ -165,6 +153,7 @@ class SOM(_MapParameters, Quantiser):
         self.n_steps_ += count
 
 
+@dataclass(repr=False, eq=False)
 class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
     """A `SOM` whose units are labelled after training. A sample gets the label of its nearest unit.
 
@@ -191,28 +180,8 @@ class SOMClassifier(ClassifierMixin, _MapParameters, BaseEstimator):
     True
     """
 
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        *,
-        labeling: str = "hits",
-        topology: str = "rectangular",
-        toroidal: bool = False,
-        neighborhood: str = "gaussian",
-        sigma: float | tuple[float, float] | None = None,
-        learning_rate: float | tuple[float, float] = som.LEARNING_RATE,
-        algorithm: str = "online",
-        n_steps: int | None = None,
-        n_epochs: int | None = None,
-        init: Any = "pca",
-        random_state: Any = 0,
-    ) -> None:
-        self.labeling = labeling
-        super().__init__(
-            shape, topology=topology, toroidal=toroidal, neighborhood=neighborhood, sigma=sigma,
-            learning_rate=learning_rate, algorithm=algorithm, n_steps=n_steps, n_epochs=n_epochs, init=init,
-            random_state=random_state,
-        )  # fmt: skip
+    _: KW_ONLY
+    labeling: str = "hits"
 
     def fit(self, X: Any, y: Any) -> Self:
         samples = checks.rows(self, X, reset=True)
