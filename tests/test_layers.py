@@ -43,10 +43,11 @@ def test_each_recogniser_has_the_whole_protocol(layout):
     assert wanted <= {*dir(kind), *kind.__annotations__}
 
 
-def test_a_glyph_model_is_read_without_opencv(tmp_path):
+def test_a_glyph_model_is_ready_to_read_without_opencv(tmp_path):
+    """Only a view that needs OpenCV imports it, when it is first computed."""
     glyphlearn.teach(*digits(2)).save(tmp_path / "m.glyph")
     script = (
-        "import sys, numpy, glyphlearn; glyphlearn.load(sys.argv[1]).read(numpy.eye(20));"
+        "import sys, glyphlearn; glyphlearn.load(sys.argv[1]).read_many([]);"
         "assert not {'cv2', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "m.glyph"], check=True)
