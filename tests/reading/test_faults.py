@@ -148,7 +148,7 @@ def test_a_read_only_install_and_home_only_cost_a_compilation(tmp_path):
 
     python(ONE_KERNEL, HOME=tmp_path / "home", **nowhere)
     assert "Compiling" not in python(ONE_KERNEL, HOME=tmp_path / "home", **nowhere).stderr
-    with (package / "_compute/vectors.py").open("a") as helpers:
+    with (package / "_compute/kernels.py").open("a") as helpers:
         helpers.write("# an upgrade\n")
     assert "Compiling" in python(ONE_KERNEL, HOME=tmp_path / "home", **nowhere).stderr
 
