@@ -1,6 +1,8 @@
 import csv
 import io
 import os
+import subprocess
+import sys
 
 import pytest
 from command import results, run
@@ -110,10 +112,38 @@ def test_demo_reads_refuses_and_spares_an_earlier_run(tmp_path):
     assert len(glyphlearn.load(tmp_path / "glyphlearn-demo-2/digits.glyph").labels) == 10
 
 
+@pytest.mark.parametrize(
+    "change", ["del re._parser; sys.modules['re._parser'] = None", "re._parser = object()"]
+)
+def test_a_change_in_the_private_parts_of_re_costs_only_patterns(saved, examples, change):
+    def read(*words):
+        script = f"import re, sys; {change}; from glyphlearn.cli import main; main()"
+        command = [sys.executable, "-c", script, "read", saved, examples / "3/0.png", *words]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+    assert read("--charset", "123").stdout == "3\n"
+    refusal = read("--pattern", "[123]")
+    assert refusal.returncode == 2
+    assert "patterns cannot be used with Python" in refusal.stderr
+
+
+def test_importing_the_command_leaves_the_process_alone():
+    script = """
+import gc, logging, os, signal, sys
+def state():
+    handlers = logging.getLogger("glyphlearn").handlers + logging.root.handlers
+    return dict(os.environ), gc.get_threshold(), signal.getsignal(signal.SIGINT), handlers, sys.excepthook
+before = state()
+import glyphlearn.cli.commands, glyphlearn.constraints.thompson, glyphlearn.export.templating
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_help_and_read_import_only_what_they_need(saved, examples):
     def imported(*words):
         log = run(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         return {line.split("|")[-1].strip() for line in log.splitlines()}
 
-    assert not {"numpy", "numba", "sklearn"} & imported("--help")
+    assert not {"numpy", "numba", "sklearn", "jinja2", "PIL"} & imported("--help")
     assert {"numba", "sklearn"} & imported("read", saved, examples / "0/0.png") == {"numba"}

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glyphlearn.constraints.automata import lexicon_automaton, pattern_automaton
+from glyphlearn.constraints.automata import pattern_automaton
+from glyphlearn.constraints.trie import lexicon_automaton
 from glyphlearn.errors import GlyphlearnError
 
 ALPHABET = ["a", "B", "1", " ", ".", "é", "q\u0303"]
@@ -102,6 +104,23 @@ def test_a_lexicon_takes_entries_with_punctuation_that_leaves_numbers_alone(entr
     one = "(?:" + "|".join({marked(entry.strip()) for entry in entries}) + ")"
     automaton = lexicon_automaton(entries, "a1 -%", reverse)
     assert language(automaton, "a1 -%", 4, reverse) == matching(f"{one}(?: {one})*", "a1 -%", 4)
+
+
+def test_a_long_lexicon_takes_little_memory():
+    alphabet = " abcdefghijklmnopqrstuvwxyz.,;:!?'()-"
+    words = ["".join(word) for word in np.random.default_rng(0).choice(list(alphabet[1:27]), (40_000, 9))]
+    words += [word + "'s" for word in words[:10_000]]
+    tracemalloc.start()
+    starts, symbols, targets, accepting = lexicon_automaton(words, alphabet)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60 * sum(map(len, words))
+    for word in words[::500]:
+        state = 0
+        for char in f"({word}) {word}":
+            edges = slice(starts[state], starts[state + 1])
+            (state,) = targets[edges][symbols[edges] == alphabet.index(char)]
+        assert accepting[state]
 
 
 def test_a_lexicon_is_spelt_in_whole_characters():

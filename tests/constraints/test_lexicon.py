@@ -2,7 +2,7 @@ import pytest
 from drawn import digits
 
 import glyphlearn
-from glyphlearn.constraints.lexicon import read_lexicon
+from glyphlearn.constraints.lexicon import MAX_CHARACTERS, read_lexicon
 from glyphlearn.text import one_line
 
 
@@ -29,7 +29,7 @@ def test_as_editors_and_spreadsheets_save_it(tmp_path, name, content):
         ("a.txt", b"the\t120\nof\t80\n", "several columns"),
         ("a.csv", b"the;;\r\nof;;\r\n", "several columns"),
         ("a.txt", "café".encode("cp1252"), "save it as UTF-8"),
-        ("a.txt", b"a\n" * 10_000_001, "over the limit"),
+        ("a.txt", b"a\n" * (MAX_CHARACTERS // 2 + 1), "over the limit"),
     ],
     ids=range(5),
 )

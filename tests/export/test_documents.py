@@ -1,6 +1,7 @@
 """PDF in, and hOCR, ALTO, PDF and overlays out."""
 
 import io
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
@@ -14,10 +15,9 @@ from PIL import Image
 
 from glyphlearn.datasets.page_xml import read_page_xml
 from glyphlearn.errors import ImageError
-from glyphlearn.export.markup import write_alto, write_hocr
-from glyphlearn.export.overlay import DOUBT, draw_overlay
-from glyphlearn.export.searchable import write_pdf
+from glyphlearn.export.overlay import DOUBT, draw_overlay, with_overlays
 from glyphlearn.export.shown import printable
+from glyphlearn.export.writers import FORMATS, export
 from glyphlearn.images import load
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.results import REFUSED, Char, Line, Result, Word
@@ -45,10 +45,10 @@ def result_of(*lines, **fields):
     return Result("read", "text", "text", lines=list(lines), size=SIZE, **fields)
 
 
-def written(write, results, guess=False):
-    out = io.BytesIO() if write is write_pdf else io.StringIO()
-    write(iter(results), out, guess)
-    return out.getvalue()
+def written(form, results, guess=False):
+    with io.TextIOWrapper(data := io.BytesIO(), "utf-8", write_through=True) as out:
+        export(iter(results), out, form, guess)
+        return data.getvalue() if FORMATS[form].is_binary else data.getvalue().decode()
 
 
 @pytest.fixture(params=["pdf", "tif"])
@@ -70,7 +70,7 @@ def test_pages_are_counted_and_chosen(book):
 
 
 def test_a_pdf_without_a_scan_is_drawn_at_300_dpi_within_the_limits(tmp_path, monkeypatch):
-    (path := tmp_path / "a.pdf").write_bytes(written(write_pdf, [result_of()] * 2))
+    (path := tmp_path / "a.pdf").write_bytes(written("pdf", [result_of()] * 2))
     assert next(load_pages(path)).size == SIZE
     monkeypatch.setattr(load, "MAX_PIXELS", 10_000)
     assert 9000 < next(load_pages(path)).pixels.size <= 10_000
@@ -80,7 +80,7 @@ def test_a_pdf_without_a_scan_is_drawn_at_300_dpi_within_the_limits(tmp_path, mo
 
 
 def test_an_unreadable_pdf_says_what_to_do(tmp_path, monkeypatch):
-    path, whole = tmp_path / "a.pdf", written(write_pdf, [])
+    path, whole = tmp_path / "a.pdf", written("pdf", [])
     lock = b"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O (%b) /U (%b) >> /Root" % (b"o" * 32, b"u" * 32)
     for data, message in (
         (whole[:40], "damaged"),
@@ -99,7 +99,7 @@ def test_a_pdf_has_its_text_over_its_image(book):
     texts = ['<a> & "b" (c\\', "żółć 字 \U0001d504", "שלום עולם"]
     lines = [line_of(text, 50 + 60 * row, backward=row == 2) for row, text in enumerate(texts)]
     results = [result_of(*lines, file=str(book), page=3), Result("error"), Result("blank", file=str(book))]
-    document = pypdfium2.PdfDocument(written(write_pdf, results))
+    document = pypdfium2.PdfDocument(written("pdf", results))
     assert len(document) == 2
     page = document[0]
     assert page.render().to_pil().convert("L").getextrema() == (80, 80)
@@ -118,10 +118,10 @@ def test_any_text_stays_text(text):
     line = line_of(text, 10)
     line.region = text
     results = [result_of(line, file=text), Result("error", file=text, message=text), Result("blank")]
-    hocr = ElementTree.fromstring(written(write_hocr, results).encode())
+    hocr = ElementTree.fromstring(written("hocr", results).encode())
     assert len(hocr.findall(".//*[@class='ocr_page']")) == 3
     assert "".join(hocr.find(".//*[@class='ocr_line']").itertext()) == printable(text)
-    alto = ElementTree.fromstring(written(write_alto, results).encode())
+    alto = ElementTree.fromstring(written("alto", results).encode())
     assert len(alto.findall(".//{*}Page")) == 3
     assert alto.find(".//{*}String").get("CONTENT") == printable(text)
 
@@ -131,9 +131,28 @@ def test_alto_can_be_read_back_and_shows_doubt_unless_guessing(tmp_path, guess, 
     wrong = line_of("wrong", 90)
     wrong.text = None
     (path := tmp_path / "a.xml").write_bytes(
-        written(write_alto, [result_of(line_of("a? b", 10), wrong)], guess).encode()
+        written("alto", [result_of(line_of("a? b", 10), wrong)], guess).encode()
     )
     assert [line.text for line in read_page_xml(path).lines] == texts
+
+
+@pytest.mark.parametrize("form", [name for name, row in FORMATS.items() if not row.is_binary])
+def test_each_page_is_flushed_before_the_next_is_read(form):
+    def results():
+        for number in range(3):
+            assert number == 0 or f"word{number - 1}".encode() in re.sub(
+                b"<span[^>]*>|</span>", b"", data.getvalue()
+            )
+            yield Result("read", f"word{number}", lines=[line_of(f"word{number}", 10)], size=SIZE)
+
+    with io.TextIOWrapper(data := io.BytesIO(), "utf-8") as out:
+        assert export(results(), out, form) == {"read"}
+
+
+def test_an_overlay_of_a_file_with_a_long_name_is_saved(tmp_path):
+    Image.new("L", SIZE).save(path := tmp_path / ("a" * 250 + ".png"))
+    list(with_overlays([result_of(file=str(path))] * 2, tmp_path / "out"))
+    assert len(list(tmp_path.glob("out/*.overlay.jpg"))) == 2
 
 
 def test_an_overlay_marks_refused_characters():

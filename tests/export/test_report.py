@@ -11,7 +11,8 @@ from command import run
 from drawn import digit_folders, digits
 from PIL import Image
 
-from glyphlearn.export.report_parts import differences
+from glyphlearn.export.report import aligned_runs
+from glyphlearn.export.templating import TEMPLATES
 
 
 def pictures(html):
@@ -54,7 +55,8 @@ def test_a_line_shows_its_differences(saved, tmp_path):
 
 
 def test_differences_are_marked_on_both_sides():
-    assert re.findall("<p[^>]*>(.*?)</p>", differences("cat", "cot")) == ["c<del>a</del>t", "c<ins>o</ins>t"]
+    html = TEMPLATES.get_template("report_parts.html").module.differences(aligned_runs("cat", "cot"))
+    assert re.findall("<p[^>]*>(.*?)</p>", html) == ["c<del>a</del>t", "c<ins>o</ins>t"]
 
 
 def test_a_report_replaces_no_model(saved, examples):

@@ -1,8 +1,12 @@
 """`read --output`: a result file for each input, in runs that can be resumed."""
 
 import json
+import ntpath
 import os
 import shutil
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,8 +17,10 @@ from studio_kit import until
 from test_documents import line_of, result_of
 
 import glyphlearn
-from glyphlearn.cli.result_folder import ResultFolder
-from glyphlearn.export.journal import open_journal
+from glyphlearn.export import file_names
+from glyphlearn.export.journal import JOURNAL
+from glyphlearn.export.result_folder import REGION_FILES, open_result_folder
+from glyphlearn.export.writers import ExportOptions
 
 JSONL = "--format", "jsonl"
 
@@ -115,9 +121,9 @@ def test_a_killed_run_goes_on_where_it_was(saved, archive, alone, tmp_path):
     assert [path.name for path in out.rglob(".*")] == [".glyphlearn-journal"]
 
 
-def test_the_pages_of_an_unfinished_file_are_not_read_again(model, tmp_path):
+def test_the_pages_of_an_unfinished_file_are_not_read_again(model, saved, tmp_path):
     save_pages(book := tmp_path / "book.tif", digits(1)[0])
-    pages, exported = [], []
+    pages = []
 
     def read(stop):
         def watched(result):
@@ -126,17 +132,83 @@ def test_the_pages_of_an_unfinished_file_are_not_read_again(model, tmp_path):
             pages.append(result.page)
             return result
 
-        with open_journal(tmp_path / "out", {}) as journal:
-            out = ResultFolder(
-                tmp_path / "out", str(tmp_path), journal, "text", lambda found, _: exported.extend(found)
-            )
-            out.write(map(watched, model.read_many(out.waiting([str(book)]))))
+        with open_result_folder(tmp_path / "out", [str(book)], saved, {}, "jsonl", ExportOptions()) as out:
+            out.write(map(watched, model.read_many(out.pending([str(book)]))))
 
     with pytest.raises(KeyboardInterrupt):
         read(stop=7)
     read(stop=None)
     assert pages == list(range(1, 11))
-    assert exported == list(model.read_many(book))
+    exported = map(json.loads, (tmp_path / "out/book.tif.jsonl").read_text("utf-8").splitlines())
+    assert list(map(glyphlearn.Result.from_dict, exported)) == list(model.read_many(book))
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+@pytest.mark.parametrize("edited", ["words.txt", "reference.png"])
+def test_the_files_that_regions_name_are_settings_too(saved, tmp_path, edited, first_release):
+    region = {"name": "a", "box": [0, 0, 9, 9], "lexicon": "words.txt"}
+    (regions := tmp_path / "r.json").write_text(
+        json.dumps({"reference": "reference.png", "regions": [region]})
+    )
+    (tmp_path / "words.txt").write_text("1")
+    Image.new("L", (9, 9)).save(tmp_path / "reference.png")
+    Image.new("L", (9, 9)).save(image := tmp_path / "scan.png")
+
+    def resume():
+        options = {"regions": str(regions)}
+        with open_result_folder(
+            tmp_path / "out", [str(image)], saved, options, "text", ExportOptions()
+        ) as out:
+            out.write(glyphlearn.Result("blank", file=rest.path) for rest in out.pending([str(image)]))
+        if first_release:
+            with closing(sqlite3.connect(tmp_path / "out" / JOURNAL, isolation_level=None)) as database:
+                database.execute("DELETE FROM settings WHERE name = ?", [REGION_FILES])
+        return out.earlier
+
+    assert [resume(), resume()] == [0, 1]
+    (tmp_path / edited).write_text("2")
+    os.utime(tmp_path / edited, (later := image.stat().st_mtime + 60, later))
+    with pytest.raises(glyphlearn.GlyphlearnError, match="another lexicon or reference"):
+        resume()
+
+
+def test_a_damaged_input_loses_its_result_and_a_missing_one_keeps_it(saved, tmp_path):
+    scans, out = digit_folders(tmp_path / "scans", 1, only="012"), tmp_path / "out"
+    save_pages(scans / "book.tif", digits(1, only="56")[0])
+    words = "read", saved, *sorted(scans.rglob("*.*")), "-o", out
+    run(*words)
+    for name in "0/0.png", "book.tif", "1/0.png":
+        (scans / name).rename(tmp_path / name.replace("/", ""))
+    for name in "0/0.png", "book.tif":
+        (scans / name).write_text("damaged")
+    run(*words, status=1)
+    assert list(written(out)) == [out / "1/0.png.txt", out / "2/0.png.txt"]
+    for name in "0/0.png", "book.tif", "1/0.png":
+        (tmp_path / name.replace("/", "")).replace(scans / name)
+    assert "4 files" in (said := run(*words).stderr)
+    assert "2 of them from an earlier run" in said
+
+
+@on_linux
+def test_no_file_name_ends_the_run(saved, tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    (scans / "b.png.txt").mkdir()  # Its results take the name that the result of b.png needs.
+    names = "a" * 249 + "1.png", "a" * 249 + "2.png", "b.png", "b.png.txt/c.png", "字" * 83 + ".png"
+    for name, image in zip(names, digits(1)[0], strict=False):
+        Image.fromarray(image).save(scans / name)
+    for earlier in "", ", 4 of them":
+        said = run("read", saved, scans, "-o", tmp_path / "out", status=1).stderr
+        assert f"4 files are in {tmp_path / 'out'}{earlier}" in said
+        assert "c.png.txt: not a directory" in said
+    assert [path.read_text() for path in written(tmp_path / "out")] == ["0\n", "1\n", "2\n", "4\n"]
+
+
+def test_inputs_on_several_windows_drives_get_a_folder_each(monkeypatch):
+    monkeypatch.setattr(file_names, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    files = [r"C:\scans\a.png", r"D:\scans\a.png", r"\\host\share\a.png"]
+    root = file_names.common_folder(files)
+    names = [file_names.relative_name(file, root) for file in files]
+    assert names == [r"C\scans\a.png", r"D\scans\a.png", r"host\share\a.png"]
 
 
 def test_a_result_with_lines_survives_the_journal():

@@ -11,17 +11,18 @@ import glyphlearn
 from glyphlearn.cli import reports
 from glyphlearn.cli.options import (
     SOURCES_HELP,
-    Charset,
-    Format,
+    CharsetOption,
+    FormatChoice,
     LayoutOption,
-    Lexicon,
-    MinConfidence,
-    ModelPath,
-    Pattern,
-    web_page,
+    LexiconOption,
+    MinConfidenceOption,
+    ModelArgument,
+    PatternOption,
+    check_html_name,
 )
 from glyphlearn.cli.terminal import progress_bar, say
 from glyphlearn.errors import ImageError, needing
+from glyphlearn.export.writers import FORMATS
 
 app = typer.Typer(
     add_completion=False,
@@ -33,6 +34,8 @@ app = typer.Typer(
 
 
 class Exit(IntEnum):
+    """The exit statuses. Typer gives 2 for a mistake in the command line."""
+
     DONE = 0
     FAILED = 1
     REFUSED = 3
@@ -83,7 +86,9 @@ def teach(
     layout: LayoutOption = None,
     font: Annotated[str | None, typer.Option(metavar="FILE", help="A font to draw examples with.")] = None,
     chars: Annotated[str, typer.Option(metavar="TEXT", help="The characters to draw with --font.")] = "",
-    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="For chance.  [default: 0]")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="The random seed.  [default: 0]")
+    ] = None,
 ) -> None:
     """Learn from labelled images, and write a model.
 
@@ -135,9 +140,11 @@ def teach(
 
 @app.command()
 def read(
-    model: ModelPath,
+    model: ModelArgument,
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
-    form: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.text,
+    form: Annotated[FormatChoice, typer.Option("--format", help="How to print the results.")] = FormatChoice[
+        "text"
+    ],
     output: Annotated[
         Path | None,
         typer.Option(
@@ -152,27 +159,26 @@ def read(
         str, typer.Option(metavar="ADDRESS", show_default=False, help="Read on this Dask cluster.")
     ] = "processes",
     guess: Annotated[bool, typer.Option("--guess", help="Print the best guess, even if refused.")] = False,
-    min_confidence: MinConfidence = None,
+    min_confidence: MinConfidenceOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 unless all is read.")] = False,
     expect: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Exit with 3 unless all is read as TEXT.")
     ] = None,
-    charset: Charset = None,
-    pattern: Pattern = None,
-    lexicon: Lexicon = None,
+    charset: CharsetOption = None,
+    pattern: PatternOption = None,
+    lexicon: LexiconOption = None,
     regions: Annotated[str | None, typer.Option(metavar="FILE", help="Named boxes to read, as JSON.")] = None,
     overlay: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw what was read on each image.")
     ] = None,
 ) -> None:
     """Read images, and print a result for each."""
-    from glyphlearn.cli.reading import Reading
-    from glyphlearn.export.writers import DOCUMENTS
+    from glyphlearn.cli.reading import ReadCommand
     from glyphlearn.model import ReadingOptions
 
     loaded = glyphlearn.load(model)
     if (
-        (form in DOCUMENTS or overlay)
+        (FORMATS[form].is_document or overlay)
         and loaded.layout == "glyph"
         and layout in (None, "glyph")
         and not regions
@@ -180,8 +186,10 @@ def read(
         raise typer.BadParameter(
             f"{'--overlay' if overlay else form} is for lines, pages and regions, not single glyphs"
         )
-    if form == "pdf" and not output and sys.stdout.isatty():
-        raise typer.BadParameter("send a PDF to a file, as in: --format pdf > out.pdf")
+    if FORMATS[form].is_binary and not output and sys.stdout.isatty():
+        raise typer.BadParameter(
+            f"send a {form.upper()} to a file, as in: --format {form} > out{FORMATS[form].ending}"
+        )
     options = ReadingOptions(
         layout=layout,
         min_confidence=min_confidence,
@@ -191,8 +199,8 @@ def read(
         expect=expect,
         regions=regions,
     )
-    reading = Reading(loaded, options, form, guess, overlay, jobs, scheduler)
-    statuses = reading.to_folder(paths, output, model) if output else reading.to_stdout(paths)
+    command = ReadCommand(loaded, options, form, guess, overlay, jobs, scheduler)
+    statuses = command.to_folder(paths, output, model) if output else command.to_stdout(paths)
     if "error" in statuses:
         raise typer.Exit(Exit.FAILED)
     raise typer.Exit(Exit.REFUSED if (strict or expect is not None) and statuses != {"read"} else Exit.DONE)
@@ -200,16 +208,18 @@ def read(
 
 @app.command("test")
 def measure(
-    model: ModelPath,
+    model: ModelArgument,
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)],
     layout: LayoutOption = None,
-    min_confidence: MinConfidence = None,
-    charset: Charset = None,
-    pattern: Pattern = None,
-    lexicon: Lexicon = None,
+    min_confidence: MinConfidenceOption = None,
+    charset: CharsetOption = None,
+    pattern: PatternOption = None,
+    lexicon: LexiconOption = None,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.html", callback=web_page, help="Write a page that shows the mistakes."),
+        typer.Option(
+            metavar="FILE.html", callback=check_html_name, help="Write a page that shows the mistakes."
+        ),
     ] = None,
 ) -> None:
     """Measure a model on labelled images.
@@ -237,7 +247,7 @@ def measure(
 
 @app.command()
 def info(
-    model: ModelPath,
+    model: ModelArgument,
     examples: Annotated[bool, typer.Option("--examples", help="List each example's name and label.")] = False,
 ) -> None:
     """Show what a model was taught, and how well it expects to do."""

@@ -14,18 +14,19 @@ from glyphlearn.cli import reports
 from glyphlearn.cli.terminal import progress_bar
 
 TAUGHT, TESTED = 10, 20  # of each digit
-SIDE = 64
-ROW = 2, 0, 3, 7, 4, 6
+SIDE = 64  # in pixels
+ROW = 2, 0, 3, 7, 4, 6  # the digits of line.png
 
 
 def run_demo(wanted: Path) -> None:
+    """Write sample images to a new folder, then teach, read and test on them, showing each command."""
     # A folder from an earlier run may hold the user's own changes.
     choices = itertools.chain([wanted], (Path(f"{wanted.absolute()}-{n}") for n in itertools.count(2)))
     folder = next(
         path for path in choices if not path.exists() or (path.is_dir() and not any(path.iterdir()))
     )
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-    _lay_out(folder)
+    _write_images(folder)
     examples, test, new, saved = (folder / name for name in ("examples", "test", "new", "digits.glyph"))
 
     _show("teach", examples, "-o", saved)
@@ -53,7 +54,8 @@ def _show(*words: object) -> None:
     print(f"\n$ glyphlearn {shlex.join(map(str, words))}", flush=True)
 
 
-def _lay_out(folder: Path) -> None:
+def _write_images(folder: Path) -> None:
+    """Write the training and test digits, a new one of each, a row of digits and a scribble."""
     digits, rng = load_digits(), np.random.default_rng(0)
     for digit in range(10):
         chosen = rng.permutation(np.flatnonzero(digits.target == digit))

@@ -7,30 +7,19 @@ from typing import Annotated
 import typer
 
 from glyphlearn.errors import GlyphlearnError
+from glyphlearn.export.writers import FORMATS
+
+FormatChoice = StrEnum("FormatChoice", list(FORMATS))  # type: ignore[misc]
+LayoutChoice = StrEnum("LayoutChoice", ["glyph", "line", "page"])
 
 
-class Format(StrEnum):
-    text = "text"
-    jsonl = "jsonl"
-    tsv = "tsv"
-    hocr = "hocr"
-    alto = "alto"
-    pdf = "pdf"
-
-
-class Layout(StrEnum):
-    glyph = "glyph"
-    line = "line"
-    page = "page"
-
-
-def _share(value: float | None) -> float | None:
+def _check_probability(value: float | None) -> float | None:
     if value is not None and not 0 <= value <= 1:
         raise typer.BadParameter(f"give a number from 0 to 1, such as 0.9, not {value:g}")
     return value
 
 
-def _pattern(value: str | None) -> str | None:
+def _check_pattern(value: str | None) -> str | None:
     if value is not None:
         from glyphlearn.constraints.automata import pattern_automaton
 
@@ -41,28 +30,30 @@ def _pattern(value: str | None) -> str | None:
     return value
 
 
-def web_page(value: Path | None) -> Path | None:
+def check_html_name(value: Path | None) -> Path | None:
     if value is not None and value.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter(f"the report is a web page, so its name must end in .html, unlike {value}")
     return value
 
 
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A file that teach wrote.")]
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file that teach wrote.")]
 LayoutOption = Annotated[
-    Layout | None, typer.Option(help="What each image holds, where that cannot be told.")
+    LayoutChoice | None, typer.Option(help="What each image holds, where that cannot be told.")
 ]
-Charset = Annotated[str | None, typer.Option(metavar="TEXT", help="The only characters that may be read.")]
-Pattern = Annotated[
-    str | None, typer.Option(metavar="REGEX", callback=_pattern, help="What each line must match.")
+CharsetOption = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The only characters that may be read.")
 ]
-Lexicon = Annotated[
+PatternOption = Annotated[
+    str | None, typer.Option(metavar="REGEX", callback=_check_pattern, help="What each line must match.")
+]
+LexiconOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="The only words that may be read, one a line.")
 ]
-MinConfidence = Annotated[
+MinConfidenceOption = Annotated[
     float | None,
     typer.Option(
         metavar="P",
-        callback=_share,
+        callback=_check_probability,
         help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the characters of a line model]",
     ),
 ]

@@ -16,11 +16,17 @@ from glyphlearn.files import discard_drafts
 
 
 class _Messages(logging.Handler):
+    """Print the library's log on standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        say(
+            (f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else "")
+            + record.getMessage()
+        )
 
 
 def main() -> None:
+    """Run the command, and turn the errors that a user can cause into a message and an exit status."""
     _prepare()
     from glyphlearn.cli.commands import Exit, app
 
@@ -41,6 +47,7 @@ def main() -> None:
 
 
 def _prepare() -> None:
+    """Set up signals, streams and logging. Only the command does this: importing changes none of them."""
     for number in signal.SIGINT, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:  # as a shell has it for a job in the background
             signal.signal(number, _stop)
@@ -58,13 +65,13 @@ def _prepare() -> None:
 
 
 def _stop(number: int, frame: object) -> None:
-    """Without an exception, which the compiler may swallow. Every file is replaced whole, or not at all."""
+    """End the process on a signal, without raising an exception, which Numba's compiler may swallow."""
     restore_cursor()
     _end(128 + number)
 
 
 def _end(status: int, message: str | None = None) -> NoReturn:
-    """At once, without waiting for what other threads are in the middle of."""
+    """Remove half-written files and exit at once, without waiting for other threads."""
     discard_drafts()
     with suppress(OSError):
         if message:

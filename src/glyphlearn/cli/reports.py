@@ -1,4 +1,4 @@
-"""What `teach`, `test` and `info` tell people, line by line."""
+"""The summaries that `teach`, `test` and `info` print. Each function yields lines of text."""
 
 from __future__ import annotations
 
@@ -13,16 +13,19 @@ if TYPE_CHECKING:
     from glyphlearn.evaluation.summary import Confusion
     from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation
 
-POOR = 0.15  # a character error rate
-SHOWN = 10  # of a list that may be long
+POOR_CER = 0.15  # Above this character error rate, the user is told to check the transcriptions.
+RARE = 3  # A character with fewer examples than this is often misread, so it is listed.
+MAX_RARE, MAX_SHOWN = 60, 10  # The lists of rare characters, and all other lists, are cut to these lengths.
 THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
 
 def count(number: int, thing: str) -> str:
+    """Return a number with its noun, as in "1 file" or "1,200 files"."""
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def teaching(model: Model) -> Iterator[str]:
+    """Describe what a model was taught, and the error that it expects."""
     return (
         _taught_glyphs(model.summary)
         if model.layout == "glyph"
@@ -37,14 +40,14 @@ def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
     else:
         tried = f"on {count(summary.tried, 'line')}, before they were taught"
         yield f"Expected CER: {summary.error:.1%}, with {summary.refused:.1%} of characters refused ({tried})"
-        if summary.error > POOR:
+        if summary.error > POOR_CER:
             yield "  That is high. Check the transcriptions, and add more lines."
-    if rare := [character for character, number in summary.counts.items() if number < 3]:
-        yield f"Seen only once or twice: {' '.join(rare[:60])}{' ...' * (len(rare) > 60)}"
+    if rare := [character for character, number in summary.counts.items() if number < RARE]:
+        yield f"Seen only once or twice: {' '.join(rare[:MAX_RARE])}{' ...' * (len(rare) > MAX_RARE)}"
     yield from _confusions(summary.confusions)
     if summary.suspects:
         yield "Lines whose text does not fit the image, which were kept but not learnt from:"
-        yield from _some(
+        yield from _first_few(
             [f"{name} is typed {text!r} but reads {guess!r}" for name, text, guess in summary.suspects]
         )
 
@@ -66,12 +69,13 @@ def _taught_glyphs(summary: Summary) -> Iterator[str]:
     yield from _confusions(summary.confusions)
     if summary.suspects:
         yield "Examples that look mislabelled:"
-        yield from _some(
+        yield from _first_few(
             [f"{name} is labelled {label} but looks like {guess}" for name, label, guess in summary.suspects]
         )
 
 
 def testing(evaluation: Evaluation | TextEvaluation) -> Iterator[str]:
+    """Describe a test's errors, confusions, and trade-off between refusing and erring."""
     from glyphlearn.model import TextEvaluation
 
     return _tested_text(evaluation) if isinstance(evaluation, TextEvaluation) else _tested_glyphs(evaluation)
@@ -109,12 +113,13 @@ def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
     yield ""
     yield "  --min-confidence    read   wrong among read   false accepts"
     for least in sorted({*THRESHOLDS, now.min_confidence}):
-        read, wrongly, let_in = map(percent, evaluation.trade_off(least)[1:])
+        read, wrongly, false_accepts = map(percent, evaluation.trade_off(least)[1:])
         mark = ">" if least == now.min_confidence else " "
-        yield f"{mark} {least:16g} {read:>7} {wrongly:>18} {let_in:>15}"
+        yield f"{mark} {least:16g} {read:>7} {wrongly:>18} {false_accepts:>15}"
 
 
 def contents(model: Model) -> Iterator[str]:
+    """Describe a model's options, teaching and labels."""
     summary = model.summary
     yield f"A {model.layout} model, method {model.method}, seed {model.seed}. It holds the taught images."
     yield from teaching(model)
@@ -126,13 +131,14 @@ def contents(model: Model) -> Iterator[str]:
 
 
 def examples(model: Model) -> Iterator[str]:
+    """List each taught example with its label."""
     return (f"{name} is labelled {label}" for name, label in model.examples.items())
 
 
 def _confusions(confusions: list[Confusion]) -> Iterator[str]:
     if confusions:
         yield "Commonest confusions:"
-        yield from _some(
+        yield from _first_few(
             [f"{_shown(label)} taken for {_shown(guess)}: {times}" for label, guess, times in confusions]
         )
 
@@ -141,7 +147,7 @@ def _shown(label: str) -> str:
     return {"": "(nothing)", " ": "(space)"}.get(label, label)
 
 
-def _some(lines: list[str]) -> Iterator[str]:
-    yield from (f"  {line}" for line in lines[:SHOWN])
-    if len(lines) > SHOWN:
-        yield f"  and {len(lines) - SHOWN:,} more"
+def _first_few(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:MAX_SHOWN])
+    if len(lines) > MAX_SHOWN:
+        yield f"  and {len(lines) - MAX_SHOWN:,} more"

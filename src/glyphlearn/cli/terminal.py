@@ -7,24 +7,25 @@ from contextlib import contextmanager
 
 
 def say(message: str) -> None:
+    """Print a message on standard error at once."""
     print(message, file=sys.stderr, flush=True)
 
 
-def tick(files: int) -> None:
-    """Show a terminal how many are done, where the next message will cover it."""
+def show_count(files: int) -> None:
+    """Show on a terminal how many files are done, where the next message will cover it."""
     if sys.stderr.isatty():
         print(f"{files:,} done", end="\r", file=sys.stderr, flush=True)
 
 
 def restore_cursor() -> None:
-    """The progress bar hides it. This may be called in the middle of a message."""
+    """Show the cursor that the progress bar hid. This is safe to call from a signal handler."""
     if sys.stderr.isatty():
         os.write(sys.stderr.fileno(), b"\x1b[?25h\n")
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Gives a function of a stage and the share of it done. A terminal shows a bar, and a log each stage."""
+    """Yield a callback of (stage, share done). It draws a bar on a terminal, or else names each stage."""
     if not sys.stderr.isatty():
         said = set()
 

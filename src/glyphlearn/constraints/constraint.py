@@ -1,4 +1,4 @@
-"""What a text must be like: `--charset`, `--pattern` and `--lexicon`."""
+"""The constraints on decoding: `--charset`, `--pattern` and `--lexicon`."""
 
 import os
 import re
@@ -11,21 +11,24 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.constraints.automata import Automaton, lexicon_automaton, pattern_automaton
+from glyphlearn.constraints.automata import Automaton, pattern_automaton
 from glyphlearn.constraints.lexicon import read_lexicon
+from glyphlearn.constraints.trie import lexicon_automaton
 from glyphlearn.text import characters, one_line
 
 Lexicon = str | os.PathLike[str] | Iterable[str]
 
 
 class Constraint(NamedTuple):
+    """What a text must satisfy. Each part is optional, and a constraint with none is false."""
+
     charset: frozenset[str] | None = None
     pattern: str | None = None
-    lexicon: str | None = None  # an entry on each line, as typed
+    lexicon: str | None = None  # The entries as typed, one on each line.
 
     @classmethod
     def of(cls, charset: str | None, pattern: str | None, lexicon: Lexicon | None) -> Self:
-        """A lexicon is its entries, or the path of a file with one on each line."""
+        """Check and normalise a user's options. `lexicon` is the entries, or the path of a file of them."""
         if isinstance(lexicon, str | os.PathLike):
             lexicon = read_lexicon(Path(lexicon))
         elif lexicon is not None:
@@ -42,16 +45,17 @@ class Constraint(NamedTuple):
         return any(part is not None for part in self)
 
     def in_charset(self, labels: Sequence[str]) -> NDArray[np.bool_]:
-        """Which labels are made of allowed characters. A space always is."""
+        """Return a mask of the labels that use only allowed characters. A space is always allowed."""
         return np.array(
             [self.charset is None or self.charset >= set(characters(label)) - {" "} for label in labels]
         )
 
     def allows(self, labels: Sequence[str]) -> NDArray[np.bool_]:
-        """Which labels are allowed as a whole text."""
+        """Return a mask of the labels that satisfy the whole constraint, each taken as a complete text."""
         return self.in_charset(labels) & _whole_texts(self, tuple(labels))
 
     def automata(self, alphabet: Sequence[str], reverse: bool) -> list[Automaton]:
+        """Return the automata that must all accept a text. With `reverse` they read it from its end."""
         by_pattern = [] if self.pattern is None else [pattern_automaton(self.pattern, alphabet, reverse)]
         return by_pattern + ([] if self.lexicon is None else [_trie(self.lexicon, tuple(alphabet), reverse)])
 

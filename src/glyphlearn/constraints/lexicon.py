@@ -6,13 +6,13 @@ from pathlib import Path
 from glyphlearn.errors import SourceError
 from glyphlearn.files import read_text
 
-MAX_CHARACTERS = 20_000_000  # about two million words
+MAX_CHARACTERS = 10_000_000  # About a million words, whose trie takes seconds to build.
 
 _QUOTED = re.compile(r'^"((?:[^"\r\n]|"")*)"(?=\s*$)', re.MULTILINE)
 
 
 def read_lexicon(path: Path) -> str:
-    """An entry on each line, without a spreadsheet's quotation marks."""
+    """Return the file's text, with an entry on each line and without a spreadsheet's quotation marks."""
     text = read_text(path)
     if len(text) > MAX_CHARACTERS:
         raise SourceError(f"the lexicon is over the limit of {MAX_CHARACTERS:,} characters", path)
@@ -23,7 +23,5 @@ def read_lexicon(path: Path) -> str:
         # A comma is a column's edge only where it stands on every line, as 1,5 may be an entry.
         lines = [line.strip() for line in _QUOTED.sub("x", text).splitlines() if line.strip()]
         if any(all(delimiter in line for line in lines) for delimiter in delimiters):
-            raise SourceError(
-                f"{path}: the lexicon has several columns; save the words alone, as a .txt file"
-            )
+            raise SourceError("the lexicon has several columns; save the words alone, as a .txt file", path)
     return _QUOTED.sub(lambda cell: cell[1].replace('""', '"'), text) if '"' in text else text

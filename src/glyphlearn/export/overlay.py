@@ -13,53 +13,56 @@ from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.errors import naming
-from glyphlearn.export.searchable import JPEG_SIDE
-from glyphlearn.export.shown import picture_of, printable
+from glyphlearn.export.file_names import with_ending
+from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, printable, source_image
 from glyphlearn.files import replacing
 from glyphlearn.results import REFUSED, Box, Line, Result
 
 LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
-LEGIBLE = 32  # Pixels of a line's height. Smaller images are enlarged,
-LONGEST = 3000  # but not beyond this side.
+LEGIBLE_HEIGHT = 32  # An image is enlarged until its lines are this many pixels high.
+MAX_ENLARGED_SIDE = 3000  # It is not enlarged beyond this.
+WIDE = 1.5  # From this aspect ratio on, the text goes below the image and not beside it.
 FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
 
 
 def with_overlays(results: Iterable[Result], folder: Path, jobs: int | None = None) -> Iterator[Result]:
-    """Pass each result on, once it is drawn on its image and saved in `folder` under a name not yet taken."""
+    """Yield each result after saving its overlay in `folder`, under a name that is not yet taken."""
     taken: Counter[str] = Counter()
     for result, jpeg in parallel_map(_with_jpeg, results, jobs):
         if jpeg:
             stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
             with naming(folder):
-                while (
-                    path := folder / f"{stem}{f'-{taken[stem] + 1}' * (taken[stem] > 0)}.overlay.jpg"
-                ).exists():
+                while (path := folder / _overlay_name(stem, taken[stem])).exists():
                     taken[stem] += 1
                 with replacing(path) as file:
                     file.write(jpeg)
         yield result
 
 
+def _overlay_name(stem: str, taken: int) -> str:
+    return with_ending(f"{stem}-{taken + 1}" if taken else stem, ".overlay.jpg")
+
+
 def _with_jpeg(result: Result) -> tuple[Result, bytes]:
     if result.status == "error":
         return result, b""
-    sheet = draw_overlay(picture_of(result).pixels, result)
+    sheet = draw_overlay(source_image(result).pixels, result)
     sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
-    sheet.save(jpeg := io.BytesIO(), "JPEG", quality=90, subsampling=0)  # a twentieth of PNG's time
+    sheet.save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY, subsampling=0)  # PNG is 20 times slower.
     return result, jpeg.getvalue()
 
 
 def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
-    """The image with its boxes, and beside or below it a sheet with each reading in its place.
+    """Return the image with the result's boxes, and beside or below it the text, each character in place.
 
     Refused characters, and lines that contradict a constraint, are red.
     """
     lines = result.lines or []
     image = Image.fromarray(pixels).convert("RGB")
-    usual = float(np.median([_height(line) for line in lines] or [LEGIBLE]))
-    zoom = max(1, min(int(np.ceil(LEGIBLE / usual)), LONGEST // max(image.size)))
+    usual = float(np.median([_height(line) for line in lines] or [LEGIBLE_HEIGHT]))
+    zoom = max(1, min(int(np.ceil(LEGIBLE_HEIGHT / usual)), MAX_ENLARGED_SIDE // max(image.size)))
     width, height = image.width * zoom, image.height * zoom
-    dx, dy = (0, height) if width > 1.5 * height else (width, 0)
+    dx, dy = (0, height) if width > WIDE * height else (width, 0)
     sheet = Image.new("RGB", (width + dx, height + dy), "white")
     sheet.paste(image.resize((width, height)))
     draw = ImageDraw.Draw(sheet, "RGBA")
@@ -93,12 +96,12 @@ def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
 
 
 def _height(line: Line) -> int:
-    """Of its tallest word, as the box of a sloping line is much higher."""
+    """Return the height of the line's tallest word, as the box of a sloping line is much higher."""
     return max(1, *(box[3] - box[1] for box in [word.box for word in line.words] or [line.box]))
 
 
 def _typeface() -> ImageFont.FreeTypeFont:
     for name in FONTS:
         with suppress(OSError):
-            return ImageFont.truetype(name, LEGIBLE // 2)
-    return cast(ImageFont.FreeTypeFont, ImageFont.load_default(LEGIBLE // 2))
+            return ImageFont.truetype(name, LEGIBLE_HEIGHT // 2)
+    return cast(ImageFont.FreeTypeFont, ImageFont.load_default(LEGIBLE_HEIGHT // 2))

@@ -1,11 +1,12 @@
-"""What `test --report` shows: an evaluation with the pictures of what went wrong."""
+"""The HTML report of `test --report`: an evaluation, with the images that were misread or refused."""
 
+import base64
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from glyphlearn.datasets.listing import FilePath, Listing
 from glyphlearn.errors import ImageError, naming
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
-from glyphlearn.export.report_parts import (
-    Html,
-    differences,
-    figures,
-    page,
-    picture,
-    table,
-    tag,
-    trade_off_chart,
-)
+from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.files import replacing
 from glyphlearn.images.load import ImageLike, load_pages
 from glyphlearn.images.png import as_png
@@ -31,10 +23,17 @@ from glyphlearn.results import Box, Result
 from glyphlearn.storage.model_file import ModelFile
 from glyphlearn.text import percent
 
-SHOWN = 200  # in each list, so that the page stays a few megabytes
-CONFUSIONS = 40
-GLYPH_SIDE, LINE_SIDE = 96, 1_200
-CURVE = [*np.linspace(0, 0.9, 19), 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999]
+MAX_SHOWN = 200  # Each list is cut to this length, so that the page stays a few megabytes.
+MAX_CONFUSIONS = 40
+GLYPH_SIDE, LINE_SIDE = 96, 1_200  # Images are reduced to these sides, in pixels.
+CURVE_THRESHOLDS = [*np.linspace(0, 0.9, 19), 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999]
+
+
+class Excerpt(NamedTuple):
+    """The items that are shown of a list, and the length of the whole list."""
+
+    items: Sequence[object]
+    total: int
 
 
 def write_report(
@@ -45,7 +44,10 @@ def write_report(
     layout: str | None = None,
     thresholds: Iterable[float] = (),
 ) -> None:
-    """`evaluation` is what the `model` file gave on `source` with `layout`. `thresholds` are tabled."""
+    """Write the report of the `evaluation` that the `model` file got on `source` with `layout`.
+
+    Its table has a row for each of the confidence `thresholds`.
+    """
     file, now = ModelFile(model), evaluation.trade_off()
     listing = Listing.of(source, None, layout, file.options.layout)
     headline = {
@@ -54,65 +56,40 @@ def write_report(
         "Refused": percent(None if now.read is None else 1 - now.read),
         "Wrong among read": percent(now.wrong),
     }
+    columns = ["Read", "Wrong among read"]
     if isinstance(evaluation, Evaluation):
         headline["False accepts" + " (est.)" * (not evaluation.untaught)] = percent(now.false_accept)
-    parts = [
-        figures(headline),
-        *_trade_off(evaluation, sorted({*thresholds, now.min_confidence})),
-        *_confusions(evaluation),
-        *(
-            _glyphs(evaluation, listing, file)
-            if isinstance(evaluation, Evaluation)
-            else _lines(evaluation, listing)
-        ),
-    ]
-    if errors := [tag("small", result.message) for result in evaluation.errors]:
-        parts += _section("Files that could not be read", errors[:SHOWN], len(errors), "panel lines")
+        columns.append("False accepts")
+    tabled, confusions = sorted({*thresholds, now.min_confidence}), evaluation.confusions
+    html = TEMPLATES.get_template("report.html").render(
+        model=Path(model).name,
+        headline=headline,
+        min_confidence=evaluation.min_confidence,
+        curve=_error_reject_curve(evaluation, sorted({*CURVE_THRESHOLDS, *tabled})),
+        columns=columns,
+        rows={least: map(percent, evaluation.trade_off(least)[1 : len(columns) + 1]) for least in tabled},
+        confusions=Excerpt(confusions[:MAX_CONFUSIONS], len(confusions)),
+        glyphs=_glyph_cards(evaluation, listing, file) if isinstance(evaluation, Evaluation) else {},
+        lines=None if isinstance(evaluation, Evaluation) else _line_cards(evaluation, listing),
+        errors=Excerpt(evaluation.errors[:MAX_SHOWN], len(evaluation.errors)),
+    )
     with naming(path), replacing(Path(path)) as out:
-        out.write(page(f"Test of {Path(model).name}", parts).encode())
+        out.write(html.encode())
 
 
-def _section(title: str, shown: list[Html], total: int, style: str) -> Iterator[Html]:
-    yield tag("h2", f"{title} ({total:,})")
-    if len(shown) < total or not total:
-        yield tag("p", f"The first {len(shown):,} are shown." if total else "None.", class_="note")
-    if shown:
-        yield tag("div", *shown, class_=style)
-
-
-def _trade_off(evaluation: Evaluation | TextEvaluation, thresholds: list[float]) -> Iterator[Html]:
-    points = {
+def _error_reject_curve(
+    evaluation: Evaluation | TextEvaluation, thresholds: list[float]
+) -> dict[float, tuple[float, float]]:
+    """Map each threshold to the share that is refused at it, and the share of the rest that is wrong."""
+    return {
         least: (1 - read, wrong)
-        for least, read, wrong, _ in map(evaluation.trade_off, sorted({*CURVE, *thresholds}))
+        for least, read, wrong, _ in map(evaluation.trade_off, thresholds)
         if read is not None and wrong is not None
     }
-    header = ["--min-confidence", "Read", "Wrong among read", "False accepts"]
-    header = header if isinstance(evaluation, Evaluation) else header[:-1]
-    rows = [
-        [f"{least:g}", *map(percent, evaluation.trade_off(least)[1 : len(header)])] for least in thresholds
-    ]
-    yield tag("h2", "Refusing against erring")
-    yield tag(
-        "div",
-        trade_off_chart(list(points.values()), points.get(evaluation.min_confidence)),
-        table(header, rows, thresholds.index(evaluation.min_confidence)),
-        class_="panel",
-    )
 
 
-def _confusions(evaluation: Evaluation | TextEvaluation) -> Iterator[Html]:
-    def shown(label: str) -> Html:
-        return tag("b", tag("bdi", label)) if label.strip() else tag("i", "space" if label else "nothing")
-
-    confusions = evaluation.confusions
-    items = [
-        tag("div", shown(label), " read as ", shown(guess), tag("small", f" \N{MULTIPLICATION SIGN}{times}"))
-        for label, guess, times in confusions[:CONFUSIONS]
-    ]
-    return _section("Confusions", items, len(confusions), "panel confusions")
-
-
-def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterator[Html]:
+def _glyph_cards(evaluation: Evaluation, listing: Listing, file: ModelFile) -> dict[str, Excerpt]:
+    """Return the misread and refused glyphs by heading, each beside the nearest example of its guess."""
     # An image without a file is found by its place among those of its label.
     unfiled, sources = defaultdict(list), {}
     for name, label, image in reversed([*zip(listing.names, listing.labels, listing.images, strict=True)]):
@@ -130,17 +107,14 @@ def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterat
     by_label = {label: place for place, label in enumerate(taught.labels)}
     by_name = {pair: place for place, pair in enumerate(zip(taught.names, taught.labels, strict=True))}
 
-    def card(label: str, result: Result) -> Html:
+    def card(label: str, result: Result) -> dict[str, object]:
         name, image = origins[id(result)]
         place = by_name.get((result.nearest or "", result.guess or ""), by_label.get(result.guess or ""))
-        alike = "" if place is None else _picture(taught.pictures.picture(place).pixels, taught.names[place])
-        said = f"{result.status}, {result.confidence:.0%} sure"
-        return tag(
-            "figure",
-            tag("div", _picture(image, name, result.page or 1), tag("small", "is "), tag("b", label)),
-            tag("div", alike, tag("small", "taken for "), tag("b", result.guess or "-")),
-            tag("figcaption", said, tag("div", name), class_="note"),
+        alike = (
+            None if place is None else _embedded(taught.pictures.picture(place).pixels, taught.names[place])
         )
+        shown = _embedded(image, name, result.page or 1)
+        return {"name": name, "label": label, "result": result, "image": shown, "nearest": alike}
 
     read = [pair for pair in evaluation.taught if pair[1].status == "read"]
     lists = {
@@ -149,12 +123,16 @@ def _glyphs(evaluation: Evaluation, listing: Listing, file: ModelFile) -> Iterat
     }
     if evaluation.untaught:
         lists["Read, though not taught"] = [pair for pair in evaluation.untaught if pair[1].status == "read"]
-    for title, pairs in lists.items():
+    for pairs in lists.values():
         pairs.sort(key=lambda pair: (pair[1].guess == pair[0], -pair[1].confidence))
-        yield from _section(title, [card(*pair) for pair in pairs[:SHOWN]], len(pairs), "glyphs")
+    return {
+        title: Excerpt([card(*pair) for pair in pairs[:MAX_SHOWN]], len(pairs))
+        for title, pairs in lists.items()
+    }
 
 
-def _lines(evaluation: TextEvaluation, listing: Listing) -> Iterator[Html]:
+def _line_cards(evaluation: TextEvaluation, listing: Listing) -> Excerpt:
+    """Return the lines with mistakes or refusals, those with the greatest edit distance first."""
     from glyphlearn.datasets.text_images import openers
 
     faults = [
@@ -162,20 +140,28 @@ def _lines(evaluation: TextEvaluation, listing: Listing) -> Iterator[Html]:
         for number, (text, result) in enumerate(evaluation.taught)
         for line in _faulty_lines(text, result)
     ]
-    worst = sorted(faults, key=lambda fault: -Levenshtein.distance(fault[1], fault[2]))[:SHOWN]
+    worst = sorted(faults, key=lambda fault: -Levenshtein.distance(fault[1], fault[2]))[:MAX_SHOWN]
     outcomes = (job() for job in openers(listing, lambda number, name, text, grey: (name, grey)))
     cards = {}
     for number, (name, grey) in enumerate(one for many in outcomes if isinstance(many, list) for one in many):
         for place, (_, text, guess, box) in enumerate(worst):
             if worst[place][0] == number:
-                image = _picture(_around(grey, box), name, side=LINE_SIDE) if box else ""
-                cards[place] = tag("figure", tag("small", name), image, differences(text, guess))
-    shown = [cards[place] for place in sorted(cards)]
-    return _section("Lines with mistakes or refusals, worst first", shown, len(faults), "lines")
+                image = _embedded(_crop(grey, box), name, side=LINE_SIDE) if box else None
+                cards[place] = {"name": name, "image": image, "runs": aligned_runs(text, guess)}
+    return Excerpt([cards[place] for place in sorted(cards)], len(faults))
+
+
+def aligned_runs(text: str, guess: str) -> list[tuple[bool, str, str]]:
+    """Align two texts by edit distance. Return whether each run is equal, and its part of each text."""
+    opcodes = Levenshtein.opcodes(text, guess).as_list()
+    return [(kind == "equal", text[a:b], guess[c:d]) for kind, a, b, c, d in opcodes]
 
 
 def _faulty_lines(text: str, result: Result) -> Iterator[tuple[str, str, Box | None]]:
-    """The text, guess and box of each. A page's text is cut where its alignment with the guess says."""
+    """Yield the transcription, guess and box of each line that was misread or refused.
+
+    A page's transcription is cut into lines by aligning it with the guess.
+    """
     lines = result.lines or []
     if not lines:
         yield " ".join(text.split()), "", (0, 0, *result.size) if result.size else None
@@ -192,14 +178,16 @@ def _faulty_lines(text: str, result: Result) -> Iterator[tuple[str, str, Box | N
             yield typed, line.guess, line.box if len(lines) > 1 or not result.size else (0, 0, *result.size)
 
 
-def _around(grey: NDArray, box: Sequence[int]) -> NDArray:
+def _crop(grey: NDArray, box: Sequence[int]) -> NDArray:
+    """Cut a box out of a (height, width) image, with a small margin."""
     left, top, right, bottom = box
     margin = (bottom - top) // 8 + 2
     return grey[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
 
 
-def _picture(image: ImageLike, name: str, number: int = 1, side: int = GLYPH_SIDE) -> str:
-    """Nothing, if the image is no longer there."""
+def _embedded(image: ImageLike, name: str, page: int = 1, side: int = GLYPH_SIDE) -> dict[str, str] | None:
+    """Return an image's name and its PNG in Base64, or None if it can no longer be loaded."""
     with suppress(ImageError):
-        return picture(as_png(next(load_pages(image, side, range(number - 1, number))).pixels), name)
-    return ""
+        png = as_png(next(load_pages(image, side, range(page - 1, page))).pixels)
+        return {"name": name, "png": base64.b64encode(png).decode()}
+    return None

@@ -1,23 +1,25 @@
-"""Results as a searchable PDF: each page's image, with its text invisible on top."""
+"""Write results as a searchable PDF: each page's image, with its text invisible on top."""
 
 import io
 import itertools
 import unicodedata
 import zlib
 from collections.abc import Iterable
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 from PIL import Image
 
 from glyphlearn._compute.threads import parallel_map
-from glyphlearn.export.shown import picture_of, reading, shown_lines
+from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, printable, shown_lines, source_image
+from glyphlearn.export.writers import ExportOptions
 from glyphlearn.images.pdf import DPI, POINTS
 from glyphlearn.results import Line, Result, Word
 
 CATALOG, PAGES, FONT = 1, 2, 3  # Objects that pages refer to, but that can only be written after them.
 EM, ADVANCE, DESCENT = 1000, 500, 200  # The one glyph, in the font's units.
-JPEG_QUALITY, JPEG_SIDE = 90, 65_500  # The format holds no longer side.
+SLOPED_LENGTH = 5  # A line shorter than this many times its height is too short to fit a slope to.
+CMAP_BLOCK = 100  # The most characters that one block of a CMap may hold.
 A4 = 2480, 3508  # The size of a page with no image.
 CMAP = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 /CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def
@@ -27,12 +29,12 @@ CMAP = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 endcmap CMapName currentdict /CMap defineresource pop end end"""
 
 
-def write_pdf(results: Iterable[Result], out: BinaryIO, guess: bool, jobs: int | None = None) -> None:
-    """One document, written page by page, at 300 dpi. Results that are errors get no page."""
-    file = _File(out)
+def write_pdf(results: Iterable[Result], out: TextIO, options: ExportOptions) -> None:
+    """Write one PDF to the stream's buffer, page by page, at 300 dpi. Results that are errors get no page."""
+    file, (guess, jobs) = _PdfFile(out.buffer), options
     codes: dict[str, int] = {}  # Characters are numbered as they come, so that any of Unicode fits two bytes.
-    scanned = parallel_map(_with_scan, (result for result in results if result.status != "error"), jobs)
-    pages = [_add_page(file, result, scan, guess, codes) for result, scan in scanned]
+    encoded = parallel_map(_with_image, (result for result in results if result.status != "error"), jobs)
+    pages = [_add_page(file, result, image, guess, codes) for result, image in encoded]
     pages = pages or [_add_page(file, Result("blank"), None, guess, codes)]  # Viewers refuse a PDF with none.
     _add_font(file, codes)
     file.add(f"/Type /Pages /Count {len(pages)} /Kids [{' '.join(pages)}]", number=PAGES)
@@ -40,8 +42,8 @@ def write_pdf(results: Iterable[Result], out: BinaryIO, guess: bool, jobs: int |
     file.finish()
 
 
-class _File:
-    """Numbered objects and their index. It counts its own bytes, as a pipe cannot tell its position."""
+class _PdfFile:
+    """A writer of PDF objects and their cross-reference table. It counts bytes, as a pipe has no position."""
 
     def __init__(self, out: BinaryIO) -> None:
         self.out, self.position = out, 0
@@ -74,23 +76,26 @@ class _File:
         self.position += len(data)
 
 
-class _Scan(NamedTuple):
-    """An image as a PDF object."""
+class _PdfImage(NamedTuple):
+    """An encoded image: its width and height, the entries of its PDF dictionary, and its data."""
 
     size: tuple[int, int]
     entries: str
     stream: bytes
 
 
-def _add_page(file: _File, result: Result, scan: _Scan | None, guess: bool, codes: dict[str, int]) -> str:
-    (width, height), images, drawing = scan.size if scan else result.size or A4, "", ""
-    if scan:
+def _add_page(
+    file: _PdfFile, result: Result, image: _PdfImage | None, guess: bool, codes: dict[str, int]
+) -> str:
+    """Write a page with its image and its invisible text, and return the reference to it."""
+    (width, height), images, drawing = image.size if image else result.size or A4, "", ""
+    if image:
         images, drawing = (
-            f"/I {file.add(scan.entries, scan.stream)}",
+            f"/I {file.add(image.entries, image.stream)}",
             f"q {width} 0 0 {height} 0 0 cm /I Do Q",
         )
     scale = POINTS / DPI
-    text = "\n".join(_line(line, height, guess, codes) for line in shown_lines(result, guess))
+    text = "\n".join(_text_operators(line, height, guess, codes) for line in shown_lines(result, guess))
     content = file.add_deflated(f"{scale} 0 0 {scale} 0 0 cm {drawing}\nBT 3 Tr\n{text}\nET".encode())
     return file.add(
         f"/Type /Page /Parent {PAGES} 0 R /MediaBox [0 0 {width * scale:.2f} {height * scale:.2f}] "
@@ -98,10 +103,11 @@ def _add_page(file: _File, result: Result, scan: _Scan | None, guess: bool, code
     )
 
 
-def _with_scan(result: Result) -> tuple[Result, _Scan | None]:
+def _with_image(result: Result) -> tuple[Result, _PdfImage | None]:
+    """Return the result with its source image encoded: black and white losslessly, and others as JPEG."""
     if not result.file:
         return result, None
-    pixels, size = picture_of(result)
+    pixels, size = source_image(result)
     colours = "Gray" if pixels.ndim == 2 else "RGB"
     if pixels.ndim == 2 and all(((rows == 0) | (rows == 255)).all() for rows in (pixels[::64], pixels)):
         bits, coding, stream = 1, "Flate", zlib.compress(np.packbits(pixels, axis=1).tobytes())
@@ -114,21 +120,24 @@ def _with_scan(result: Result) -> tuple[Result, _Scan | None]:
         f"/Subtype /Image /Width {size[0]} /Height {size[1]} /ColorSpace /Device{colours} "
         f"/BitsPerComponent {bits} /Filter /{coding}Decode"
     )
-    return result, _Scan(size, entries, stream)
+    return result, _PdfImage(size, entries, stream)
 
 
-def _line(line: Line, page_height: int, guess: bool, codes: dict[str, int]) -> str:
-    """Each word stretched over its box. They share a size and a straight base, or viewers split the line."""
+def _text_operators(line: Line, page_height: int, guess: bool, codes: dict[str, int]) -> str:
+    """Return the PDF operators that stretch each word of a line over its box.
+
+    The words share one size and one straight baseline, or viewers would split the line.
+    """
     words = sorted(line.words, key=lambda word: word.box)
     left, top, right, bottom = np.array([word.box for word in words], float).T
     widths = np.maximum(right - left, 1)
     xs, ys = (left + right - left[0] - right[-1]) / 2, page_height - (top + bottom) / 2
-    slope = float(np.polyfit(xs, ys, 1)[0]) if np.ptp(xs) > 5 * np.max(bottom - top) else 0.0
+    slope = float(np.polyfit(xs, ys, 1)[0]) if np.ptp(xs) > SLOPED_LENGTH * np.max(bottom - top) else 0.0
     size = max(1, np.max(bottom - top - abs(slope) * widths))
     bases = np.mean(ys - slope * xs) + slope * (xs - widths / 2) - size * (0.5 - DESCENT / EM)
     commands = [f"/F {size:.1f} Tf"]
     for word, x, y, width in zip(words, left, bases, widths, strict=True):
-        text = _visual(word, guess)
+        text = _visual_order(word, guess)
         stretch = width / (max(len(text), 1) * size * ADVANCE / EM)
         spaced = text if word is words[-1] else text + " "
         string = "".join(f"{codes.setdefault(point, len(codes) + 1):04X}" for point in spaced)
@@ -138,9 +147,9 @@ def _line(line: Line, page_height: int, guess: bool, codes: dict[str, int]) -> s
     return " ".join(commands)
 
 
-def _visual(word: Word, guess: bool) -> str:
-    """From left to right, as PDF stores text. Viewers turn right-to-left runs round again."""
-    texts = [reading(char, guess) for char in word.chars]
+def _visual_order(word: Word, guess: bool) -> str:
+    """Return a word's text from left to right, as PDF stores it. Viewers restore the logical order."""
+    texts = [printable(char.guess if guess else char.text) for char in word.chars]
     backward = [any(unicodedata.bidirectional(point) in ("R", "AL") for point in text) for text in texts]
     if not any(backward):
         return "".join(texts)
@@ -148,10 +157,10 @@ def _visual(word: Word, guess: bool) -> str:
     return "".join(texts[i][::-1] if backward[i] else texts[i] for i in order)
 
 
-def _add_font(file: _File, codes: dict[str, int]) -> None:
-    """A font that draws every character with one empty glyph, and says which character each code is."""
+def _add_font(file: _PdfFile, codes: dict[str, int]) -> None:
+    """Write a font that draws every code with one empty glyph, and its map from codes to Unicode."""
     pairs = (f"<{code:04X}> <{point.encode('utf-16-be').hex()}>" for point, code in codes.items())
-    batches = iter(lambda: list(itertools.islice(pairs, 100)), [])  # The most that a block may hold.
+    batches = iter(lambda: list(itertools.islice(pairs, CMAP_BLOCK)), [])
     blocks = "\n".join(f"{len(batch)} beginbfchar\n{' '.join(batch)}\nendbfchar" for batch in batches)
     meanings = file.add_deflated(CMAP.format(blocks).encode())
     glyphs = file.add_deflated(b"\0\1" * (len(codes) + 1))
@@ -175,6 +184,7 @@ def _add_font(file: _File, codes: dict[str, int]) -> None:
 
 
 def _empty_font() -> bytes:
+    """Build a TrueType font with one invisible glyph."""
     from fontTools.fontBuilder import FontBuilder  # Slow to import, and only this needs it.
     from fontTools.pens.ttGlyphPen import TTGlyphPen
 
