@@ -11,6 +11,7 @@ import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_results import SIZE, line_of, result_of
 from PIL import Image
 
 from glyphlearn.datasets.page_xml import read_page_xml
@@ -20,29 +21,7 @@ from glyphlearn.export.shown import printable
 from glyphlearn.export.writers import FORMATS, export
 from glyphlearn.images import load
 from glyphlearn.images.load import load_pages, page_count
-from glyphlearn.results import REFUSED, Char, Line, Result, Word
-
-SIZE = 601, 403
-
-
-def line_of(text, top, backward=False):
-    """Characters are 20 pixels apart, and each ? is refused."""
-    words, place = [], 0
-    for word in text.split(" "):
-        lefts = [500 - 20 * i if backward else 20 + 20 * i for i in range(place, place + len(word))]
-        chars = [
-            Char(char.replace("?", REFUSED), char, 0.9, (left, top, left + 18, top + 30))
-            for char, left in zip(word, lefts, strict=True)
-        ]
-        words.append(
-            Word(word.replace("?", REFUSED), word, 0.8, (min(lefts), top, max(lefts) + 18, top + 30), chars)
-        )
-        place += len(word) + 1
-    return Line(text.replace("?", REFUSED), text, 0.7, (20, top, 520, top + 30), words, "read")
-
-
-def result_of(*lines, **fields):
-    return Result("read", "text", "text", lines=list(lines), size=SIZE, **fields)
+from glyphlearn.results import REFUSED, Result
 
 
 def written(form, results, guess=False):

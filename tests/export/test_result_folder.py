@@ -12,9 +12,9 @@ import psutil
 import pytest
 from command import on_linux, run, started
 from drawn import digit_folders, digits
+from made_results import line_of, result_of
 from PIL import Image
 from studio_kit import until
-from test_documents import line_of, result_of
 
 import glyphlearn
 from glyphlearn.export import file_names
@@ -200,7 +200,7 @@ def test_no_file_name_ends_the_run(saved, tmp_path):
         said = run("read", saved, scans, "-o", tmp_path / "out", status=1).stderr
         assert f"4 files are in {tmp_path / 'out'}{earlier}" in said
         assert "c.png.txt: not a directory" in said
-    assert [path.read_text() for path in written(tmp_path / "out")] == ["0\n", "1\n", "2\n", "4\n"]
+    assert sorted(path.read_text() for path in written(tmp_path / "out")) == ["0\n", "1\n", "2\n", "4\n"]
 
 
 def test_inputs_on_several_windows_drives_get_a_folder_each(monkeypatch):

@@ -19,7 +19,7 @@ from glyphlearn.text import one_line
 SIGNS = "-.,\N{EN DASH}\N{FIGURE DASH}\N{HYPHEN}\N{MIDDLE DOT}\N{ARABIC DECIMAL SEPARATOR}"  # Before a digit.
 UNITS = "%\N{PER MILLE SIGN}"  # After a digit.
 LONGEST_ENTRY = 4_000  # No line that can be read has as many characters, so longer entries are skipped.
-MAX_EDGES = 60_000_000  # About 500 MB. Only phrases that overlap with other entries come near it.
+MAX_EDGES = 60_000_000  # This bounds the memory. Only phrases that begin with other entries come near it.
 BATCH_STATES = 4_096  # States are determinised in batches, so that the temporary arrays stay small.
 STAND_INS = 0x40000  # Unicode has no characters from here on, so these can stand for letters with marks.
 

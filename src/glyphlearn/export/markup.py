@@ -5,6 +5,8 @@ from itertools import chain, groupby
 from typing import TextIO
 from urllib.parse import quote
 
+from markupsafe import Markup
+
 from glyphlearn.export.shown import shown_lines
 from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.export.writers import ExportOptions
@@ -37,3 +39,12 @@ def _blocks(result: Result, guess: bool) -> Iterator[tuple[str | None, Box, list
     for region, group in groupby(enumerate(shown_lines(result, guess), 1), lambda pair: pair[1].region):
         lines = list(group)
         yield region, box_around(line for _, line in lines), lines
+
+
+def _alto_place(box: Box) -> Markup:
+    """Return a box as ALTO's attributes. Every glyph has them, and a template macro is too slow for that."""
+    left, top, right, bottom = box
+    return Markup(f'HPOS="{left}" VPOS="{top}" WIDTH="{right - left}" HEIGHT="{bottom - top}"')
+
+
+TEMPLATES.filters["alto_place"] = _alto_place

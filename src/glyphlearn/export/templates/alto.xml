@@ -1,6 +1,3 @@
-{% macro place(left, top, right, bottom) -%}
-HPOS="{{ left }}" VPOS="{{ top }}" WIDTH="{{ right - left }}" HEIGHT="{{ bottom - top }}"
-{%- endmacro %}
 {# A page is a macro, so that it is written in one piece. #}
 {% macro page(result, link, blocks, number) %}
 {% set width, height = result.size or (0, 0) %}
@@ -8,21 +5,20 @@ HPOS="{{ left }}" VPOS="{{ top }}" WIDTH="{{ right - left }}" HEIGHT="{{ bottom 
   {%- if result.size %} WIDTH="{{ width }}" HEIGHT="{{ height }}"{% endif %}
   {%- if result.status == "error" %} QUALITY="Missing"
     {%- if result.message is not none %} QUALITY_DETAIL="{{ result.message }}"{% endif %}
-  {%- endif %}><PrintSpace {{ place(0, 0, width, height) }}>
+  {%- endif %}><PrintSpace {{ (0, 0, width, height)|alto_place }}>
 {%- for region, box, lines in blocks -%}
-<TextBlock ID="p{{ number }}_b{{ loop.index }}" {{ place(*box) }}
+<TextBlock ID="p{{ number }}_b{{ loop.index }}" {{ box|alto_place }}
   {%- if link %} xlink:href="{{ link }}"{% endif %}
   {%- if region is not none %} xlink:title="{{ region }}"{% endif %}>
 {% for line_number, line in lines %}
-<TextLine ID="p{{ number }}_l{{ line_number }}" {{ place(*line.box) }}>
+<TextLine ID="p{{ number }}_l{{ line_number }}" {{ line.box|alto_place }}>
   {%- for word in line.words %}
     {% if not loop.first %}<SP/>{% endif -%}
-    <String CONTENT="{{ word.guess if guess else word.text }}" {{ place(*word.box) }} WC="{{ "%.4f" % word.confidence }}">
+    <String CONTENT="{{ word.guess if guess else word.text }}" {{ word.box|alto_place }} WC="{{ "%.4f" % word.confidence }}">
     {%- for char in word.chars %}
-      {% set left, top, right, bottom = char.box %}
       {# A Glyph holds one code point, so a letter's marks follow it with the same box. #}
       {% for point in (char.guess if guess else char.text) -%}
-        <Glyph CONTENT="{{ point }}" HPOS="{{ left }}" VPOS="{{ top }}" WIDTH="{{ right - left }}" HEIGHT="{{ bottom - top }}" GC="{{ "%.4f" % char.confidence }}"/>
+        <Glyph CONTENT="{{ point }}" {{ char.box|alto_place }} GC="{{ "%.4f" % char.confidence }}"/>
       {%- endfor %}
     {% endfor -%}
     </String>
