@@ -42,7 +42,7 @@ FONTSOURCE = {
 }
 # Fontsource's subsets of these families lack the long s, so they come whole from Expo's packages.
 EXPO = ["unifrakturmaguntia", "unifrakturcook", "im-fell-english"]
-LANGUAGES = "en fr de es it pt nl pl cs sv da nb fi hu ro sh el ru uk bg".split()
+LANGUAGES = "en fr de es it pt nl pl cs sv da nb fi hu ro sh tr is lv el ru uk bg".split()
 
 # Run inside the folder that holds wordfreq, so that it need not be installed.
 EXPORT_WORDS = """

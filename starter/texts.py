@@ -10,7 +10,7 @@ from random import Random
 # Rare accented capitals are left out to keep the network's output small.
 LETTERS = {
     "latin": string.ascii_letters
-    + "àáâãäåąăæçćčďđèéêëęěìíîïłñńňòóôõöøőœřśšșťțùúûüůűýźżžßſẽĩũÀÁÄÅÆÇČÈÉÍŁÑÓÖØŒŚŠÜŽ",
+    + "àáâãäåąăæçćčďđèéêëęěìíîïłñńňòóôõöøőœřśšșťțùúûüůűýźżžßſẽĩũāēīūğışþðÀÁÄÅÆÇČÈÉÍŁÑÓÖØŒŚŠÜŽİ",
     "greek": "αβγδεζηθικλμνξοπρσςτυφχψωάέήίόύώϊΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ",
     "cyrillic": "абвгдеёжзийклмнопрстуфхцчшщъыьэюяєіїґђјљњћџАБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЄІЇЂЈЉЊЋ",
 }
@@ -20,12 +20,11 @@ ALPHABET = list(" " + SIGNS + "".join(LETTERS.values()))
 # Each language's share of the lines in its script. "sh" is Serbo-Croatian, and "sr" the same in Cyrillic.
 LANGUAGES: dict[str, dict[str, float]] = {
     "latin": {"en": 28, "fr": 15, "de": 13, "es": 6, "it": 5, "la": 5, "pt": 3, "nl": 3, "pl": 4, "cs": 4}
-    | {"sv": 2, "da": 1.5, "nb": 1, "fi": 1, "hu": 2, "ro": 2, "sh": 1.5},
+    | {"sv": 2, "da": 1.5, "nb": 1, "fi": 1, "hu": 2, "ro": 2, "sh": 1.5, "tr": 2, "is": 0.7, "lv": 0.7},
     "greek": {"el": 1},
     "cyrillic": {"ru": 52, "uk": 20, "sr": 16, "bg": 12},
 }
 OLD_LANGUAGES = {"de": 30, "la": 30, "fr": 13, "en": 13, "nl": 7, "it": 4, "es": 3}
-MODERN_LANGUAGES = {language: share for language, share in LANGUAGES["latin"].items() if language != "la"}
 
 QUOTES = {"de": ["„“", "»«"], "pl": ["„”"], "cs": ["„“"], "en": ["“”", "‘’", "''"]}
 UNSTRESSED = str.maketrans("άέήίόύώ", "αεηιουω")  # Greek in capitals has no accents.
@@ -86,12 +85,6 @@ class Texts:
                 [word for word in words if letter in word] for letter in LETTERS[script] if letter > "z"
             ]
             self.by_letter |= {name: list(filter(None, groups)) for name in languages}
-
-    def prose(self, rng: Random, length: int = 60) -> str:
-        """Return a plain modern line with no excess of rare characters, for a character n-gram model."""
-        script = pick(rng, {"latin": 84, "greek": 7, "cyrillic": 9})
-        language = pick(rng, MODERN_LANGUAGES if script == "latin" else LANGUAGES[script])
-        return self.line(rng, language, length, frozenset(ALPHABET), rare=0)
 
     def line(
         self,

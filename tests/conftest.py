@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from drawn import digit_folders, digits
 
 import glyphlearn
+
+os.environ["GLYPHLEARN_PRETRAINED"] = "off"  # no test asks the real hub
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from glyphlearn.datasets.examples import Examples, OnError
 from glyphlearn.datasets.listing import FilePath, Listing
-from glyphlearn.errors import GlyphlearnError, ImageError, SourceError
+from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.summary import Summary
 from glyphlearn.images import inputs
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
 __all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation", "load", "teach"]
+
+STARTER = "starter"
 
 logger = logging.getLogger("glyphlearn")
 
@@ -137,6 +141,7 @@ class Model:
         chars: str = "",
         method: str | None = None,
         seed: int | None = None,
+        pretrained: FilePath | None = None,
         on_error: OnError | None = None,
         progress: Progress = silent,
     ) -> Self:
@@ -145,7 +150,12 @@ class Model:
         An image that is taught again takes its new label. If this raises, the model is as it was.
         """
         listing = Listing.of(source, labels, layout, self.layout)
-        options = _checked(method or self.method, self.seed if seed is None else seed, listing.layout)
+        options = _checked(
+            method or self.method,
+            self.seed if seed is None else seed,
+            listing.layout,
+            pretrained or self._options.pretrained,
+        )
         if options.layout != self.layout:
             raise SourceError(
                 f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
@@ -166,6 +176,8 @@ class Model:
         other than those that this one was told to forget, or with `force`.
         """
         examples = self._unpacked()
+        if not len(examples):
+            raise ModelError("the starter has no examples to save; it comes with glyphlearn", path)
         if not force and storage.file_state(path) != self._replaceable:
             storage.check_nothing_lost(path, examples, self._forgotten)
         storage.write(path, examples, self._options, self._recogniser)
@@ -188,6 +200,7 @@ def teach(
     chars: str = "",
     method: str = "auto",
     seed: int = 0,
+    pretrained: FilePath | None = None,
     replacing: FilePath | None = None,
     on_error: OnError | None = None,
     progress: Progress = silent,
@@ -199,9 +212,12 @@ def teach(
     unless `on_error` is given: then it is called with the error, and the rest are taught. `progress` is
     called with the name of a stage and the share of it that is done. If saving over the model file
     `replacing` would lose examples, that is raised before the time is spent on learning.
+
+    For lines, `pretrained` is "off" or a folder that holds PP-OCRv6. By default it is the variable
+    GLYPHLEARN_PRETRAINED, and failing that the network is downloaded once, if its extra is installed.
     """
     listing = Listing.of(source, labels, layout)
-    options = _checked(method, seed, listing.layout)
+    options = _checked(method, seed, listing.layout, pretrained)
     examples = gather_examples(listing, font, chars, None, on_error, progress)
     replaceable = None
     if replacing is not None:
@@ -212,9 +228,19 @@ def teach(
     return model
 
 
-def load(path: FilePath) -> Model:
-    """Open a model file. One that another version of the engine fitted is retaught from its examples."""
-    file = ModelFile(path)
+def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
+    """Open a model file or, for "starter" where no file has that name, the shipped network.
+
+    `pretrained` is as for `teach`. A model that another version of the engine fitted is retaught from its
+    examples, with no pretrained network.
+    """
+    if os.fspath(path) == STARTER and not Path(path).is_file():
+        from glyphlearn.lines.recogniser import LineRecogniser
+
+        return Model(
+            Examples.none(), Options(layout="line", pretrained=_setting(pretrained)), LineRecogniser.starter()
+        )
+    file = ModelFile(path, _setting(pretrained))
     if not file.stale:
         return Model(file, file.options, file.recogniser())
     logger.warning(
@@ -223,16 +249,20 @@ def load(path: FilePath) -> Model:
         os.fspath(path),
     )
     examples = file.examples()
-    return Model(examples, file.options, _fit(examples, file.options, silent))
+    return Model(examples, file.options, _fit(examples, replace(file.options, pretrained="off"), silent))
 
 
 def _fit(examples: Examples, options: Options, progress: Progress) -> Recogniser:
     return RECOGNISERS[options.layout].fit(examples, options, progress)
 
 
-def _checked(method: str, seed: int, layout: str) -> Options:
+def _checked(method: str, seed: int, layout: str, pretrained: FilePath | None) -> Options:
     if method not in METHODS:
         raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
-    return Options(method, int(seed), "glyph" if layout == "glyph" else "line")
+    return Options(method, int(seed), "glyph" if layout == "glyph" else "line", _setting(pretrained))
+
+
+def _setting(pretrained: FilePath | None) -> str | None:
+    return None if pretrained is None else os.fspath(pretrained)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,12 +30,15 @@ class Options:
     method: str = "auto"  # a key of METHODS
     seed: int = 0
     layout: str = "glyph"  # a key of RECOGNISERS
+    pretrained: str | None = None  # "off", a folder, or None for the hub; it is the one that is not stored
 
 
 class Recogniser(Protocol):
     """Everything that is fitted to a model's examples. `Model`, storage and reading know it only by this."""
 
-    min_confidence: ClassVar[float]  # the default threshold for refusing
+    @property
+    def min_confidence(self) -> float:
+        """The default threshold for refusing."""
 
     @property
     def labels(self) -> list[str]:

@@ -34,9 +34,18 @@ class Stored:
         self.require(within is None or within[0] <= array.min() <= array.max() <= within[1], name)
         return np.require(array, requirements=["C", "W"])
 
+    def text(self, name: str) -> str:
+        """Return the text that `as_array` stored."""
+        return self.take(name, np.uint8, (None,))[:-1].tobytes().decode(errors="replace")
+
     def require(self, sound: object, name: str) -> None:
         if not sound:
             raise ModelError(f"the model is damaged ({self.prefix}{name} is missing or malformed)")
+
+
+def as_array(text: str) -> NDArray[np.uint8]:
+    """Return a text as UTF-8 with a closing zero, as no stored array is empty."""
+    return np.frombuffer(text.encode() + b"\0", np.uint8)
 
 
 def nested(name: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:

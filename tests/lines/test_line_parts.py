@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from drawn import sentences, typeset
+from glyphlearn.lines.alignment import align
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ImageFont
@@ -13,7 +14,6 @@ from PIL import ImageFont
 from glyphlearn.constraints.automata import pattern_automaton
 from glyphlearn.evaluation.metrics import character_confusions, character_error
 from glyphlearn.lines import ctc, network, optimiser
-from glyphlearn.lines.alignment import align
 from glyphlearn.lines.augment import TrainingBatch
 from glyphlearn.lines.beam_search import search
 from glyphlearn.lines.features import CHANNELS, frames

@@ -18,6 +18,7 @@ from glyphlearn.cli.options import (
     MinConfidenceOption,
     ModelArgument,
     PatternOption,
+    PretrainedOption,
     check_html_name,
 )
 from glyphlearn.cli.terminal import progress_bar, say
@@ -84,6 +85,7 @@ def teach(
         ),
     ] = None,
     layout: LayoutOption = None,
+    pretrained: PretrainedOption = None,
     font: Annotated[str | None, typer.Option(metavar="FILE", help="A font to draw examples with.")] = None,
     chars: Annotated[str, typer.Option(metavar="TEXT", help="The characters to draw with --font.")] = "",
     seed: Annotated[
@@ -116,6 +118,7 @@ def teach(
     with progress_bar() as progress:
         given: dict[str, Any] = {
             "layout": layout,
+            "pretrained": pretrained,
             "font": font,
             "chars": chars,
             "on_error": skip,
@@ -152,6 +155,7 @@ def read(
         ),
     ] = None,
     layout: LayoutOption = None,
+    pretrained: PretrainedOption = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Cores to use.  [default: all]")
     ] = None,
@@ -176,7 +180,7 @@ def read(
     from glyphlearn.cli.reading import ReadCommand
     from glyphlearn.model import ReadingOptions
 
-    loaded = glyphlearn.load(model)
+    loaded = glyphlearn.load(model, pretrained=pretrained)
     if (
         (FORMATS[form].is_document or overlay)
         and loaded.layout == "glyph"
@@ -211,6 +215,7 @@ def measure(
     model: ModelArgument,
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)],
     layout: LayoutOption = None,
+    pretrained: PretrainedOption = None,
     min_confidence: MinConfidenceOption = None,
     charset: CharsetOption = None,
     pattern: PatternOption = None,
@@ -226,7 +231,7 @@ def measure(
 
     Glyphs under _unknown, or with a label that was not taught, should be refused.
     """
-    evaluation = glyphlearn.load(model).test(
+    evaluation = glyphlearn.load(model, pretrained=pretrained).test(
         sources,
         layout=layout,
         min_confidence=min_confidence,

@@ -36,7 +36,9 @@ def check_html_name(value: Path | None) -> Path | None:
     return value
 
 
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file that teach wrote.")]
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file that teach wrote, or starter for ordinary print.")
+]
 LayoutOption = Annotated[
     LayoutChoice | None, typer.Option(help="What each image holds, where that cannot be told.")
 ]
@@ -54,7 +56,14 @@ MinConfidenceOption = Annotated[
     typer.Option(
         metavar="P",
         callback=_check_probability,
-        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the characters of a line model]",
+        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the words of a line model]",
+    ),
+]
+PretrainedOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="off|FOLDER",
+        help="For lines: use no pretrained network, or the one in this folder. [default: GLYPHLEARN_PRETRAINED]",
     ),
 ]
 SOURCES_HELP = "Folders of class folders, of images with .gt.txt, or of pages with XML; tables; IDX files."

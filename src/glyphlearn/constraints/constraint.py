@@ -44,15 +44,15 @@ class Constraint(NamedTuple):
     def __bool__(self) -> bool:
         return any(part is not None for part in self)
 
-    def in_charset(self, labels: Sequence[str]) -> NDArray[np.bool_]:
-        """Return a mask of the labels that use only allowed characters. A space is always allowed."""
-        return np.array(
-            [self.charset is None or self.charset >= set(characters(label)) - {" "} for label in labels]
-        )
+    def in_charset(self, symbols: Sequence[str]) -> NDArray[np.bool_]:
+        """Return a mask of the symbols of lines that use only allowed code points. A space is always allowed."""
+        points = None if self.charset is None else set("".join(self.charset) + " ")
+        return np.array([points is None or points >= set(symbol) for symbol in symbols])
 
     def allows(self, labels: Sequence[str]) -> NDArray[np.bool_]:
         """Return a mask of the labels that satisfy the whole constraint, each taken as a complete text."""
-        return self.in_charset(labels) & _whole_texts(self, tuple(labels))
+        whole = [self.charset is None or self.charset >= set(characters(label)) - {" "} for label in labels]
+        return np.array(whole) & _whole_texts(self, tuple(labels))
 
     def automata(self, alphabet: Sequence[str], reverse: bool) -> list[Automaton]:
         """Return the automata that must all accept a text. With `reverse` they read it from its end."""

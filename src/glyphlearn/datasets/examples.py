@@ -55,6 +55,10 @@ class Examples:
             progress("Opening images", (origins[-1].number + 1) / len(listing.labels))
         return cls(distinct(names), labels, ImageBatch.joined(parts), np.zeros(len(names), bool))
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls([], [], ImageBatch.of([]), np.zeros(0, bool))
+
     def __len__(self) -> int:
         return len(self.names)
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -124,7 +125,8 @@ def open_result_folder(
     The folder is refused if its results came from other settings. A file counts by its content.
     """
     root = common_folder(paths)
-    settings: dict[str, object] = {"folder of images": root, "model": _digest(model_file)}
+    model = _digest(model_file) if Path(model_file).is_file() else f"{model_file} {version('glyphlearn')}"
+    settings: dict[str, object] = {"folder of images": root, "model": model}
     for key, value in {**reading, "format": form, "guess": options.guess}.items():
         is_file = value and key in ("lexicon", "regions")
         settings[f"--{key.replace('_', '-')}"] = _digest(value) if is_file else value

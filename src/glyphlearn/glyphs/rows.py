@@ -7,24 +7,26 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.direction import is_right_to_left
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
 from glyphlearn.glyphs.ensemble_weights import PLAIN
 from glyphlearn.glyphs.recogniser import GlyphRecogniser, Prediction
 from glyphlearn.images.foreground import ForegroundMaps, to_grey
 from glyphlearn.images.image_batch import ImageBatch
-from glyphlearn.lines.engine import Posteriors
+from glyphlearn.lines.confidence import Calibration
+from glyphlearn.lines.confusion import REJECT, ConfusionNetwork, merged
+from glyphlearn.lines.decoder import Recognition
 from glyphlearn.lines.geometry import LineGeometry, find_geometry
 from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, normalise
 from glyphlearn.lines.sizing import REACH, SizePrior
 from glyphlearn.results import UNKNOWN
-from glyphlearn.text import SPACE, runs_leftwards
+from glyphlearn.text import SPACE
 
 # In a normalised line's pixels, where the text is about 25 high.
 NARROWEST, WIDEST, WIDEST_GAP, WORD_GAP = 5, 36, 7, 8
 SPECK = 3.0  # pixels of ink
 SLIDES = 8  # places tried in a cell's width
-FRAMES = 6  # for each glyph: it, a space, and blanks to part them
 MOST_PIECES = 7  # of ink that one glyph may be broken into
 GLYPH_COST, CUT_COST = 0.3, 1.5  # in log probability: of each glyph, and of cutting ink that touches
 
@@ -45,7 +47,7 @@ class GlyphRowModel:
     best. Among clutter there are no gaps to trust, so a window of the taught shape slides along instead.
     """
 
-    spaces, min_confidence = True, MIN_CONFIDENCE
+    spaces, min_confidence, calibration = True, MIN_CONFIDENCE, Calibration()
 
     def __init__(self, recogniser: GlyphRecogniser, examples: ImageBatch) -> None:
         self.recogniser, self.alphabet = (
@@ -53,7 +55,10 @@ class GlyphRowModel:
             [" ", *(label for label in recogniser.labels if label != UNKNOWN)],
         )
         self._symbols = np.cumsum([label != UNKNOWN for label in recogniser.labels])  # of each class
-        self.leftwards, self.language = runs_leftwards(self.alphabet), LanguageModel.of([], self.alphabet)
+        self.right_to_left, self.language = (
+            is_right_to_left(self.alphabet),
+            LanguageModel.of([], self.alphabet),
+        )
         self.language.scores[:] = 0
         sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
         geometries = [find_geometry(to_grey(sample.picture(number).pixels)) for number in range(len(sample))]
@@ -68,32 +73,26 @@ class GlyphRowModel:
         )
         self.pixels = int(np.median([len(geometry.grey) for geometry in geometries]))
 
-    def calibrated(self, probabilities: NDArray) -> NDArray:
-        return probabilities
-
-    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors:
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition:
         scale = geometry.size * geometry.reach / REACH
         line = normalise(geometry, Normalisation(scale, scale, geometry.lightness > 0))
         glyphs = self._cut(line, geometry) if self.plain else self._slide(line, geometry)
-        probabilities = np.zeros((FRAMES * len(glyphs) + 1, len(self.alphabet) + 2), np.float32)
-        gaps = np.array([after.left - before.right for before, after in pairwise(glyphs)])
-        for number, glyph in enumerate(glyphs):
-            frame = probabilities[FRAMES * number + 1]
-            frame[self._symbols[glyph.classes]] = glyph.probabilities
-            frame[self._symbols[glyph.classes[0]]] = glyph.probabilities[0] + 1e-6  # a guess even at 0
-            frame[-2] = max(1 - frame.sum(), 0)
-            if number < len(gaps) and gaps[number] > max(
-                WORD_GAP, WORD_GAP / 2 + 1.5 * np.quantile(gaps, 0.4)
-            ):
-                probabilities[FRAMES * number + 4, SPACE] = 1
-        probabilities[:, -1] = probabilities.sum(axis=1) == 0
         spans = np.array([(glyph.left, glyph.right) for glyph in glyphs]).reshape(-1, 2)
+        centres, gaps = spans.mean(axis=1), spans[1:, 0] - spans[:-1, 1]
+        spaced = np.flatnonzero(
+            gaps > max(WORD_GAP, WORD_GAP / 2 + 1.5 * np.quantile(gaps, 0.4) if len(gaps) else 0)
+        )
+        probabilities = np.zeros((len(glyphs) + len(spaced), len(self.alphabet) + 2), np.float32)
+        for slot, glyph in zip(probabilities, glyphs, strict=False):
+            slot[self._symbols[glyph.classes]] = glyph.probabilities
+            slot[self._symbols[glyph.classes[0]]] += 1e-6  # a guess even at 0
+            slot[REJECT] = max(1 - slot.sum(), 0)
+        probabilities[len(glyphs) :, SPACE] = 1
 
-        def boxes(symbols: NDArray, frames: NDArray, to_page: NDArray) -> NDArray:
-            chosen = spans[frames // FRAMES]
-            return line.boxes(chosen.mean(axis=1), np.diff(chosen)[:, 0] / 1.3, to_page)
+        def boxes(symbols: NDArray, columns: NDArray, to_page: NDArray) -> NDArray:
+            return line.boxes(columns, np.interp(columns, centres, np.diff(spans)[:, 0]) / 1.3, to_page)
 
-        return Posteriors(probabilities, boxes)
+        return Recognition(merged(ConfusionNetwork(probabilities, np.r_[centres, spans[spaced, 1]])), boxes)
 
     def _cut(self, line: NormalisedLine, geometry: LineGeometry) -> list[_Glyph]:
         pieces = _pieces(np.where(line.ink > INK, line.ink, 0)[RIM // 2 : -RIM // 2].sum(axis=0))

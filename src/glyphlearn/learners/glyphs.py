@@ -16,8 +16,8 @@ from glyphlearn.errors import ImageError
 from glyphlearn.glyphs.recogniser import GlyphRecogniser
 from glyphlearn.images import inputs
 from glyphlearn.images.pixels import as_bytes, black_and_white
-from glyphlearn.learners import checks
-from glyphlearn.learners.images import validate_images
+from glyphlearn.papers.base import checks
+from glyphlearn.papers.base.images import validate_images
 from glyphlearn.progress import silent
 from glyphlearn.registry import Options
 

@@ -5,6 +5,7 @@ character are mixed in as the reject class, so that the network can say that it 
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -12,15 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.lines.distort import degrade, warp_pieces
+from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.normalise import HEIGHT, packed
+from glyphlearn.lines.optimiser import Sample
 from glyphlearn.lines.synthetic_marks import draw_point, draw_reject_mark
 from glyphlearn.text import SPACE
 
-RUNS = 26  # in a batch, which makes about a hundred characters
-MEAN_RUN = 4  # characters: enough to keep real neighbours, and too few to learn the text by heart
-RARITY = 0.6  # a character's sampling weight falls with this power of its count, to show rare ones more
-REJECT_SHARE = 0.03  # of the characters are replaced by examples of the reject class
-DRAWN_SHARE = 0.7  # of those are drawn marks; the others are characters turned upside down
 REJECT_MARKS = 400  # drawn once, as drawing is slow
 MARGIN_USED = 60  # pixels at each end of a line, which show what is not text
 NOISE_WIDTH = 16_384  # columns of noise, made once and reused at random offsets
@@ -39,14 +37,11 @@ class AugmentationSettings(NamedTuple):
     fade: float
     decimal_points: float  # the share of the gaps between digits that get a decimal point, if one was taught
     small_print: float  # the share of gaps that hold small print, such as a unit
-
-    @classmethod
-    def between(cls, variety: float) -> "AugmentationSettings":
-        """Interpolate the settings, from a `variety` of 0 for one printed book to 1 for photos of many
-        displays.
-        """
-        mild, strong = (0.1, 0.09, 1.1, 0.1, 0.06, 0, 0, 0), (0.25, 0.16, 2.0, 0.15, 0.1, 0.3, 0.35, 0.25)
-        return cls(*(low + variety * (high - low) for low, high in zip(mild, strong, strict=True)))
+    rarity: float = 0.6  # a character's sampling weight falls with this power of its count
+    rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
+    flipped: float = 0.3  # the share of the rejects that are characters turned upside down, not drawn marks
+    runs: int = 26  # in a batch
+    run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
 
 
 class TrainingBatch(NamedTuple):
@@ -70,6 +65,9 @@ class _Pieces(NamedTuple):
 class Augmenter:
     """Makes training batches from packed normalised lines, their texts and their characters' column spans.
 
+    The texts are places in an `alphabet` of characters. The `spellings` give each of those as one or more of
+    the network's `classes`: a base, and its combining marks.
+
     The lines lie side by side in one atlas, cut into pieces: a character, a margin or a reject mark each.
     """
 
@@ -79,40 +77,57 @@ class Augmenter:
         texts: Sequence[NDArray],
         spans: Sequence[NDArray],
         alphabet: Sequence[str],
+        spellings: Sequence[Sequence[int]],
+        classes: int,
         settings: AugmentationSettings,
-        rng: np.random.Generator,
     ) -> None:
         self.settings, self.reject_class = settings, len(alphabet)
+        self.lengths = np.array([*map(len, spellings), 1])
+        self.spelt = np.concatenate([*spellings, [classes - 2]])
+        self.firsts = self.lengths.cumsum() - self.lengths
         self.point = alphabet.index(".") if "." in alphabet else 0
         self.digits = np.array([*(character.isdigit() for character in alphabet), False])
-        cuts, offset = [], 0
-        for image, span in zip(images, spans, strict=True):
-            inner = np.r_[span[0, 0], (span[:-1, 1] + span[1:, 0]) / 2, span[-1, 1]]
-            ends = max(inner[0] - MARGIN_USED, 0), min(inner[-1] + MARGIN_USED, image.shape[1])
-            cuts.append(offset + np.r_[min(ends[0], inner[0] - 4), inner, max(ends[1], inner[-1] + 4)])
-            offset += image.shape[1]
-        self.lefts, self.rights = (
-            np.concatenate([c[:-1] for c in cuts]),
-            np.concatenate([c[1:] for c in cuts]),
-        )
-        self.symbols = np.concatenate([np.r_[SPACE, text, SPACE] for text in texts])
-        self.lines = np.repeat(np.arange(len(texts)), [len(text) + 2 for text in texts])
-        self.bounds = np.searchsorted(self.lines, np.arange(len(texts) + 1))
+        counts = np.array([len(text) + 2 for text in texts])
+        self.bounds, self.lines = np.r_[0, counts.cumsum()], np.repeat(np.arange(len(texts)), counts)
+        heads, tails = self.bounds[:-1], self.bounds[1:] - 1  # the pieces that are margins
+        inner = np.delete(np.arange(len(self.lines)), np.r_[heads, tails])
+        self.symbols, sides = np.full(len(self.lines), SPACE), np.zeros((len(self.lines), 2))
+        self.symbols[inner], sides[inner] = np.concatenate(texts), np.concatenate(spans)
+        widths = np.array([image.shape[1] for image in images])
+        start, stop = sides[heads + 1, 0], sides[tails - 1, 1]
+        sides[heads] = np.c_[np.minimum(np.maximum(start - MARGIN_USED, 0), start - 4), start]
+        sides[tails] = np.c_[stop, np.maximum(np.minimum(stop + MARGIN_USED, widths), stop + 4)]
+        sides[inner[:-1] + 1, 0] = sides[inner[:-1], 1] = (
+            sides[inner[:-1], 1] + sides[inner[:-1] + 1, 0]
+        ) / 2
+        self.lefts, self.rights = (sides + (widths.cumsum() - widths)[self.lines, None]).T
+        offset = int(widths.sum())
 
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
         self.first_mark = offset
-        self.atlas = np.hstack(
-            [*images, *(packed(draw_reject_mark(self.pitch + 4, rng)) for _ in range(REJECT_MARKS))]
-        )
-        white = rng.standard_normal((HEIGHT, NOISE_WIDTH), np.float32)
-        fine, broad = (cv2.GaussianBlur(white, (0, 0), sigma) for sigma in (0.9, 3))
-        self.noise = np.array([fine / fine.std(), broad / broad.std()])
+        self.atlas, self.noise = np.hstack([*images, _reject_marks(self.pitch + 4)]), _noise()
 
-    def sampling_distribution(self, weights: NDArray) -> NDArray:
-        """Return the cumulative probability of sampling each piece, given each line's weight."""
+    def sampling_distribution(self, weights: NDArray, need: NDArray | None = None) -> NDArray:
+        """Return the cumulative probability of sampling each piece, given each line's weight and symbol's `need`."""
         weights = weights[self.lines]
-        weights = weights / np.maximum(np.bincount(self.symbols, weights), 1)[self.symbols] ** RARITY
+        weights = (
+            weights / np.maximum(np.bincount(self.symbols, weights), 1)[self.symbols] ** self.settings.rarity
+        )
+        weights *= 1 if need is None else need[self.symbols]
         return weights.cumsum() / weights.sum()
+
+    def sample(self, distribution: NDArray, rng: np.random.Generator) -> Sample:
+        """Return a new batch as the network takes it: frames, and a window of frames for each class."""
+        ink, characters, starts, stops = self.batch(distribution, rng)
+        lengths = self.lengths[characters]
+        owner = np.repeat(np.arange(len(lengths)), lengths)
+        symbols = self.spelt[
+            (self.firsts[characters] - lengths.cumsum() + lengths)[owner] + np.arange(len(owner))
+        ]
+        inset = np.minimum((stops - starts) // 4, 4) * (lengths == 1)  # a character is named near its middle
+        return Sample(
+            frames(ink), symbols, ((starts + inset) // STEP)[owner], ((stops - inset + 1) // STEP)[owner]
+        )
 
     def batch(self, distribution: NDArray, rng: np.random.Generator) -> TrainingBatch:
         """Return a new training batch, sampled by a distribution from `sampling_distribution`."""
@@ -120,7 +135,7 @@ class Augmenter:
         widths, heights, lift, shear = self._lay_out(pieces, rng)
         stops = widths.cumsum()
         starts = stops - widths
-        degradation = rng.uniform(-1, 1, (4, RUNS))[:, pieces.runs]
+        degradation = rng.uniform(-1, 1, (4, self.settings.runs))[:, pieces.runs]
         lift += rng.uniform(-0.5, 0.5, len(lift))
         placement = np.column_stack([pieces.lefts, pieces.rights, lift, heights, shear])
         ink = np.empty((HEIGHT, stops[-1]), np.float32)
@@ -130,12 +145,14 @@ class Augmenter:
         return _merge_spaces(batch)
 
     def _sample_runs(self, distribution: NDArray, rng: np.random.Generator) -> _Pieces:
-        """Choose RUNS pieces, and around each a run of its neighbours in the same line."""
-        around = np.minimum(np.searchsorted(distribution, rng.random(RUNS), "right"), len(distribution) - 1)
-        lengths, line = rng.geometric(1 / MEAN_RUN, RUNS), self.lines[around]
-        first = np.maximum(around - (rng.random(RUNS) * lengths).astype(int), self.bounds[line])
+        """Choose some pieces, and around each a run of its neighbours in the same line."""
+        around = np.minimum(
+            np.searchsorted(distribution, rng.random(self.settings.runs), "right"), len(distribution) - 1
+        )
+        lengths, line = rng.geometric(1 / self.settings.run_length, self.settings.runs), self.lines[around]
+        first = np.maximum(around - (rng.random(self.settings.runs) * lengths).astype(int), self.bounds[line])
         lengths = np.minimum(lengths, self.bounds[line + 1] - first)
-        runs = np.repeat(np.arange(RUNS), lengths)
+        runs = np.repeat(np.arange(self.settings.runs), lengths)
         chosen = first[runs] + np.arange(len(runs)) - (lengths.cumsum() - lengths)[runs]
         return _Pieces(runs, self.symbols[chosen], self.lefts[chosen], self.rights[chosen])
 
@@ -145,21 +162,24 @@ class Augmenter:
         """Return each piece's width, vertical step, lift and shear. Some become rejects or small print."""
         runs, count = pieces.runs, len(pieces.runs)
         # Neighbouring runs share most of their size and place, as the characters of a line do.
-        shared = rng.uniform(-1, 1, (4, RUNS // 4 + 1))[:, runs // 4]
-        shared += rng.uniform(-1, 1, (4, RUNS))[:, runs] / 3
+        shared = rng.uniform(-1, 1, (4, self.settings.runs // 4 + 1))[:, runs // 4]
+        shared += rng.uniform(-1, 1, (4, self.settings.runs))[:, runs] / 3
         widen, heighten, lift, shear = shared * np.array(self.settings[:4])[:, None]
         heights = np.exp(heighten)
         drawn = self._substitute_rejects(pieces, heights, rng)
         stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + drawn * rng.uniform(-0.3, 0.5, count))
-        widths = np.maximum(np.rint((pieces.rights - pieces.lefts) * stretch), 4).astype(np.int64)
+        widths = np.maximum(
+            np.rint((pieces.rights - pieces.lefts) * stretch), 2 * STEP * self.lengths[pieces.symbols]
+        )
+        widths = widths.astype(np.int64)
         self._substitute_small_print(pieces, widths, heights, lift, rng)
         return widths, heights, lift, shear
 
     def _substitute_rejects(self, pieces: _Pieces, heights: NDArray, rng: np.random.Generator) -> NDArray:
         """Turn a few characters into the reject class, in place. Return a mask of the drawn ones."""
         runs, symbols, lefts, rights = pieces
-        rejected = (rng.random(len(runs)) < REJECT_SHARE) & (symbols != SPACE)
-        drawn = rejected & ((rng.random(len(runs)) < DRAWN_SHARE) | (rights - lefts < self.pitch))
+        rejected = (rng.random(len(runs)) < self.settings.rejects) & (symbols != SPACE)
+        drawn = rejected & ((rng.random(len(runs)) >= self.settings.flipped) | (rights - lefts < self.pitch))
         symbols[rejected] = self.reject_class
         heights[rejected] *= -1
         lefts[drawn] = self.first_mark + (self.pitch + 4) * rng.integers(REJECT_MARKS, size=drawn.sum())
@@ -200,6 +220,20 @@ class Augmenter:
         blurred, shift = cv2.GaussianBlur(ink, (5, 5), 1), rng.integers(NOISE_WIDTH)
         noise = self.noise.take(np.arange(shift, shift + ink.shape[1]), axis=2, mode="wrap")
         degrade(ink, blurred, noise, np.repeat(amounts, widths, axis=1), self.settings.fade)
+
+
+@cache
+def _reject_marks(width: int) -> NDArray[np.int8]:
+    rng = np.random.default_rng(0)
+    return np.hstack([packed(draw_reject_mark(width, rng)) for _ in range(REJECT_MARKS)])
+
+
+@cache
+def _noise() -> NDArray[np.float32]:
+    """Return fine and broad noise of unit variance, (2, HEIGHT, NOISE_WIDTH)."""
+    white = np.random.default_rng(0).standard_normal((HEIGHT, NOISE_WIDTH), np.float32)
+    fine, broad = (cv2.GaussianBlur(white, (0, 0), sigma) for sigma in (0.9, 3))
+    return np.array([fine / fine.std(), broad / broad.std()])
 
 
 def _merge_spaces(batch: TrainingBatch) -> TrainingBatch:

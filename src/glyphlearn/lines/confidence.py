@@ -1,45 +1,116 @@
-"""Confidence estimation: how well the frame posteriors support a decoded text."""
+"""How likely each character of a decoded line is to be right, and each gap to be lacking nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
+from glyphlearn._compute.logistic import fit_odds, sigmoid
+from glyphlearn.lines.confusion import BLANK, FAINTEST, REJECT, ConfusionNetwork
 from glyphlearn.text import SPACE
 
-MIN_PROBABILITY = 1e-3  # a symbol less likely than this is plainly not there, whatever a constraint wants
+PLAIN = 0.9  # a symbol that is likelier than this is plainly there
+RULED_OUT = 2e-3  # what is left of a rival's probability when a constraint forbids it
+ODDS_SPREAD = np.array([0.15, 0.4])  # how far Platt scaling's slope and bias may stray from the profile's
 
 
-def symbol_confidences(
-    probabilities: NDArray, symbols: NDArray, frames: NDArray, could_be: Callable[[int, int], bool] | None
-) -> tuple[NDArray, NDArray]:
-    """Return the probability that each decoded symbol is right, and that it belongs to the reject class.
+class Decoding(NamedTuple):
+    """A line's symbols from left to right, without its spaces, and the gaps before, between and after them.
 
-    A symbol competes with its rivals in the three frames around its own. `could_be(position, symbol)` says
-    whether the constraints allow a rival there; one that they rule out counts for little.
+    For each symbol there is its column, the probability that it is right, and that it is of the reject
+    class. For each gap there is whether it is `spaced`, and the probability that this is right and that no
+    character is missing from it. `forced` tells that something plain was passed over.
     """
-    near = probabilities[np.clip(frames[:, None] + [-1, 0, 1], 0, len(probabilities) - 1)].astype(np.float64)
-    rivals, places = near.sum(axis=1)[:, :-1], np.arange(len(symbols))
-    own = rivals[places, symbols]
-    rivals[places, symbols] = rivals[:, SPACE] = 0
-    rivals[symbols == SPACE] = 0
-    ruled_out = np.zeros(len(symbols))
-    if could_be:
-        for at, symbol in np.argwhere(rivals[:, :-1] > MIN_PROBABILITY):
-            if not could_be(at, symbol):
-                ruled_out[at] += rivals[at, symbol]
-                rivals[at, symbol] *= 2 * MIN_PROBABILITY
-    confidences = np.minimum(own + ruled_out, own / (own + rivals.sum(axis=1) + 1e-12))
-    for at in np.flatnonzero(symbols[1:] == symbols[:-1]):  # a double is one unless a blank parts it
-        confidences[at + 1] *= min(probabilities[frames[at] : frames[at + 1], [SPACE, -1]].sum(), 1)
-    return confidences.clip(0, 1), near[:, :, -2].max(axis=1)
+
+    symbols: NDArray
+    columns: NDArray
+    probabilities: NDArray
+    reject: NDArray
+    spaced: NDArray
+    gaps: NDArray
+    forced: bool
+
+    @classmethod
+    def of(
+        cls,
+        slots: ConfusionNetwork,
+        choices: NDArray,
+        spaces: bool,
+        allows: Callable[[NDArray], bool] | None = None,
+    ) -> Self:
+        """Assess the `choices` that beam search made. Rivals count for little unless a constraint `allows` them."""
+        shares = slots.probabilities.astype(np.float64)
+        (inked,), (empty,) = np.nonzero(choices > SPACE), np.nonzero(choices <= SPACE)
+        forced = bool((shares[empty, 1:BLANK].sum(axis=1) > PLAIN).any())
+        if not spaces:
+            shares[:, BLANK] += shares[:, SPACE]
+            shares[:, SPACE] = 0
+        if allows:
+            _discount_forbidden(shares, choices, allows)
+        gap_of, count = np.searchsorted(inked, empty), len(inked) + 1
+
+        def product(factors: NDArray) -> NDArray:
+            return np.exp(np.bincount(gap_of, np.log(factors.clip(1e-9, 1)), count))
+
+        spaced = np.bincount(gap_of, choices[empty] == SPACE, count) > 0
+        no_space = product(1 - shares[empty, SPACE])
+        spacing = np.where(spaced, 1 - no_space, no_space)
+        spacing[[0, -1]] = 1
+        gaps = product(shares[empty, SPACE] + shares[empty, BLANK]) * spacing
+        symbols = choices[inked]
+        reject = slots.probabilities[inked, REJECT]
+        return cls(symbols, slots.columns[inked], shares[inked, symbols], reject, spaced, gaps, forced)
+
+    def with_spaces(self) -> NDArray:
+        return np.insert(self.symbols, np.flatnonzero(self.spaced), SPACE)
+
+    def marked(self, text: NDArray) -> tuple[NDArray, NDArray]:
+        """Return whether each symbol and each gap is right, given the true symbols with their spaces."""
+        read = self.with_spaces()
+        before = np.r_[0, np.cumsum(read != SPACE)]  # the symbols before each place
+        symbols, gaps = np.ones(len(self.symbols), bool), np.ones(len(self.gaps), bool)
+        for tag, place, _ in Levenshtein.editops(read.tolist(), text.tolist()):
+            (gaps if tag == "insert" or read[place] == SPACE else symbols)[before[place]] = False
+        return symbols, gaps
 
 
-def omission_probabilities(probabilities: NDArray, symbols: NDArray, frames: NDArray) -> NDArray:
-    """Return, for each frame, the probability of a character that the decoded text leaves out."""
-    unexplained = probabilities[:, 1:-1].astype(np.float64)
-    inked = symbols != SPACE
-    for reach in range(-4, 5):
-        at = np.clip(frames[inked] + reach, 0, len(probabilities) - 1)
-        unexplained[at, slice(None) if abs(reach) < 2 else symbols[inked] - 1] = 0
-    return unexplained.sum(axis=1).clip(0, 1)
+def _discount_forbidden(shares: NDArray, choices: NDArray, allows: Callable[[NDArray], bool]) -> None:
+    """Give the chosen entry most of what its forbidden rivals hold, in place. A faint choice stays faint."""
+    for slot, rival in np.argwhere(shares > FAINTEST):
+        other, chosen = choices.copy(), choices[slot]
+        other[slot] = BLANK if rival == shares.shape[1] - 1 else rival
+        if rival != shares.shape[1] - 2 and other[slot] != chosen and not allows(other[other != BLANK]):
+            own, held = shares[slot, chosen], shares[slot, rival]
+            moved = held * own / (own + RULED_OUT * held)
+            shares[slot, chosen], shares[slot, rival] = own + moved, held - moved
+
+
+class Calibration(NamedTuple):
+    """Platt scaling: the slope and bias that turn log odds into those of being right, for symbols and gaps."""
+
+    odds: NDArray = np.array([[1.0, 0.0], [1.0, 0.0]])
+
+    @classmethod
+    def fit(cls, read: Sequence[Decoding], texts: Sequence[NDArray], prior: tuple[float, float]) -> Self:
+        """Fit it to the readings of left-out lines and their true symbols."""
+        marks = [decoding.marked(text) for decoding, text in zip(read, texts, strict=True)]
+
+        def fitted(probabilities: list[NDArray], right: list[NDArray]) -> NDArray:
+            evidence = _log_odds(np.concatenate([[], *probabilities]))
+            return fit_odds(evidence, np.concatenate([[], *right]), np.array(prior), ODDS_SPREAD)
+
+        symbols = fitted([decoding.probabilities for decoding in read], [mark[0] for mark in marks])
+        gaps = fitted([decoding.gaps for decoding in read], [mark[1] for mark in marks])
+        return cls(np.clip([symbols, gaps], [0.3, -5], 5))
+
+    def __call__(self, decoding: Decoding) -> tuple[NDArray, NDArray]:
+        """Return the calibrated probabilities of the symbols and of the gaps."""
+        (a, b), (c, d) = self.odds
+        return sigmoid(a * _log_odds(decoding.probabilities) + b), sigmoid(c * _log_odds(decoding.gaps) + d)
+
+
+def _log_odds(probabilities: NDArray) -> NDArray:
+    probabilities = probabilities.clip(0, 1)
+    return np.log((probabilities + 2e-5) / (1 - probabilities + 2e-5))

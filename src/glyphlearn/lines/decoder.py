@@ -1,23 +1,32 @@
-"""Decode a line's frame posteriors into words and characters, under a constraint."""
+"""Decode a line's confusion network into words and characters, under a constraint."""
 
-from itertools import groupby
-from math import prod
-from typing import Protocol, cast
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
-from glyphlearn.lines.beam_search import Decoding, search
-from glyphlearn.lines.engine import Posteriors
+from glyphlearn.direction import is_right_to_left
+from glyphlearn.lines.beam_search import accepts, search
+from glyphlearn.lines.confidence import Calibration, Decoding
+from glyphlearn.lines.confusion import BLANK, ConfusionNetwork
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.sizing import SizePrior
-from glyphlearn.results import REFUSED, Box, Char, Line, Status, Word, box_around
-from glyphlearn.text import SPACE, reordering, runs_leftwards
+from glyphlearn.lines.words import words_of
+from glyphlearn.results import Line, Status, Word, box_around
+from glyphlearn.text import SPACE
 
 UNSEEN = 0.05  # a character under this probability was made up to satisfy a constraint
 UNKNOWN_SHARE = 0.3  # from this probability of the reject class, a refusal is unknown and not ambiguous
+
+
+class Recognition(NamedTuple):
+    """A line's slots. `boxes(symbols, columns, to_page)` gives characters' (n, 4) boxes, through a (2, 3) map."""
+
+    slots: ConfusionNetwork
+    boxes: Callable[[NDArray, NDArray, NDArray], NDArray]
 
 
 class LineModel(Protocol):
@@ -28,13 +37,21 @@ class LineModel(Protocol):
     @property
     def spaces(self) -> bool: ...
     @property
-    def leftwards(self) -> bool: ...
+    def right_to_left(self) -> bool: ...
     @property
     def language(self) -> LanguageModel: ...
     @property
+    def calibration(self) -> Calibration: ...
+    @property
     def min_confidence(self) -> float: ...
-    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors: ...
-    def calibrated(self, probabilities: NDArray) -> NDArray: ...
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition: ...
+
+
+def decode(slots: ConfusionNetwork, language: LanguageModel, spaces: bool) -> Decoding:
+    """Return the likeliest reading under no constraint."""
+    allowed = np.r_[spaces, np.ones(len(language.classes) - 1, bool)]
+    choices = search(slots, language, allowed)
+    return Decoding.of(slots, np.full(len(slots.columns), BLANK) if choices is None else choices, spaces)
 
 
 class Decoder:
@@ -43,67 +60,54 @@ class Decoder:
     def __init__(self, model: LineModel, constraint: Constraint, min_confidence: float | None) -> None:
         self.model, self.constrained = model, bool(constraint)
         self.min_confidence = model.min_confidence if min_confidence is None else min_confidence
-        self.any = np.r_[model.spaces, np.ones(len(model.alphabet) - 1, bool)]
-        self.allowed = self.any & constraint.in_charset(model.alphabet)
-        turns = (False, True) if runs_leftwards(model.alphabet) or model.leftwards else (False,)
-        self.automata = [constraint.automata(model.alphabet, reverse) for reverse in turns]
+        if constraint:
+            self.allowed = constraint.in_charset(model.alphabet)
+            self.allowed[SPACE] = model.spaces
+            directions = (False, True) if any(is_right_to_left([c]) for c in model.alphabet) else (False,)
+            self.automata = [constraint.automata(model.alphabet, reverse) for reverse in directions]
 
     def line(
         self, geometry: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
     ) -> Line | None:
         """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`."""
-        model, posteriors = self.model, self.model.posteriors(geometry, usual)
-        decoding = search(posteriors.probabilities, model.language, self.any) or Decoding.empty()
+        model, (slots, find_boxes) = self.model, self.model.recognise(geometry, usual)
+        decoding = decode(slots, model.language, model.spaces)
         if not len(decoding.symbols):
             return None
-        mismatch = False
-        if self.constrained:
-            backwards = len(self.automata) > 1 and runs_leftwards(
-                [model.alphabet[s] for s in decoding.symbols]
-            )
-            held = search(posteriors.probabilities, model.language, self.allowed, self.automata[backwards])
-            if held and len(held.symbols) and not held.forced and not _invents(held):
-                decoding = held
-            else:
-                mismatch = True
+        held = self._constrained(slots, decoding) if self.constrained else decoding
+        decoding = held or decoding
 
-        inked = decoding.symbols != SPACE
-        boxes = np.zeros((len(inked), 4))
-        boxes[inked] = posteriors.boxes(decoding.symbols[inked], decoding.frames[inked], to_page)
-        corners = np.rint(boxes[:, :2]).clip(0, np.subtract(size, 1))
-        boxes = np.hstack([corners, np.rint(boxes[:, 2:]).clip(corners + 1, size)]).astype(int)
-        confidences = model.calibrated(decoding.probabilities).round(4)
-        refused = inked & (confidences < self.min_confidence)
-        seen = [model.alphabet[symbol] for symbol in decoding.symbols]
-        chars = [
-            Char(REFUSED if no else guess, guess, confidence, cast(Box, tuple(box)))
-            for no, guess, confidence, box in zip(
-                refused.tolist(), seen, confidences.tolist(), boxes.tolist(), strict=True
-            )
-        ]
-        chars = [chars[place] for place in reordering(seen)]
-        words = [word_of(list(run)) for gap, run in groupby(chars, lambda char: char.guess == " ") if not gap]
-        unknown = (decoding.reject[refused] >= UNKNOWN_SHARE).any()
-        status: Status = (
-            "mismatch" if mismatch else "unknown" if unknown else "ambiguous" if refused.any() else "read"
+        def boxes(symbols: NDArray, columns: NDArray) -> NDArray:
+            found = np.rint(find_boxes(symbols, columns, to_page))
+            corners = found[:, :2].clip(0, np.subtract(size, 1))
+            return np.hstack([corners, found[:, 2:].clip(corners + 1, size)]).astype(int)
+
+        words = words_of(
+            decoding, model.alphabet, model.right_to_left, model.calibration, self.min_confidence, boxes
         )
-        return line_of(words, status, float(confidences.prod()) * decoding.completeness)
+        status: Status = "read"
+        if not held:
+            status = "mismatch"
+        elif any(word.text != word.guess for word in words):
+            status = "unknown" if decoding.reject.max() >= UNKNOWN_SHARE else "ambiguous"
+        return line_of(words, status, float(np.concatenate(model.calibration(decoding)).prod()))
 
+    def _constrained(self, slots: ConfusionNetwork, free: Decoding) -> Decoding | None:
+        """Return the best reading that the constraint allows, or None if the image plainly shows another."""
+        text = "".join(self.model.alphabet[symbol] for symbol in free.symbols)
+        automata = self.automata[len(self.automata) > 1 and is_right_to_left([text])]
 
-def _invents(decoding: Decoding) -> bool:
-    """Whether some character is neither seen at all, nor stands for ink of the reject class."""
-    return bool(
-        (
-            (decoding.probabilities < UNSEEN)
-            & (decoding.reject < UNKNOWN_SHARE)
-            & (decoding.symbols != SPACE)
-        ).any()
-    )
+        def allows(symbols: NDArray) -> bool:
+            tidy = np.trim_zeros(
+                symbols[np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)][: len(symbols)]]
+            )
+            return self.allowed[tidy].all() and all(accepts(each, tidy.tolist()) for each in automata)
 
-
-def word_of(chars: list[Char]) -> Word:
-    text, guess = "".join(char.text for char in chars), "".join(char.guess for char in chars)
-    return Word(text, guess, round(prod(char.confidence for char in chars), 4), box_around(chars), chars)
+        if (choices := search(slots, self.model.language, self.allowed, automata)) is None:
+            return None
+        held = Decoding.of(slots, choices, self.model.spaces, allows)
+        invented = ((held.probabilities < UNSEEN) & (held.reject < UNKNOWN_SHARE)).any()
+        return held if len(held.symbols) and not held.forced and not invented else None
 
 
 def line_of(words: list[Word], status: Status, confidence: float) -> Line:

@@ -74,7 +74,8 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
     lopsided = (high + low - 2 * usual) / (high - low + 1e-6)
     lightness += 6 * np.sign(lopsided) * max(abs(lopsided) - 0.6, 0)
 
-    strokes = np.abs(cv2.Sobel(small, -1, 1, 0))
+    # In log scale, so that a bright bezel does not outweigh the digits of a dark display.
+    strokes = np.abs(cv2.Sobel(100 * cv2.log(small + np.float32(usual + 1)), -1, 1, 0))
     by_column = strokes.mean(axis=0, keepdims=True)
     strokes /= cv2.blur(by_column, (2 * height + 1, 1)) + 0.5 * by_column.mean() + 1e-6  # evens out the light
     quiet, typical, strong = quantiles(strokes, 0.25, 0.5, 0.98)

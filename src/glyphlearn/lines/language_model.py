@@ -6,12 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.lines.features import STEP
-from glyphlearn.lines.profile import DISPLAY, PRINT, Profile
-from glyphlearn.text import SPACE
+from glyphlearn.lines.alphabet import spelt, twinned_script, visual_clusters
+from glyphlearn.lines.engine import LineEngine
+from glyphlearn.lines.profile import PROSE, Profile
+from glyphlearn.text import SPACE, is_mark
 
 SMOOTHING = 6.0  # pseudo-counts that the lower-order model lends to each context
 MAX_CLASSES = 400  # the rarest characters of a larger alphabet count as one class
+MIXED_SCRIPTS = 4.0  # the cost in log odds of a change between Latin, Greek and Cyrillic within a word
 
 
 class LanguageModel(NamedTuple):
@@ -19,7 +21,7 @@ class LanguageModel(NamedTuple):
 
     `classes` maps each symbol to its class, and `scores[rows[a, b], c]` scores class c after classes a and
     b. All digits share one class, so that the taught numbers do not bias those that are read.
-    `half_widths` holds half of each symbol's usual width in frames, or 0 if that is unknown or varies
+    `half_widths` holds half of each symbol's usual width in pixels, or 0 if that is unknown or varies
     widely.
     """
 
@@ -33,7 +35,7 @@ class LanguageModel(NamedTuple):
         cls,
         texts: Sequence[Sequence[int] | NDArray],
         alphabet: Sequence[str],
-        profile: Profile | bool = PRINT,
+        profile: Profile = PROSE,
         widths: NDArray | None = None,
     ) -> Self:
         """Estimate the model from texts of symbols, and their `widths` in pixels. No texts give a flat
@@ -63,15 +65,29 @@ class LanguageModel(NamedTuple):
         rows = np.tile(np.arange(count), count)
         rows[pairs] = count + np.arange(len(pairs))
         typical = scores[b, c].mean() if len(c) else scores.mean()
-        if isinstance(profile, bool):  # old name
-            profile = DISPLAY if profile else PRINT  # old name
         weights = profile.language_weights
         scores = (
             np.maximum(weights.weight * (scores - typical), -weights.max_penalty) + weights.insertion_bonus
         )
         if "." in alphabet:
             scores[:, classes[alphabet.index(".")]] += weights.point_bonus
-        half_widths = (
-            np.zeros(len(alphabet)) if widths is None or not profile.regular_widths else widths / STEP / 2
-        )
+        scripts = np.zeros(count, int)
+        scripts[classes] = list(map(twinned_script, alphabet))
+        before = scripts[np.r_[np.arange(count), pairs % count], None]
+        scores -= MIXED_SCRIPTS * ((before != scripts) & (before * scripts > 0))
+        half_widths = np.zeros(len(alphabet))
+        if widths is not None and not profile.photographed:
+            half_widths[: len(widths)] = (
+                widths / 2 * [not is_mark(symbol[0]) for symbol in alphabet[: len(widths)]]
+            )
         return cls(classes, rows.reshape(count, count), scores, half_widths)
+
+    @classmethod
+    def of_typed(
+        cls, texts: Sequence[str], right_to_left: bool, alphabet: Sequence[str], engine: LineEngine
+    ) -> Self:
+        """Estimate the model from texts as they were typed."""
+        places = {symbol: place for place, symbol in enumerate(alphabet)}
+        lines = (spelt(visual_clusters(text, right_to_left), right_to_left) for text in texts)
+        symbols = [[places.get(symbol, SPACE) for symbol in line] for line in lines]
+        return cls.of(symbols, alphabet, engine.profile, engine.widths)

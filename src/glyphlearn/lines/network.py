@@ -1,114 +1,188 @@
-"""The line network: dilated one-dimensional convolutions from frame features to frame posteriors."""
+"""A convolutional network along a line, with its backward pass, in NumPy and Numba.
 
-from typing import NamedTuple
+It is a one-dimensional ConvNeXt (Liu et al. 2022) without normalisation layers: a strided convolution, then
+residual blocks of a depthwise convolution and a two-layer perceptron, then a layer that undoes the stride,
+so that there is a row of logits for each frame.
+"""
+
+from math import prod
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
-from glyphlearn.lines.features import CHANNELS, ZONES
+
+Array = NDArray[np.float32]
 
 
-class Layer(NamedTuple):
-    taps: int
-    spacing: int  # frames between taps
-    outputs: int
+class Architecture(NamedTuple):
+    inputs: int  # features of a frame
+    stride: int  # frames that make one step of the blocks
+    stem_taps: int  # steps that the first convolution sees
+    width: int  # channels between the blocks; each block has twice as many inside
+    blocks: int
+    taps: int  # steps that a depthwise convolution sees
+    embedding: int  # features of a frame before the output layer
 
+    def shapes(self, classes: int) -> list[tuple[int, int]]:
+        """Return the shape of each layer's matrix, whose last row is its bias."""
+        width = self.width
+        block = [(self.taps + 1, width), (width + 1, 2 * width), (2 * width + 1, width)]
+        return [
+            (self.stem_taps * self.stride * self.inputs + 1, width),
+            *block * self.blocks,
+            (width + 1, self.stride * self.embedding),
+            (self.embedding + 1, classes),
+        ]
 
-HIDDEN = Layer(5, 1, 112), Layer(3, 2, 112), Layer(3, 4, 112)  # each frame sees 34 pixels: a wide capital
-DROPOUT = 0.1  # the share of hidden activations that are zeroed in training
-
-
-def _layers(outputs: int) -> list[tuple[Layer, int]]:
-    """Return each layer with the number of rows in its matrix: one for each input, and one for the bias."""
-    layers = [*HIDDEN, Layer(1, 1, outputs)]
-    inputs = [ZONES * CHANNELS, *(layer.outputs for layer in HIDDEN)]
-    return [(layer, layer.taps * count + 1) for layer, count in zip(layers, inputs, strict=True)]
-
-
-def weight_count(outputs: int) -> int:
-    return sum(rows * layer.outputs for layer, rows in _layers(outputs))
+    def weight_count(self, classes: int) -> int:
+        return sum(map(prod, self.shapes(classes)))
 
 
 class Network:
-    """A stack of convolutions with ReLU and a final softmax. Its matrices are views of the flat `weights`."""
+    """The `layers` are views of the flat `weights`. The last has a column for each of the `classes`."""
 
-    def __init__(self, weights: NDArray[np.float32], outputs: int) -> None:
-        self.weights, self.outputs, self.layers = weights, outputs, []
-        for layer, rows in _layers(outputs):
-            matrix, weights = np.split(weights, [rows * layer.outputs])
-            self.layers.append((layer, matrix.reshape(rows, layer.outputs)))
+    def __init__(self, architecture: Architecture, classes: int, weights: Array | None = None) -> None:
+        self.architecture, self.classes = architecture, classes
+        self.weights = np.zeros(architecture.weight_count(classes), "f") if weights is None else weights
+        shapes = architecture.shapes(classes)
+        parts = np.split(self.weights, np.cumsum(list(map(prod, shapes)))[:-1])
+        self.layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
-    def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self.forward(inputs, None)[0]
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Network, (self.architecture, self.classes, self.weights)
 
-    def add_bias(self, symbols: NDArray, log_odds: float) -> None:
-        """Make `symbols` likelier at every frame, by `log_odds`."""
-        self.layers[-1][1][-1, symbols] += log_odds
+    @classmethod
+    def random(cls, architecture: Architecture, classes: int, rng: np.random.Generator) -> Self:
+        """Return an untrained network whose blocks change nothing and whose logits are all zero."""
+        self = cls(architecture, classes)
+        for layer in self.layers[0], *self.layers[1:-2:3], *self.layers[2:-2:3], self.layers[-2]:
+            layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
+        return self
+
+    def with_output(self, output: Array) -> "Network":
+        """Return a copy with another output layer, (embedding + 1, classes)."""
+        weights = np.concatenate([*self.layers[:-1], output], axis=None, dtype=np.float32)
+        return Network(self.architecture, output.shape[1], weights)
+
+    def __call__(self, frames: Array) -> Array:
+        """Return the (frames, classes) logits of (frames, inputs) features."""
+        return self.forward(frames)[0]
 
     def forward(
-        self, values: NDArray, rng: np.random.Generator | None
-    ) -> tuple[NDArray, list[NDArray], list[NDArray]]:
-        """Return the (frames, outputs) probabilities, and each layer's inputs and outputs for `backward`.
+        self, frames: Array, dropout: float = 0, rng: np.random.Generator | None = None
+    ) -> tuple[Array, list[Array]]:
+        """Return the logits, and the input of each layer, which backpropagation needs."""
+        _, stride, stem_taps, *_ = self.architecture
+        layers, inputs = iter(self.layers), []
 
-        `values` is (frames, features). Dropout is applied if `rng` is given.
-        """
-        windows, outputs = [], []
-        for layer, matrix in self.layers:
-            windows.append(np.empty((len(values), len(matrix)), np.float32))
-            _gather(values, layer.spacing, windows[-1])
-            values = windows[-1] @ matrix
-            outputs.append(values)
-            if len(outputs) <= len(HIDDEN):
-                np.maximum(values, 0, out=values)
-                if rng:
-                    _dropout(
-                        values.ravel(), rng.bit_generator.random_raw(values.size // 8 + 1).view(np.uint8)
-                    )
-        probabilities = np.exp(values - values.max(axis=1, keepdims=True))
-        return probabilities / probabilities.sum(axis=1, keepdims=True), windows, outputs
+        def dense(values: Array, rectify: bool = False, dropout: float = 0) -> Array:
+            layer = next(layers)
+            inputs.append(values)
+            values = values @ layer[:-1]
+            _add_bias(values, layer[-1], 0.0 if rectify else -1e30)
+            if rng and dropout:
+                dice = rng.bit_generator.random_raw(values.size // 8 + 1).view(np.uint8)
+                _drop(values.ravel(), dice, dropout)
+            return values
 
-    def backward(
-        self, errors: NDArray, windows: list[NDArray], outputs: list[NDArray], gradients: "Network"
-    ) -> None:
-        """Backpropagate `errors`, the loss's gradient at the logits, into the weights of `gradients`."""
-        for depth in reversed(range(len(windows))):
-            layer, matrix = self.layers[depth]
-            np.matmul(windows[depth].T, errors, out=gradients.layers[depth][1])
-            if depth:
-                spread, errors = errors @ matrix[:-1].T, np.zeros_like(outputs[depth - 1])
-                _backpropagate_windows(spread, layer.spacing, outputs[depth - 1], errors)
+        values = dense(_windows(frames, stride, stem_taps))
+        for _ in range(self.architecture.blocks):
+            inputs.append(values)
+            mixed = np.empty_like(values)
+            _depthwise(values, next(layers), mixed)
+            change = dense(dense(mixed, rectify=True, dropout=dropout))
+            values = np.add(change, values, out=change)
+        embedded = dense(values, rectify=True).reshape(-1, self.architecture.embedding)
+        return dense(embedded)[: len(frames)], inputs
 
+    def backward(self, inputs: list[Array], errors: Array, dropout: float, gradient: "Network") -> None:
+        """Write the gradient of the weights, given what `forward` gave and the gradient of the logits."""
+        stack = list(zip(self.layers, gradient.layers, inputs, strict=True))
 
-@kernel
-def _gather(values: NDArray, spacing: int, windows: NDArray) -> None:
-    """Write each frame's neighbours side by side (im2col), and a 1 for the bias. The end frames repeat."""
-    count, width = values.shape
-    taps = windows.shape[1] // width
-    for t in range(count):
-        for tap in range(taps):
-            source, out = (
-                values[min(max(t + (tap - taps // 2) * spacing, 0), count - 1)],
-                windows[t, tap * width :],
-            )
-            for i in range(width):
-                out[i] = source[i]
-        windows[t, -1] = 1
+        def dense(errors: Array, gain: float | None = None) -> Array:
+            """Go back through a layer and, with a `gain`, through the rectifier that gave its input."""
+            layer, slopes, values = stack.pop()
+            np.matmul(values.T, errors, out=slopes[:-1])
+            _sum_rows(errors, slopes[-1])
+            if stack:
+                errors = errors @ layer[:-1].T
+            if gain:
+                _gate(errors.ravel(), values.ravel(), gain)
+            return errors
+
+        errors = np.pad(errors, [(0, len(inputs[-1]) - len(errors)), (0, 0)])
+        errors = dense(dense(errors, 1.0).reshape(len(inputs[0]), -1))
+        for _ in range(self.architecture.blocks):
+            inner = dense(dense(errors, 1 / (1 - dropout)))
+            _depthwise_backward(inner, *stack.pop(), errors)
+        dense(errors)
 
 
-@kernel
-def _backpropagate_windows(spread: NDArray, spacing: int, values: NDArray, errors: NDArray) -> None:
-    """Add the windows' gradients to `errors`, back through the dropout and ReLU that gave `values`."""
-    count, width = values.shape
-    taps = spread.shape[1] // width
-    for t in range(count):
-        for tap in range(taps):
-            at, source = min(max(t + (tap - taps // 2) * spacing, 0), count - 1), spread[t, tap * width :]
-            for i in range(width):
-                errors[at, i] += source[i] * np.float32(1 / (1 - DROPOUT) if values[at, i] > 0 else 0)
+def _windows(frames: Array, stride: int, taps: int) -> Array:
+    """Return the frames of each step and its neighbours side by side. Beyond the ends they are zero."""
+    before = taps // 2 * stride
+    padded = np.zeros((len(frames) + 2 * before + -len(frames) % stride, frames.shape[1]), np.float32)
+    padded[before : before + len(frames)] = frames
+    windows = np.lib.stride_tricks.sliding_window_view(padded.ravel(), taps * stride * frames.shape[1])
+    return windows[:: stride * frames.shape[1]].copy()
 
 
 @kernel
-def _dropout(values: NDArray, random_bytes: NDArray) -> None:
+def _add_bias(values: NDArray, bias: NDArray, least: float) -> None:
+    for t in range(len(values)):
+        for i in range(len(bias)):
+            values[t, i] = max(values[t, i] + bias[i], np.float32(least))
+
+
+@kernel
+def _sum_rows(values: NDArray, out: NDArray) -> None:
+    for i in range(len(out)):
+        out[i] = 0
+    for t in range(len(values)):
+        for i in range(len(out)):
+            out[i] += values[t, i]
+
+
+@kernel
+def _drop(values: NDArray, dice: NDArray, share: float) -> None:
+    least, gain = np.uint8(256 * share), np.float32(1 / (1 - share))
     for i in range(len(values)):
-        values[i] *= np.float32(1 / (1 - DROPOUT) if random_bytes[i] >= int(256 * DROPOUT) else 0)
+        values[i] *= gain if dice[i] >= least else np.float32(0)
+
+
+@kernel
+def _gate(errors: NDArray, values: NDArray, gain: float) -> None:
+    for i in range(len(errors)):
+        errors[i] *= np.float32(gain) if values[i] > 0 else np.float32(0)
+
+
+@kernel
+def _depthwise(values: NDArray, layer: NDArray, out: NDArray) -> None:
+    taps, width = len(layer) - 1, values.shape[1]
+    for t in range(len(values)):
+        for i in range(width):
+            out[t, i] = layer[taps, i]
+        for tap in range(max(taps // 2 - t, 0), min(taps, len(values) - t + taps // 2)):
+            source, weights, row = values[t + tap - taps // 2], layer[tap], out[t]
+            for i in range(width):
+                row[i] += weights[i] * source[i]
+
+
+@kernel
+def _depthwise_backward(
+    errors: NDArray, layer: NDArray, gradient: NDArray, values: NDArray, out: NDArray
+) -> None:
+    """Write the layer's gradient, and add that of its input to `out`."""
+    taps, width = len(layer) - 1, values.shape[1]
+    for tap in range(taps):
+        weights, slopes = layer[tap], gradient[tap]
+        for i in range(width):
+            slopes[i] = 0
+        for t in range(max(taps // 2 - tap, 0), min(len(values), len(values) - tap + taps // 2)):
+            source, row, error = values[t + tap - taps // 2], out[t + tap - taps // 2], errors[t]
+            for i in range(width):
+                slopes[i] += error[i] * source[i]
+                row[i] += error[i] * weights[i]
+    _sum_rows(errors, gradient[taps])

@@ -17,6 +17,7 @@ SLANTS, MOST_SLANT = 15, 0.5
 INK = 0.4
 FAINTEST, FULLEST = -0.3, 1.3
 LEVELS = 96  # steps for one unit of ink in a packed line
+_SHADOW_GAIN = 275 / (275 - np.arange(256, dtype=np.float32))  # by the background's darkness
 
 
 class Normalisation(NamedTuple):
@@ -75,7 +76,10 @@ def normalise(geometry: LineGeometry, normalisation: Normalisation) -> Normalise
     background = cv2.morphologyEx(
         cv2.GaussianBlur(image, (5, 5), 0.8), cv2.MORPH_OPEN, np.ones((THICKEST,) * 2, "u1")
     )
-    ink: NDArray = cv2.subtract(image, cv2.blur(background, (5, 5)), dtype=cv2.CV_32F)
+    background = cv2.blur(background, (5, 5))
+    ink: NDArray = cv2.subtract(image, background, dtype=cv2.CV_32F)
+    if not normalisation.light:  # dark ink takes a share of the light, so it is fainter in a shadow
+        ink *= cv2.LUT(background, _SHADOW_GAIN)
     ink -= quantiles(ink, 0.3)[0]
 
     columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)

@@ -1,82 +1,152 @@
-"""Optimisation of the line network: the CTC loss, AdamW, and workers that average their weights."""
+"""Gradient descent on the CTC loss, by AdamW or Muon, with each batch computed in shards side by side."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
-from glyphlearn._compute.threads import parallel_map
-from glyphlearn.lines import ctc
-from glyphlearn.lines.augment import TrainingBatch
-from glyphlearn.lines.features import STEP, frames
-from glyphlearn.lines.network import Network, weight_count
+from glyphlearn._compute.logistic import softmax
+from glyphlearn._compute.threads import for_spans, parallel_map
+from glyphlearn.lines.ctc import forward_backward
+from glyphlearn.lines.network import Array, Network
 
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.05  # the rate is the peak; it falls linearly to a tenth
-WARM_UP = 40  # steps over which the rate rises, while Adam's moments settle
-AVERAGED = 0.125  # the share of all steps over which the kept weights are a running mean
+SHARDS = 2  # of a batch; fixed, so that the model does not depend on the number of cores
+MOMENTUM = 0.9
+NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # the coefficients of Jordan et al. (2024), for five iterations
 
 
-class Workers:
-    """Local SGD: workers that each take some steps from the same weights, and then go on from their mean.
+class Sample(NamedTuple):
+    """Frames and the symbols that they spell, each between its start and stop frame.
 
-    `network` is the one to read with. It is a running average of those means.
+    `prior` holds logits that are added to the network's, if it only corrects another's.
     """
 
-    def __init__(self, outputs: int, steps: int, size: int, rng: np.random.Generator) -> None:
-        self.network = Network(np.zeros(weight_count(outputs), np.float32), outputs)
-        for _, matrix in self.network.layers:
-            matrix[:-1] = rng.normal(0, len(matrix) ** -0.5, matrix[:-1].shape)
-        matrix[-1, -1] = 3  # most frames are blank
-        self.steps, self.done = steps, 0
-        self._workers = [_Worker(self.network, child) for child in rng.spawn(size)]
+    frames: Array
+    symbols: NDArray
+    starts: NDArray
+    stops: NDArray
+    prior: Array | None = None
 
-    def advance(self, batch: Callable[[np.random.Generator], TrainingBatch], steps: int) -> None:
-        """Let each worker train on `steps` batches from `batch`, and then average their weights."""
 
-        def work(worker: _Worker) -> NDArray:
-            for step in range(self.done + 1, self.done + steps + 1):
-                worker.step(
-                    batch(worker.rng), LEARNING_RATE * min(step / WARM_UP, 1, 1.1 - step / self.steps)
-                )
-            return worker.network.weights
+class Schedule(NamedTuple):
+    """How to train. The learning `rate` rises over the first steps, and then falls in a straight line."""
 
-        mean = np.mean(list(parallel_map(work, self._workers)), axis=0)
-        for worker in self._workers:
-            worker.network.weights[:] = mean
-        self.done += steps
-        self.network.weights += np.float32(steps / min(self.done, AVERAGED * self.steps + steps)) * (
-            mean - self.network.weights
+    steps: int
+    rate: float
+    weight_decay: float = 0.0  # towards the weights that training started from
+    dropout: float = 0.0
+    muon: bool = False  # whether the hidden matrices take orthogonalised steps
+    warm_up: int = 20
+    averaged: float = 0.125  # the share of the steps over which the kept weights are a running mean
+
+
+class Optimiser:
+    """Trains a copy of a network. `network` is the one to read with: a running mean of the copy's weights."""
+
+    def __init__(self, start: Network, schedule: Schedule, rng: np.random.Generator) -> None:
+        def like(weights: Array | None = None) -> Network:
+            return Network(start.architecture, start.classes, weights)
+
+        self.schedule, self.done, self.loss = schedule, 0, 0.0
+        self.network, self._trained, self._start = (
+            like(start.weights.copy()),
+            like(start.weights.copy()),
+            start,
+        )
+        self._mean, self._power = like(), like()
+        self._shards = [(like(), child) for child in rng.spawn(SHARDS)]
+
+    def step(self, sample: Callable[[np.random.Generator], Sample]) -> None:
+        """Take one step, on a batch of SHARDS samples."""
+        self.done += 1
+        steps, rate, *_, warm_up, averaged = self.schedule
+        rate *= min(self.done / warm_up, 1, 1.4 * (1.03 - self.done / steps))
+        share = 1 / min(self.done, averaged * steps + 1)
+        self.loss = float(
+            np.mean(list(parallel_map(lambda shard: self._gradient(sample, *shard), self._shards)))
+        )
+        for_spans(
+            lambda layers: self._update(layers, rate, share),
+            count := len(self.network.layers),
+            -(-count // SHARDS),
         )
 
+    def _gradient(
+        self, sample: Callable[[np.random.Generator], Sample], gradient: Network, rng: np.random.Generator
+    ) -> float:
+        """Write the gradient of the CTC loss on a new sample. Return the share of symbols that were missed."""
+        frames, symbols, starts, stops, prior = sample(rng)
+        logits, inputs = self._trained.forward(frames, self.schedule.dropout, rng)
+        probabilities = softmax(logits if prior is None else logits + prior)
+        targets = forward_backward(probabilities, symbols, starts, stops).targets
+        errors = _errors(probabilities, targets, len(symbols))
+        self._trained.backward(inputs, errors, self.schedule.dropout, gradient)
+        return float(abs(errors).sum()) / 2
 
-class _Worker:
-    """One copy of the network, with its own random numbers and AdamW state."""
+    def _update(self, layers: slice, rate: float, share: float) -> None:
+        """Step some layers down the shards' gradient, and move their running means by `share` towards them."""
+        for layer in range(layers.start, layers.stop):
+            weights, mean, power = (each.layers[layer] for each in (self._trained, self._mean, self._power))
+            gradient, *others = (shard.layers[layer] for shard, _ in self._shards)
+            for other in others:
+                gradient += other
+            direction = np.empty_like(weights)
+            _adam_direction(gradient.ravel(), mean.ravel(), power.ravel(), self.done, direction.ravel())
+            if self.schedule.muon and len(weights) > 32 and layer < len(self.network.layers) - 1:
+                direction[:-1] = _orthogonalised((1 - MOMENTUM) * gradient[:-1] + MOMENTUM * mean[:-1])
+            start, kept = self._start.layers[layer].ravel(), self.network.layers[layer].ravel()
+            _descend(weights.ravel(), direction.ravel(), start, rate, self.schedule.weight_decay, kept, share)
 
-    def __init__(self, start: Network, rng: np.random.Generator) -> None:
-        self.network, self.rng = Network(start.weights.copy(), start.outputs), rng
-        gradients, self._mean, self._variance = np.zeros((3, len(start.weights)), np.float32)
-        self._gradients = Network(gradients, start.outputs)
 
-    def step(self, batch: TrainingBatch, rate: float) -> None:
-        """Take one AdamW step down the CTC loss of a batch."""
-        probabilities, windows, outputs = self.network.forward(frames(batch.ink), self.rng)
-        inset = np.minimum((batch.stops - batch.starts) // 4, 4)  # a symbol is named near its middle
-        targets = ctc.targets(
-            probabilities, batch.symbols, (batch.starts + inset) // STEP, (batch.stops - inset + 1) // STEP
-        )
-        errors = (probabilities * targets.sum(axis=1, keepdims=True) - targets) / np.float32(
-            len(batch.symbols)
-        )
-        self.network.backward(errors, windows, outputs, self._gradients)
-        _adamw(self.network.weights, self._gradients.weights, self._mean, self._variance, rate)
+def _orthogonalised(matrix: Array) -> Array:
+    """Return the matrix with its singular values made about equal, scaled to the size of an Adam step."""
+    wide = matrix.T if len(matrix) > matrix.shape[1] else matrix
+    wide, (a, b, c) = wide / (np.linalg.norm(wide) + np.float32(1e-12)), NEWTON_SCHULZ
+    for _ in range(5):
+        gram = wide @ wide.T
+        polynomial = b * gram + c * gram @ gram
+        polynomial.flat[:: len(gram) + 1] += a
+        wide = polynomial @ wide
+    return 0.2 * max(matrix.shape) ** 0.5 * (wide.T if len(matrix) > matrix.shape[1] else wide)
 
 
 @kernel
-def _adamw(weights: NDArray, gradients: NDArray, mean: NDArray, variance: NDArray, rate: float) -> None:
+def _errors(probabilities: NDArray, targets: NDArray, count: int) -> NDArray:
+    """Turn the probabilities into the gradient of the logits. Tiny values become 0, as subnormals are slow."""
+    for t in range(len(targets)):
+        total = np.float32(0)
+        for i in range(targets.shape[1]):
+            total += targets[t, i]
+        for i in range(targets.shape[1]):
+            error = (probabilities[t, i] * total - targets[t, i]) / np.float32(count)
+            probabilities[t, i] = error if abs(error) > np.float32(1e-10) else np.float32(0)
+    return probabilities
+
+
+@kernel
+def _adam_direction(gradient: NDArray, mean: NDArray, power: NDArray, step: int, out: NDArray) -> None:
+    f = np.float32
+    unbias = f(np.sqrt(1 - 0.98**step) / (1 - MOMENTUM**step))
+    for i in range(len(gradient)):
+        slope = gradient[i] + f(1e-12)  # keeps an idle weight's moments from becoming slow subnormal numbers
+        mean[i] += f(1 - MOMENTUM) * (slope - mean[i])
+        power[i] += f(0.02) * (slope * slope - power[i])
+        out[i] = unbias * mean[i] / (np.sqrt(power[i]) + f(1e-6))
+
+
+@kernel
+def _descend(
+    weights: NDArray,
+    direction: NDArray,
+    start: NDArray,
+    rate: float,
+    decay: float,
+    kept: NDArray,
+    share: float,
+) -> None:
     f = np.float32
     for i in range(len(weights)):
-        gradient = gradients[i] + f(1e-12)  # keeps idle moments from becoming slow subnormals
-        mean[i] += f(0.1) * (gradient - mean[i])
-        variance[i] += f(0.02) * (gradient * gradient - variance[i])
-        weights[i] -= f(rate) * (mean[i] / (np.sqrt(variance[i]) + f(1e-6)) + f(WEIGHT_DECAY) * weights[i])
+        weights[i] -= f(rate) * (direction[i] + f(decay) * (weights[i] - start[i]))
+        kept[i] += f(share) * (weights[i] - kept[i])

@@ -1,7 +1,6 @@
 """Match the lines found on a page with the lines of its transcription, by learning to read them roughly."""
 
 import logging
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -11,13 +10,15 @@ from rapidfuzz.process import cdist
 
 from glyphlearn._compute.threads import parallel_map, serial_libraries
 from glyphlearn.datasets.examples import Examples
+from glyphlearn.lines.alphabet import spelt, visual_clusters
+from glyphlearn.lines.confusion import monotonic_pairs
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.examples import TranscribedLine, TranscribedPage
 from glyphlearn.lines.geometry import find_geometry
 from glyphlearn.lines.sizing import SizePrior
-from glyphlearn.lines.training import Trainer
+from glyphlearn.lines.training import REVIEW_AT, Trainer
 from glyphlearn.progress import Progress
-from glyphlearn.text import alphabet_of, symbols_of
+from glyphlearn.results import REFUSED
 
 ROUNDS = 3  # of training and matching, at most
 KNOWN_LINES = 200  # of those taught before that join the training; more only slow it
@@ -44,30 +45,24 @@ def match_pages(
     widths = [line.right - line.left for page in pages for line in page.found]
     lengths = [len(text) for page in pages for text in page.typed]
     pitch = np.quantile(widths or [1], 0.75) / np.quantile(lengths, 0.75)
-    matches = [_align(_length_fit(page, pitch)) for page in pages]
+    matches = [monotonic_pairs(_length_fit(page, pitch)) for page in pages]
     for _ in range(ROUNDS):
         lines = sure + [
             line for page, pairs in zip(pages, matches, strict=True) for line in page.lines(pairs)
         ]
         if not lines:
             break
-        alphabet = alphabet_of(
-            [*(line.text for line in sure), *(text for page in pages for text in page.typed)]
-        )
-        texts = [np.array(symbols_of(line.text, alphabet)) for line in lines]
         with serial_libraries:
-            engine = Trainer(
+            trainer = Trainer(
                 [line.geometry for line in lines],
-                texts,
-                alphabet,
+                [line.text for line in lines],
                 np.ones(len(lines), bool),
                 np.random.default_rng(0),
-                lambda _, done: progress("Matching lines", min(4 * done, 1)),
-            ).train_briefly()
-            before, matches = (
-                matches,
-                list(parallel_map(partial(_match_by_reading, engine, alphabet, pitch), pages)),
+                lambda _, done: progress("Matching lines", min(done / REVIEW_AT, 1)),
             )
+            trainer.train(REVIEW_AT)
+            match = partial(_match_by_reading, trainer.engine, trainer.spelling.right_to_left, pitch)
+            before, matches = matches, list(parallel_map(match, pages))
         if sum(len(set(old) & set(new)) for old, new in zip(before, matches, strict=True)) >= ENOUGH * sum(
             map(len, matches)
         ):
@@ -95,39 +90,22 @@ def _length_fit(page: TranscribedPage, pitch: float) -> NDArray:
 
 
 def _match_by_reading(
-    engine: LineEngine, alphabet: Sequence[str], pitch: float, page: TranscribedPage
+    engine: LineEngine, right_to_left: bool, pitch: float, page: TranscribedPage
 ) -> list[tuple[int, int]]:
     if not page.found:
         return []
     usual = SizePrior.of(page.found)
-    read = [
-        engine.hypothesis(line, engine.sizing.normalisation(line, usual)).symbols.tolist()
-        for line in page.found
-    ]
-    typed = [symbols_of(text, alphabet) for text in page.typed]
-    alike = cdist(typed, [np.trim_zeros(line) for line in read], scorer=Levenshtein.normalized_similarity)
+    symbols, read = np.array([*engine.alphabet, REFUSED]), []
+    for line in page.found:
+        _, path = engine.hypothesis(line, engine.sizing.normalisation(line, usual)).slots.best_path()
+        read.append("".join(symbols[path]).strip())
+    typed = [spelt(visual_clusters(text, right_to_left), right_to_left) for text in page.typed]
+    alike = cdist(typed, read, scorer=Levenshtein.normalized_similarity)
     # A line of characters that are not learnt yet, such as a page number, can still match by its place.
-    pairs = _align(np.maximum(alike - LEAST_MATCH, 0.05 * _length_fit(page, pitch)))
+    pairs = monotonic_pairs(np.maximum(alike - LEAST_MATCH, 0.05 * _length_fit(page, pitch)))
     short = np.array([len(text) < 5 for text in typed])[:, None]
     # Columns and margin notes may have been typed in another order.
     for line, found in zip(*np.nonzero((alike > SURE_MATCH) & ~short), strict=True):
         if all(line != a and found != b for a, b in pairs):
             pairs.append((int(line), int(found)))
     return sorted(pairs)
-
-
-def _align(gains: NDArray) -> list[tuple[int, int]]:
-    """Return the monotonic pairs of a row and a column whose gains add up to most (Needleman-Wunsch)."""
-    best = np.zeros(np.add(gains.shape, 1))
-    for row, gain in enumerate(gains, 1):
-        best[row, 1:] = np.maximum.accumulate(np.maximum(best[row - 1, 1:], best[row - 1, :-1] + gain))
-    pairs, (row, column) = [], gains.shape
-    while row and column:
-        if best[row, column] == best[row - 1, column]:
-            row -= 1
-        elif best[row, column] == best[row, column - 1]:
-            column -= 1
-        else:
-            row, column = row - 1, column - 1
-            pairs.append((row, column))
-    return pairs[::-1]

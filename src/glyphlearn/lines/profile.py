@@ -1,6 +1,13 @@
-"""The profiles of the line engine: its settings for print, and for photos of displays."""
+"""The two profiles of the line engine, for prose and for values, and the evidence that chooses one."""
 
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from glyphlearn.lines.augment import AugmentationSettings
+
+SENTENCE = 3  # words of letters alone, from which a line is prose even in capitals
 
 
 class LanguageWeights(NamedTuple):
@@ -13,32 +20,51 @@ class LanguageWeights(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """Everything that the line engine does differently for one kind of material."""
+    """Everything that the line engine does differently for one kind of text."""
 
     name: str
     language_weights: LanguageWeights
-    regular_widths: bool  # whether beam search may penalise characters that are closer than their widths
-    voting: bool  # whether the posteriors are averaged over neighbouring normalisations
-    cluttered_ends: bool  # whether ink beyond the first and last character is ignored, not rejected
-    downweight_hard_lines: bool  # whether training samples the lines that read badly less often
+    augmentation: AugmentationSettings
+    open_alphabet: bool  # whether characters that were not taught are read, rather than refused
+    photographed: bool  # whether size, width and light may change from line to line, among clutter
+    doubt: float  # the pretrained network is asked about slots that are less certain than this
+    min_confidence: float  # of a word, by default
+    odds: tuple[float, float]  # the prior slope and bias of Platt scaling
 
 
-# Print that reads badly holds rare characters, so it keeps its full weight in training.
-PRINT = Profile(
-    "print",
+PROSE = Profile(
+    "prose",
     LanguageWeights(weight=0.5, max_penalty=1.2, insertion_bonus=0.45, point_bonus=0.0),
-    regular_widths=True,
-    voting=False,
-    cluttered_ends=False,
-    downweight_hard_lines=False,
+    AugmentationSettings(
+        0.1, 0.09, 1.1, 0.1, 0.06, fade=0, decimal_points=0, small_print=0, rejects=0.01, flipped=0
+    ),
+    open_alphabet=True,
+    photographed=False,
+    doubt=0.9,
+    min_confidence=0.8,
+    odds=(0.9, 0.0),
 )
-# Photos give weaker evidence, and one that reads badly is murky. A decimal point is faint, and losing one is
-# the worst of errors. Among clutter no single normalisation is quite right.
-DISPLAY = Profile(
-    "display",
+# Photos give weaker evidence. A decimal point is faint, and losing one is the worst of errors.
+VALUES = Profile(
+    "values",
     LanguageWeights(weight=0.7, max_penalty=2.0, insertion_bonus=0.2, point_bonus=1.1),
-    regular_widths=False,
-    voting=True,
-    cluttered_ends=True,
-    downweight_hard_lines=True,
+    AugmentationSettings(0.25, 0.16, 2.0, 0.15, 0.1, fade=0.3, decimal_points=0.35, small_print=0.25),
+    open_alphabet=False,
+    photographed=True,
+    doubt=0.9995,
+    min_confidence=0.8,
+    odds=(0.9, 0.0),
 )
+PROFILES = PROSE, VALUES
+
+
+def choose_profile(texts: Sequence[str]) -> Profile:
+    """Return VALUES if most of the text is in lines of numbers and codes, and otherwise PROSE."""
+    return VALUES if 2 * sum(len(text) for text in texts if _is_value(text)) > sum(map(len, texts)) else PROSE
+
+
+def _is_value(text: str) -> bool:
+    """Whether a line has a digit, few letters but capitals, and too few words to be a sentence."""
+    kinds = Counter(map(unicodedata.category, text))
+    words = sum(len(word) > 1 and word.strip(".,:;").isalpha() for word in text.split())
+    return kinds["Nd"] > 0 and kinds["Ll"] + kinds["Lo"] <= kinds["Nd"] and words < SENTENCE

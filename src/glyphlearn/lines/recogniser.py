@@ -1,188 +1,170 @@
-"""The line recogniser: a network, a language model, and the calibration of their confidences."""
+"""The line recogniser: the networks, a language model, and the calibration of their confidences."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
 
-from glyphlearn._compute.logistic import fit_odds, sigmoid
-from glyphlearn._compute.threads import parallel_map, serial_libraries
 from glyphlearn.constraints.constraint import Constraint
-from glyphlearn.datasets.examples import MAX_LABELS, Examples
-from glyphlearn.errors import SourceError
+from glyphlearn.datasets.examples import Examples
+from glyphlearn.direction import is_right_to_left
 from glyphlearn.evaluation.metrics import character_confusions, character_error
 from glyphlearn.evaluation.summary import Summary, Suspect
-from glyphlearn.images.foreground import to_grey
-from glyphlearn.lines.beam_search import Decoding, search
-from glyphlearn.lines.engine import LineEngine, Posteriors
-from glyphlearn.lines.geometry import LineGeometry, find_geometry
+from glyphlearn.lines.confidence import Calibration
+from glyphlearn.lines.decoder import Recognition
+from glyphlearn.lines.engine import LineEngine
+from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.language_model import LanguageModel
-from glyphlearn.lines.sizing import SizePrior
-from glyphlearn.lines.training import Trainer
+from glyphlearn.lines.profile import PROSE
+from glyphlearn.lines.sizing import SizePrior, Sizing
+from glyphlearn.lines.starter import load_starter
+from glyphlearn.lines.twins import TWINS, with_twins
+from glyphlearn.lines.validation import LineRecord
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 from glyphlearn.stored import Stored, nested
-from glyphlearn.text import SPACE, alphabet_of, characters, reordering, runs_leftwards, symbols_of
+from glyphlearn.text import characters
 
-VERSION = 1  # of what is fitted here beside the engine; raise it to have old models retaught
-MIN_CHAR_CONFIDENCE = 0.8  # by default, characters under this are refused
-ODDS, ODDS_SPREAD = np.array([0.9, 0.0]), np.array([0.15, 0.3])  # log odds of being right, from the network's
+if TYPE_CHECKING:
+    from glyphlearn.lines.head import Head
+
+VERSION = 2  # raise it when stored arrays would give other answers, to have old models retaught
 
 
 @dataclass(frozen=True)
 class LineRecogniser:
-    """The `Recogniser` of lines. `odds` are the slope and bias of its Platt scaling.
+    """The `Recogniser` of lines, and its own `LineModel`. `names` and `texts` are the taught lines'.
 
-    `fitted` holds what teaching found out, under the model file's keys: masks of the lines that were
-    `drawn` with a font, left out for validation (`tried`) or judged mislabelled (`misfits`), the
-    `readings` of the last two kinds, and the share of validation characters that were `refused`.
+    The built-in `engine` reads every line. The pretrained `head`, if there is one, votes on its doubts.
     """
 
-    min_confidence: ClassVar[float] = MIN_CHAR_CONFIDENCE
-
     names: list[str]
-    alphabet: list[str]
-    spaces: bool
-    leftwards: bool
-    language: LanguageModel
+    texts: list[str]
     engine: LineEngine
-    odds: NDArray
-    fitted: dict[str, NDArray]
-
-    @property
-    def labels(self) -> list[str]:
-        return self.alphabet[1:]
+    head: "Head | None"
+    calibration: Calibration
+    record: LineRecord
 
     @classmethod
     def fit(cls, examples: Examples, options: Options, progress: Progress) -> Self:
-        if options.method != "auto":
-            raise SourceError(f"the method {options.method} learns glyphs, not lines")
-        if not len(examples):
-            raise SourceError("there is nothing to teach: no readable line has a text")
-        alphabet = alphabet_of(examples.labels)
-        if len(alphabet) > MAX_LABELS:
-            raise SourceError(
-                f"there are {len(alphabet):,} different characters; the limit is {MAX_LABELS:,}"
-            )
-        texts = [np.array(symbols_of(text, alphabet)) for text in examples.labels]
-        geometries = list(
-            parallel_map(
-                lambda n: find_geometry(to_grey(examples.pictures.picture(n).pixels)), range(len(examples))
-            )
-        )
-        with serial_libraries:
-            trainer = Trainer(
-                geometries, texts, alphabet, ~examples.drawn, np.random.default_rng(options.seed), progress
-            )
-            engine, (tried, mislabelled) = trainer.finish()
+        from glyphlearn.lines.fitting import fit_lines  # Reading need not wait for the trainer.
 
-        left_out = examples.drawn | np.isin(np.arange(len(texts)), [*tried, *mislabelled])
-        language = LanguageModel.of(
-            [texts[line] for line in np.flatnonzero(~left_out)], alphabet, engine.profile, engine.widths
+        return cls(examples.names, examples.labels, *fit_lines(examples, options, progress))
+
+    @classmethod
+    def starter(cls) -> Self:
+        """Return the shipped network, which was taught nothing."""
+        alphabet, widths, network = load_starter()
+        engine = LineEngine(alphabet, [], Sizing.untaught(), widths, network, PROSE)
+        return cls([], [], engine, None, Calibration(np.array([PROSE.odds] * 2)), LineRecord.empty())
+
+    @property
+    def labels(self) -> list[str]:
+        """The taught characters; or, if none were, the starter's."""
+        return sorted({c for text in self.texts for c in characters(text)} - {" "}) or self.alphabet[1:]
+
+    @property
+    def min_confidence(self) -> float:
+        return self.engine.profile.min_confidence
+
+    @cached_property
+    def alphabet(self) -> list[str]:
+        return self.engine.alphabet + (self.head.extras if self.head else [] if self.texts else list(TWINS))
+
+    @cached_property
+    def spaces(self) -> bool:
+        return not self.texts or any(" " in text for text in self.texts)
+
+    @cached_property
+    def right_to_left(self) -> bool:
+        return is_right_to_left(self.texts)
+
+    @cached_property
+    def language(self) -> LanguageModel:
+        natural = [self.texts[line] for line in np.flatnonzero(~self.record.drawn & ~self.record.mislabelled)]
+        return LanguageModel.of_typed(natural, self.right_to_left, self.alphabet, self.engine)
+
+    @cached_property
+    def _widths(self) -> NDArray:
+        return np.pad(self.engine.widths, (0, len(self.alphabet) - len(self.engine.widths)), "median")
+
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition:
+        hypothesis = self.engine.read(geometry, usual)
+        slots, widths = hypothesis.slots, self._widths
+        if head := self.head:
+            doubt = self.engine.profile.doubt if head.weight < 1 else np.inf
+            slots = head.revised(slots, head.opinions(geometry, hypothesis, doubt), head.weight)
+        elif not self.texts:
+            slots = with_twins(slots, self.engine.alphabet)
+        return Recognition(
+            slots,
+            lambda symbols, columns, to_page: hypothesis.normalised.boxes(columns, widths[symbols], to_page),
         )
-        allowed = np.r_[any(" " in text for text in examples.labels), np.ones(len(alphabet) - 1, bool)]
-        read = {
-            line: search(probabilities, language, allowed) or Decoding.empty()
-            for line, probabilities in (tried | mislabelled).items()
-        }
-        sure, right = np.concatenate(
-            [np.empty((2, 0)), *(_marked(read[line], texts[line]) for line in tried)], axis=1
-        )
-        odds = fit_odds(_log_odds(sure), right, ODDS, ODDS_SPREAD).clip([0.3, -5], 5)
-        readings = [""] * len(texts)
-        for line, decoding in read.items():
-            seen = [alphabet[symbol] for symbol in decoding.symbols]
-            readings[line] = "".join(seen[place] for place in reordering(seen))
-        refused = _calibrated(sure, odds) < MIN_CHAR_CONFIDENCE
-        arrays = nested("engine", engine.to_arrays()) | {
-            "odds": odds,
-            "drawn": examples.drawn,
-            "tried": np.isin(np.arange(len(texts)), list(tried)),
-            "misfits": np.isin(np.arange(len(texts)), list(mislabelled)),
-            "readings": np.frombuffer("".join(f"{text}\n" for text in readings).encode(), np.uint8),
-            "refused": np.array(refused.sum() / max(len(refused), 1)),
-        }
-        return cls.from_arrays(Stored(arrays), examples.names, examples.labels, options)
 
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
         return None
 
     def line_model(self, examples: Callable[[], Examples]) -> Self:
+        if self.head:
+            self.head.check()
         return self
 
     def false_accept(self, min_confidence: float) -> None:
         return None
 
-    @classmethod
-    def versions(cls, options: Options) -> list[int]:
-        return [VERSION, LineEngine.version]
-
-    def posteriors(self, geometry: LineGeometry, usual: SizePrior | None) -> Posteriors:
-        return self.engine.posteriors(geometry, usual)
-
-    def calibrated(self, probabilities: NDArray) -> NDArray:
-        """Return the probability that each character is right, given the network's own."""
-        return _calibrated(probabilities, self.odds)
-
     def summary(self, labels: list[str]) -> Summary:
-        readings = self.fitted["readings"].tobytes().decode(errors="replace").split("\n")
-        pairs = [(labels[line], readings[line]) for line in np.flatnonzero(self.fitted["tried"])]
+        record = self.record
+        pairs = [(labels[line], record.readings[line]) for line in np.flatnonzero(record.held_out)]
         counts = Counter(character for text in labels for character in characters(text) if character != " ")
+        if not self.head:
+            networks = "the built-in network"
+        elif self.head.weight < 1:
+            networks = "a vote of the built-in network and PP-OCRv6"
+        else:
+            networks = "PP-OCRv6"
         return Summary(
             dict(sorted(counts.items())),
-            "lines",
+            f"{self.engine.profile.name}, by {networks}",
             len(pairs),
             character_error(pairs),
-            float(self.fitted["refused"]) if pairs else None,
+            record.refused if pairs else None,
             None,
             character_confusions(pairs),
             [
-                Suspect(self.names[line], labels[line], readings[line])
-                for line in np.flatnonzero(self.fitted["misfits"])
+                Suspect(self.names[n], labels[n], record.readings[n])
+                for n in np.flatnonzero(record.mislabelled)
             ],
         )
 
+    @classmethod
+    def versions(cls, options: Options) -> list[int]:
+        return [VERSION]
+
     def to_arrays(self) -> dict[str, NDArray]:
-        return nested("engine", self.engine.to_arrays()) | self.fitted | {"odds": self.odds}
+        arrays = nested("engine", self.engine.to_arrays()) | nested("record", self.record.to_arrays())
+        return (
+            arrays
+            | nested("head", self.head.to_arrays() if self.head else {})
+            | {"odds": self.calibration.odds}
+        )
 
     @classmethod
     def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
-        fitted = {name: stored.take(name, np.bool_, (len(names),)) for name in ("drawn", "tried", "misfits")}
-        fitted["readings"] = stored.take("readings", np.uint8, (None,))
-        fitted["refused"] = stored.take("refused", np.float64, (), (0, 1))
-        stored.require(np.sum(fitted["readings"] == ord("\n")) == len(names), "readings")
-        alphabet = alphabet_of(labels)
-        engine = LineEngine.from_arrays(stored.under("engine"), len(alphabet))
-        natural = [labels[line] for line in np.flatnonzero(~fitted["drawn"] & ~fitted["misfits"])]
+        engine, head = LineEngine.from_arrays(stored.under("engine")), None
+        if any(map(stored.under("head").has, ("weights", "weight"))):
+            from glyphlearn.lines.head import Head
+
+            head = Head.from_arrays(stored.under("head"), engine, options.pretrained)
+        calibration = Calibration(stored.take("odds", np.float64, (2, 2), (-5, 5)))
         return cls(
             names,
-            alphabet,
-            any(" " in text for text in labels),
-            runs_leftwards("".join(labels[:100])),
-            LanguageModel.of(
-                [symbols_of(text, alphabet) for text in natural], alphabet, engine.profile, engine.widths
-            ),
+            labels,
             engine,
-            stored.take("odds", np.float64, (2,), (-5, 5)),
-            fitted,
+            head,
+            calibration,
+            LineRecord.from_arrays(stored.under("record"), len(names)),
         )
-
-
-def _calibrated(probabilities: NDArray, odds: NDArray) -> NDArray:
-    return sigmoid(odds[0] * _log_odds(probabilities) + odds[1])
-
-
-def _log_odds(probabilities: NDArray) -> NDArray:
-    return np.log((probabilities + 1e-4) / (1 - probabilities + 1e-4))
-
-
-def _marked(decoding: Decoding, text: NDArray) -> NDArray:
-    """Return (2, n): the probability of each character that was read, and whether it is right."""
-    right = np.zeros(len(decoding.symbols))
-    for block in Levenshtein.opcodes(text.tolist(), decoding.symbols.tolist()):
-        right[block.dest_start : block.dest_end] = block.tag == "equal"
-    return np.array([decoding.probabilities, right])[:, decoding.symbols != SPACE]

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.normalise import Normalisation
 
 REACH = 12.5  # pixels from a normalised line's centre that hold nearly all its strokes
 PITCH = 12.0, 16.0  # pixels for a character; within these it keeps its own proportions
+SURE_POLARITY = 4.0  # the lightness of clean print; a bright bezel can feign less
 SHORT = 20  # characters; the geometry of a shorter line may be far out
 GUESS_ERROR, LEAST_ERROR = 0.35, 0.03  # of a line's log size: from one character, and from very many
 
@@ -41,40 +43,44 @@ class SizePrior(NamedTuple):
 class Sizing(NamedTuple):
     """The rule that turns a line's geometry into its normalisation.
 
-    `down` and `across` are the scales for a line of size 1. `polarity` is 1 if most taught text was light
-    on dark, and otherwise -1.
+    `reach` is the taught lines' usual one, or 0 to take each line's own. `stretch` is the scale across over
+    the scale down. `polarity` is added to a line's lightness, to tell whether it is light on dark.
     """
 
     usual: SizePrior
-    down: float
-    across: float
+    reach: float
+    stretch: float
     polarity: float
+
+    @classmethod
+    def untaught(cls) -> Self:
+        return cls(SizePrior(2.0, 100.0), 0.0, 1.0, -1.0)
 
     @classmethod
     def of(cls, geometries: Sequence[LineGeometry], lengths: Sequence[int]) -> Self:
         """Fit the rule to the taught lines, whose `lengths` are in characters."""
         usual = SizePrior.of(geometries)
-        down = float(np.median([geometry.reach for geometry in geometries])) / REACH
+        reach = float(np.median([geometry.reach for geometry in geometries]))
         pitches = [
             (geometry.right - geometry.left) / n / usual.size_of(geometry)
             for geometry, n in zip(geometries, lengths, strict=True)
         ]
-        pitch = float(np.median(pitches))
+        pitch = float(np.median(pitches)) * REACH / reach
         polarity = 1.0 if np.median([geometry.lightness for geometry in geometries]) > 0 else -1.0
-        return cls(usual, down, pitch / float(np.clip(pitch / down, *PITCH)), polarity)
+        return cls(usual, reach, pitch / float(np.clip(pitch, *PITCH)), polarity)
+
+    def with_polarity(self, lightness: NDArray, light: NDArray[np.bool_]) -> Self:
+        """Return it with the polarity that best tells which of the taught lines are `light`."""
+        polarities = np.array([1.0, 2, 3, 5]) * (1 if light.mean() > 0.5 else -1)
+        wrong = ((lightness + polarities[:, None] > 0) != light).sum(axis=1)
+        return self._replace(polarity=float(polarities[wrong.argmin()]))
 
     def normalisation(self, geometry: LineGeometry, usual: SizePrior | None = None) -> Normalisation:
         """Return a line's likeliest normalisation. `usual` is the size prior of its page, if it has one."""
-        size = (usual or self.usual).size_of(geometry)
+        down = (usual or self.usual).size_of(geometry) * (self.reach or geometry.reach) / REACH
         return Normalisation(
-            size * self.down,
-            size * self.across,
-            geometry.lightness + self.polarity > 0,
-            geometry.length > 2.5,
+            down, down * self.stretch, geometry.lightness + self.polarity > 0, geometry.length > 2.5
         )
-
-    def pose(self, line: LineGeometry, usual: SizePrior | None = None) -> Normalisation:  # old name
-        return self.normalisation(line, usual)  # old name
 
     def changes(
         self, geometry: LineGeometry, usual: SizePrior | None, brief: bool = False
@@ -86,12 +92,12 @@ class Sizing(NamedTuple):
                 down=normalisation.down * down, across=normalisation.across * across
             )
 
+        if abs(geometry.lightness) < SURE_POLARITY:
+            yield lambda normalisation: normalisation._replace(light=not normalisation.light)
         usual = usual or self.usual
         for change in np.array([usual.size, np.log(geometry.size)]) - np.log(usual.size_of(geometry)):
-            if 0.1 < abs(change) < 2:
+            if 0.1 < abs(change) < 2 and usual.variance < 1:
                 yield scaled(np.exp(change), np.exp(change))
-        if abs(geometry.lightness) < 1.5:
-            yield lambda normalisation: normalisation._replace(light=not normalisation.light)
         if brief:
             yield from (
                 lambda normalisation: normalisation._replace(level=True),

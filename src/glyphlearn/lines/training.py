@@ -1,184 +1,230 @@
-"""Training the line engine: forced alignment, a first stage, a review of the lines, and the rest."""
+"""Fine-tuning the starter on taught lines: review and align them, train, and do so again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from glyphlearn._compute.threads import parallel_map
-from glyphlearn.lines.alignment import align
-from glyphlearn.lines.augment import AugmentationSettings, Augmenter
+from glyphlearn.lines.alphabet import Transcriptions
+from glyphlearn.lines.augment import Augmenter
 from glyphlearn.lines.engine import Hypothesis, LineEngine
 from glyphlearn.lines.features import STEP
+from glyphlearn.lines.forced_alignment import align_by_network
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.normalise import Normalisation, normalise, packed
-from glyphlearn.lines.optimiser import Workers
-from glyphlearn.lines.profile import DISPLAY, PRINT
+from glyphlearn.lines.optimiser import Optimiser, Sample, Schedule
+from glyphlearn.lines.profile import choose_profile
+from glyphlearn.lines.replay import load_replay
 from glyphlearn.lines.sizing import Sizing
+from glyphlearn.lines.starter import load_starter
+from glyphlearn.lines.template_alignment import align_by_templates
+from glyphlearn.lines.twins import TWINS
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
-WORKERS = 2  # fixed, so that the model does not depend on the number of cores
-AVERAGING_INTERVAL = 10  # steps between averagings of the workers' weights
-STEPS = 900, 3000  # the fewest and the most; between them, by the amount and variety of text
-REVIEW_AT = 0.25  # share of the steps: the network can read by then, but has not memorised wrong labels
-VALIDATE_AT = 0.65  # share of the steps, which leaves enough to learn the validation lines afterwards
-VALIDATION_ONE_IN, MAX_VALIDATION = 6, 200  # one real line in so many is held out until then
+STEPS = 60, 2000  # the fewest and the most; between them, by the amount of text and how strange it is
+BASE_STEPS, SYMBOLS_A_STEP = 110, 16  # so many steps, and one more for so many symbols of text
+STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
+PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
+SCHEDULE = Schedule(0, rate=1e-3, dropout=0.1)  # the rate doubles for a text that is wholly strange
+CLEARLY_BETTER = 0.2  # the fall in a line's error rate for which its normalisation is changed
+REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
+SURVEYED = 12  # lines, on which the starter's error rate is measured
+FOREIGN = 0.7  # above this error rate, the starter can neither align the lines nor judge their normalisation
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
-# A character that only a font shows will look different in real lines, so it gets more steps and log odds.
-FONT_ONLY_STEPS, FONT_ONLY_BIAS = 15, 1.3
-WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a line may count for less
-DISPLAY_VARIETY = 0.5  # real lines whose pitch varies this much, from 0 to 1, get the display profile
-
-
-class ValidationPosteriors(NamedTuple):
-    """Frame posteriors by line number: of the validation lines before they were trained on, and of the
-    lines that seem mislabelled.
-    """
-
-    held_out: dict[int, NDArray]
-    mislabelled: dict[int, NDArray]
+WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a photo counts for less
+# Log odds for a symbol that no real line shows, as training on the others pushes it down.
+UNTAUGHT_BIAS = 0.5
+REPLAY_SHARE = 0.25  # of the batches are the starter's words
+WELL_TAUGHT = 3  # times; a symbol that is taught as often is replayed half as much
 
 
 class Trainer:
-    """Trains a line engine on lines and their texts of symbols. Lines that are not `real` are synthetic.
+    """Trains a line engine on lines and their typed texts. Lines that are not `real` were drawn with a font.
 
-    Creating it normalises and aligns the lines, and chooses the augmentation, the profile and the number
-    of steps. `engine` improves in place as training goes on.
+    Creating it chooses the profile, the alphabet and the number of steps, and aligns the lines. `engine`
+    improves as training goes on.
     """
 
     def __init__(
         self,
         geometries: Sequence[LineGeometry],
-        texts: Sequence[NDArray],
-        alphabet: Sequence[str],
+        typed: Sequence[str],
         real: NDArray[np.bool_],
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
-        self.geometries, self.texts, self.alphabet = geometries, texts, alphabet
-        self.real, self.rng, self.progress = real, rng, progress
-        typical = np.flatnonzero(real if real.any() else ~real).tolist()
-        sizing = Sizing.of([geometries[line] for line in typical], [len(texts[line]) for line in typical])
-        if not real.any():  # the size at which a font was drawn says nothing of what will be read
-            sizing = sizing._replace(usual=sizing.usual._replace(variance=1.0))
         progress("Aligning", 0)
-        self.normalisations = _first_normalisations(sizing, geometries, texts)
-        images, cuts, pitches = self._align()
-
-        # Lines whose pitch varies come from many sources. A font says nothing of how real lines will vary.
-        spread = np.log(pitches[typical])
-        variety = np.clip(np.median(abs(spread - np.median(spread))) / 0.08 - 0.4, 0, 1) if real.any() else 1
-        self.augmentation = AugmentationSettings.between(float(variety))
-        if not real.any():  # a font draws its own points, and small print is not known to be there
+        self.geometries, self.real, self.rng, self.progress = geometries, real, rng, progress
+        self.typical = typical = np.flatnonzero(real if real.any() else ~real).tolist()
+        starter, profile = load_starter(), choose_profile([typed[line] for line in typical])
+        self.spelling = spelling = Transcriptions(typed, [*starter.alphabet, *TWINS], profile.open_alphabet)
+        sizing = Sizing.of([geometries[n] for n in typical], [len(spelling.texts[n]) for n in typical])
+        self.augmentation = profile.augmentation
+        if not real.any():  # a font draws its own points, and its size says nothing of what will be read
+            sizing = sizing._replace(usual=sizing.usual._replace(variance=1.0))
             self.augmentation = self.augmentation._replace(decimal_points=0, small_print=0)
-        self.augmenter = Augmenter(images, texts, cuts, alphabet, self.augmentation, rng)
-        symbols, widths = np.concatenate(texts), np.diff(np.concatenate(cuts))[:, 0]
-        steps = 700 + len(symbols) / 6 + variety * (1700 if real.any() else 300)
-        self.font_only = np.setdiff1d(symbols, np.concatenate([[SPACE], *(texts[line] for line in typical)]))
-        steps += FONT_ONLY_STEPS * len(self.font_only)
-        self.workers = Workers(len(alphabet) + 2, int(np.clip(steps, *STEPS)), WORKERS, rng)
-        totals, counts = (np.bincount(symbols, each, len(alphabet)) for each in (widths, None))
-        profile = PRINT if variety < DISPLAY_VARIETY or not real.any() else DISPLAY
-        self.engine = LineEngine(sizing, (totals + 1) / counts.clip(1), self.workers.network, profile)
+        network, widths = starter.adapted(spelling.alphabet + spelling.outsiders)
+        widths = widths[: len(spelling.alphabet)]
+        self.engine = LineEngine(spelling.alphabet, spelling.outsiders, sizing, widths, network, profile)
+        self.normalisations = _first_normalisations(sizing, geometries, spelling.texts)
+        self.errors = np.zeros(len(typed))
+        self.images: list[NDArray] = [np.empty(0)] * len(typed)
+        self.spans: list[NDArray] = [np.empty(0)] * len(typed)
+        self.cluster_widths = np.array([widths[symbols].sum() for symbols in spelling.spellings])
 
-    def train_briefly(self) -> LineEngine:
-        """Train for a quarter of the steps: enough to match a page's lines to its transcription."""
-        self._train(REVIEW_AT, np.ones(len(self.texts)), [])
-        return self.engine
-
-    hurry = train_briefly  # old name
-
-    def finish(self) -> tuple[LineEngine, ValidationPosteriors]:
-        """Train to the end, leaving out mislabelled lines. Return the engine and the validation
-        posteriors.
-        """
-        real = np.flatnonzero(self.real)
-        validation = self.rng.permutation(real)[
-            : min(len(real) // VALIDATION_ONE_IN, MAX_VALIDATION)
-        ].tolist()
-        self._train(REVIEW_AT, np.ones(len(self.texts)), validation)
-        errors = self._review(range(len(self.texts)), np.zeros(len(self.texts)))
-        # Lines that read far worse than the rest sit out, before they can be learnt by heart.
-        limit = max(np.median(errors), 0) + MISLABELLED_MARGIN
-        doubtful = np.flatnonzero((errors > limit) & self.real).tolist()
-        self._train(VALIDATE_AT, self._weights(errors), validation + doubtful)
-        held_out = list(
-            parallel_map(lambda line: self.engine.posteriors(self.geometries[line]).probabilities, validation)
+        strangeness = self._survey(typical[:: len(typical) // SURVEYED + 1])
+        if strangeness < FOREIGN:
+            self.review(range(len(typed)), strangeness + 2 * WELL_READ)
+        else:
+            self._align_by_templates()
+        steps = BASE_STEPS + sum(map(len, spelling.symbols)) / SYMBOLS_A_STEP
+        steps = steps * (1 + STRANGE_STEPS * strangeness**2) + PHOTO_STEPS * profile.photographed
+        schedule = SCHEDULE._replace(
+            steps=int(np.clip(steps, *STEPS)), rate=SCHEDULE.rate * (1 + strangeness)
         )
-        errors = self._review(validation + doubtful, errors)
-        mislabelled = np.flatnonzero((errors > limit) & self.real).tolist()
-        self._train(1, self._weights(errors), mislabelled)
-        self.engine.network.add_bias(self.font_only, FONT_ONLY_BIAS)
-        return self.engine, ValidationPosteriors(
-            {
-                line: probabilities
-                for line, probabilities in zip(validation, held_out, strict=True)
-                if line not in mislabelled
-            },
-            {line: self.engine.posteriors(self.geometries[line]).probabilities for line in mislabelled},
+        self.replay = self._replay() if strangeness < FOREIGN else None
+        self.optimiser = Optimiser(network, schedule, rng)
+        self.engine = replace(self.engine, network=self.optimiser.network)
+
+    def train(self, until: float, left_out: Sequence[int] = ()) -> None:
+        """Train until that share of the steps is done."""
+        # A photo that reads badly is murky. Print that does holds rare characters, and keeps its weight.
+        murkiness = (self.errors - np.median(self.errors).clip(WELL_READ)) * self.engine.profile.photographed
+        weights = np.clip(1 - 2 * murkiness, 0.3, 1)
+        weights[list(left_out)] = 1e-9  # not 0, which would leave nothing if all were left out
+        spelling, optimiser = self.spelling, self.optimiser
+        augmenter = Augmenter(
+            self.images,
+            spelling.texts,
+            self.spans,
+            spelling.clusters,
+            spelling.spellings,
+            self.engine.network.classes,
+            self.augmentation,
         )
+        distribution = augmenter.sampling_distribution(weights)
 
-    def _train(self, until: float, weights: NDArray, left_out: list[int]) -> None:
-        """Train until that share of the steps is done, sampling the lines by their `weights`."""
-        weights[left_out] = 1e-9  # not 0, which would leave nothing if all were left out
-        batch = partial(self.augmenter.batch, self.augmenter.sampling_distribution(weights))
-        while self.workers.done < until * self.workers.steps:
-            self.workers.advance(batch, AVERAGING_INTERVAL)
-            self.progress("Learning", self.workers.done / self.workers.steps)
+        def sample(rng: np.random.Generator) -> Sample:
+            replayed = self.replay and rng.random() < REPLAY_SHARE
+            return self.replay(rng) if self.replay and replayed else augmenter.sample(distribution, rng)
 
-    def _weights(self, errors: NDArray) -> NDArray:
-        """Return each line's sampling weight, given its error rate."""
-        if not self.engine.profile.downweight_hard_lines:
-            return np.ones(len(errors))
-        return np.clip(1 - 2 * (errors - WELL_READ), 0.3, 1)
+        while optimiser.done < until * optimiser.schedule.steps:
+            optimiser.step(sample)
+            self.progress("Learning", optimiser.done / optimiser.schedule.steps)
 
-    def _review(self, lines: Iterable[int], errors: NDArray) -> NDArray:
-        """Give each of `lines` the normalisation that best fits its text, and return the updated error
-        rates.
-        """
+    def review(self, lines: Iterable[int], enough: float = WELL_READ) -> None:
+        """Give each line the normalisation that best fits its text, note its error rate, and align it."""
 
-        def review(line: int) -> tuple[int, Normalisation, float]:
-            text = self.texts[line]
-
-            def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
-                error = _error(hypothesis, text)
-                return -(error * len(text) + hypothesis.doubt()[1] / 2), error < WELL_READ
-
-            changes = self.engine.sizing.changes(self.geometries[line], None)
-            first = self.engine.hypothesis(self.geometries[line], self.normalisations[line])
-            hypothesis = self.engine.best_hypothesis(self.geometries[line], first, changes, judge)
-            hypothesis = (
-                hypothesis if _error(hypothesis, text) < _error(first, text) - MISLABELLED_MARGIN else first
+        def review(line: int) -> None:
+            hypothesis, text = self._best_fit(line, enough), self.spelling.texts[line]
+            symbols, ink = self.spelling.symbols[line], hypothesis.normalised.ink
+            self.normalisations[line], self.errors[line] = (
+                hypothesis.normalisation,
+                _error(hypothesis, symbols),
             )
-            return line, hypothesis.normalisation, _error(hypothesis, text)
-
-        before, errors = self.normalisations.copy(), errors.copy()
-        for line, normalisation, error in list(parallel_map(review, lines)):
-            self.normalisations[line], errors[line] = normalisation, error
-        if self.normalisations != before:
-            images, cuts, _ = self._align()
-            self.augmenter = Augmenter(images, self.texts, cuts, self.alphabet, self.augmentation, self.rng)
-        return errors
-
-    def _align(self) -> tuple[list[NDArray], list[NDArray], NDArray]:
-        """Return the packed normalised lines, their characters' column spans, and their pitches."""
-
-        def image_of(line: int) -> tuple[NDArray, float]:
-            geometry, normalisation, count = (
-                self.geometries[line],
-                self.normalisations[line],
-                len(self.texts[line]),
+            lengths = np.array([len(self.spelling.spellings[cluster]) for cluster in text])
+            self.spans[line] = align_by_network(
+                hypothesis.posteriors, ink, symbols, lengths, self.cluster_widths[text]
             )
-            roomy = min(normalisation.across, geometry.grey.shape[1] / (2 * STEP * count))  # 2 frames each
-            normalised = normalise(geometry, normalisation._replace(across=roomy))
-            return packed(normalised.ink), (geometry.right - geometry.left) / normalised.across / count
+            self.images[line] = packed(ink)
 
-        images, pitches = zip(*parallel_map(image_of, range(len(self.geometries))), strict=True)
-        return list(images), *align(images, self.texts, np.maximum(pitches, STEP), len(self.alphabet))
+        list(parallel_map(review, lines))
+        self._learn_layout()
+
+    def mislabelled(self) -> list[int]:
+        """Return the real lines that read far worse than the rest at their last review."""
+        limit = max(np.median(self.errors), 0) + MISLABELLED_MARGIN
+        return np.flatnonzero((self.errors > limit) & self.real).tolist()
+
+    def favour_untaught(self, lines: Iterable[int]) -> LineEngine:
+        """Return a copy of the engine that makes up for the symbols that these lines lack."""
+        network = self.engine.network
+        shown = np.concatenate([[SPACE], *(self.spelling.symbols[line] for line in lines)])
+        output = network.layers[-1].copy()
+        output[-1, np.setdiff1d(np.arange(len(self.engine.alphabet)), shown)] += UNTAUGHT_BIAS
+        return replace(self.engine, network=network.with_output(output))
+
+    def _replay(self) -> Callable[[np.random.Generator], Sample] | None:
+        """Return a sampler of the starter's words of this profile, mostly around symbols that are hardly taught."""
+        engine, replay = self.engine, load_replay()
+        classes = engine.alphabet + engine.outsiders
+        places = {symbol: place for place, symbol in enumerate(classes)}
+        fitting = np.flatnonzero(replay.photographed == engine.profile.photographed).tolist()
+        replay = replay.only([word for word in fitting if places.keys() >= set(replay.texts[word])])
+        if not replay.texts:
+            return None
+        texts = [np.array([places[symbol] for symbol in text]) for text in replay.texts]
+        settings = self.augmentation._replace(decimal_points=0, small_print=0, flipped=0, rarity=0)
+        spellings = [[place] for place in range(len(classes))]
+        augmenter = Augmenter(
+            replay.images, texts, replay.spans, classes, spellings, len(classes) + 2, settings
+        )
+        counts = np.bincount(np.concatenate(self.spelling.symbols), minlength=len(classes))
+        need = np.append(1 / (1 + counts / WELL_TAUGHT), 0)
+        need[SPACE] = 0
+        return partial(augmenter.sample, augmenter.sampling_distribution(np.ones(len(texts)), need))
+
+    def _survey(self, lines: list[int]) -> float:
+        """Return the starter's median error rate on some lines, each in the polarity that suits it."""
+
+        def error(line: int) -> float:
+            return _error(self._best_fit(line, FOREIGN / 2, changes=2), self.spelling.symbols[line])
+
+        return float(np.median(list(parallel_map(error, lines))).clip(0, 1))
+
+    def _best_fit(self, line: int, enough: float, changes: int | None = None) -> Hypothesis:
+        """Search for the normalisation under which a line reads most like its text."""
+        geometry, symbols = self.geometries[line], self.spelling.symbols[line]
+
+        def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
+            error = _error(hypothesis, symbols)
+            return -(error * len(symbols) + hypothesis.doubt()[1] / 2), error < enough
+
+        first = self.engine.hypothesis(geometry, self._roomy(line))
+        tried = list(self.engine.sizing.changes(geometry, None))[:changes]
+        best = self.engine.best_hypothesis(geometry, first, tried, judge)
+        better = _error(best, symbols) < _error(first, symbols) - CLEARLY_BETTER
+        return best if better and len(best.posteriors) >= 2 * len(symbols) else first
+
+    def _roomy(self, line: int) -> Normalisation:
+        """Return a line's normalisation, widened if need be to two frames for each symbol."""
+        most = self.geometries[line].grey.shape[1] / (2 * STEP * len(self.spelling.symbols[line]))
+        return self.normalisations[line]._replace(across=min(self.normalisations[line].across, most))
+
+    def _align_by_templates(self) -> None:
+        def image_of(line: int) -> float:
+            geometry = self.geometries[line]
+            normalised = normalise(geometry, self._roomy(line))
+            self.images[line] = packed(normalised.ink)
+            return (geometry.right - geometry.left) / normalised.across / len(self.spelling.texts[line])
+
+        pitches = np.maximum(list(parallel_map(image_of, range(len(self.images)))), STEP)
+        self.spans = align_by_templates(
+            self.images, self.spelling.texts, pitches, len(self.spelling.clusters)
+        )
+        self._learn_layout()
+
+    def _learn_layout(self) -> None:
+        """Take the widths and the usual polarity from the lines as they are now aligned."""
+        clusters, spans = np.concatenate(self.spelling.texts), np.concatenate(self.spans)
+        totals, counts = (
+            np.bincount(clusters, each, len(self.cluster_widths)) for each in (np.diff(spans)[:, 0], None)
+        )
+        self.cluster_widths = np.maximum((totals + self.cluster_widths) / (counts + 1), 2)
+        widths = self.engine.widths.copy()
+        for symbols, width in zip(self.spelling.spellings, self.cluster_widths, strict=True):
+            if len(symbols) == 1:
+                widths[symbols] = width
+        lightness = np.array([self.geometries[line].lightness for line in self.typical])
+        light = np.array([self.normalisations[line].light for line in self.typical])
+        self.engine = replace(
+            self.engine, widths=widths, sizing=self.engine.sizing.with_polarity(lightness, light)
+        )
 
 
 def _first_normalisations(
@@ -186,23 +232,18 @@ def _first_normalisations(
 ) -> list[Normalisation]:
     """Return a normalisation for each line, using its transcription to correct a misjudged size."""
     # A line of dashes seems tiny. The usual size and its text's length are two more votes on its size.
-    pitches = [
-        (geometry.right - geometry.left) / len(text) for geometry, text in zip(geometries, texts, strict=True)
-    ]
-    votes = np.log([(geometry.size, 1.0, pitch) for geometry, pitch in zip(geometries, pitches, strict=True)])
+    pitches = [(line.right - line.left) / len(text) for line, text in zip(geometries, texts, strict=True)]
+    votes = np.log([(line.size, 1.0, pitch) for line, pitch in zip(geometries, pitches, strict=True)])
     votes += np.median(votes[:, :1] - votes, axis=0)
     sizes = np.exp(np.where(abs(votes[:, 0] - votes[:, 2]) > 0.5, np.median(votes, axis=1), votes[:, 0]))
     return [
-        sizing.normalisation(geometry._replace(size=size))
-        for geometry, size in zip(geometries, sizes, strict=True)
+        sizing.normalisation(line._replace(size=size)) for line, size in zip(geometries, sizes, strict=True)
     ]
 
 
 def _error(hypothesis: Hypothesis, text: NDArray) -> float:
-    """Return a lenient character error rate: spaces are ignored, one error is free, and unclear ones count
-    half.
-    """
-    inked = hypothesis.symbols != SPACE
-    apart = Levenshtein.distance(hypothesis.symbols[inked].tolist(), text[text != SPACE].tolist())
-    unclear = (hypothesis.peaks < 0.7) | (hypothesis.symbols == hypothesis.probabilities.shape[1] - 2)
-    return float(apart - np.sum(unclear & inked) / 2 - 1) / (np.count_nonzero(text) + 1)
+    """Return a lenient error rate: spaces are ignored, one error is free, and unclear ones count for less."""
+    symbols, peaks = hypothesis.characters()
+    apart = Levenshtein.distance(symbols.tolist(), text[text != SPACE].tolist())
+    unclear = (peaks < 0.7) | (symbols == hypothesis.slots.probabilities.shape[1] - 2)
+    return float(apart - min(unclear.sum(), apart) / 4 - 1) / (np.count_nonzero(text) + 1)

@@ -93,5 +93,8 @@ def _checked(read: BatchReader, expected: str, pictures: ImageBatch) -> list[Res
 
 def _could_be(text: str, expected: str) -> bool:
     """Whether they agree wherever a character was not refused."""
-    found, wanted = characters(text), characters(expected)
-    return len(found) == len(wanted) and all(a in (b, REFUSED) for a, b in zip(found, wanted, strict=True))
+    wanted, reached = characters(expected), {0}
+    for found in characters(text):  # a refusal may also stand where nothing turns out to be missing
+        onward = {n + 1 for n in reached if n < len(wanted) and found in (wanted[n], REFUSED)}
+        reached = onward | reached if found == REFUSED else onward
+    return len(wanted) in reached

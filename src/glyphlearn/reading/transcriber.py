@@ -11,9 +11,10 @@ from glyphlearn.glyphs.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
 from glyphlearn.images.foreground import ForegroundMaps, to_grey
 from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
 from glyphlearn.images.load import Picture, load_pages
-from glyphlearn.lines.decoder import Decoder, line_of, word_of
+from glyphlearn.lines.decoder import Decoder, line_of
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
+from glyphlearn.lines.words import word_of
 from glyphlearn.registry import BatchReader
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
 from glyphlearn.segmentation.box_borders import without_border
@@ -36,7 +37,7 @@ _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", 
 
 def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result:
     """Read a line or a page. Where the segmentation cannot tell which, the better reading stands."""
-    found = segment(picture, layout, right_to_left=decoder.model.leftwards)
+    found = segment(picture, layout, right_to_left=decoder.model.right_to_left)
     lines = [] if found.is_line else _read_page(decoder, found.lines, picture.size)
     if lines and found.is_page(len(lines)):
         return _result(lines, picture.size)
@@ -79,7 +80,7 @@ def read_glyph_region(read: BatchReader, crop: Crop, size: Size) -> Line | None:
     if result.guess is None:
         return None
     char = Char(result.text or REFUSED, result.guess, result.confidence, _box(crop, size))
-    return line_of([word_of([char])], result.status, result.confidence)
+    return line_of([word_of([char], result.confidence)], result.status, result.confidence)
 
 
 def _read_alone(decoder: Decoder, crop: Crop, size: Size) -> tuple[Line | None, int]:

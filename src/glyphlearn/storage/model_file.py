@@ -20,7 +20,7 @@ FileState = tuple[Path, tuple[int, int] | None]
 class ModelFile:
     """An opened model file. Reading needs only its `recogniser`, so `examples` stay packed till wanted."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, pretrained: str | None = None) -> None:
         self.path = path
         with naming(path, ModelError):
             archive = container.Archive(Path(path))
@@ -36,7 +36,11 @@ class ModelFile:
                     and seed >= 0
                     and all(isinstance(t, str) for t in names + labels)
                 ):
-                    self.options, self.names, self.labels = Options(method, seed, layout), names, labels
+                    self.options, self.names, self.labels = (
+                        Options(method, seed, layout, pretrained),
+                        names,
+                        labels,
+                    )
                 case _:
                     raise ModelError("the model is damaged (its manifest is malformed)")
             if not set(labels) - {UNKNOWN} or not all(label.strip() for label in labels):

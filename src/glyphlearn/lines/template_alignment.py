@@ -25,9 +25,9 @@ GAP_COST, STRAY_COST = 0.7, 0.7  # of a frame of background inside a word, and o
 LEEWAY = 200  # frames that a character may lie from where even spacing puts it
 
 
-def align(
+def align_by_templates(
     images: Sequence[NDArray], texts: Sequence[NDArray], pitches: NDArray, count: int
-) -> tuple[list[NDArray], NDArray]:
+) -> list[NDArray]:
     """Return the (characters, 2) start and stop columns for each line, and each line's pitch in pixels.
 
     `images` are packed normalised lines, `pitches` are first guesses, and `count` is the size of the
@@ -74,7 +74,7 @@ def align(
             np.bincount(symbols, None, count) + 1
         )
         log_widths, pitches = log_widths - log_widths[symbols[inked]].mean(), np.exp(log_pitches)
-    return [STEP * span for span in cuts], STEP * pitches
+    return [STEP * span for span in cuts]
 
 
 @kernel

@@ -1,0 +1,148 @@
+"""Teaching lines from end to end: train both networks, and let held-out lines weigh and calibrate them."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from glyphlearn._compute.threads import parallel_map, serial_libraries
+from glyphlearn.datasets.examples import MAX_LABELS, Examples
+from glyphlearn.errors import SourceError
+from glyphlearn.images.foreground import to_grey
+from glyphlearn.lines.confidence import Calibration, Decoding
+from glyphlearn.lines.decoder import decode
+from glyphlearn.lines.engine import LineEngine
+from glyphlearn.lines.geometry import find_geometry
+from glyphlearn.lines.head import Head
+from glyphlearn.lines.head_training import HeadTrainer
+from glyphlearn.lines.language_model import LanguageModel
+from glyphlearn.lines.training import REVIEW_AT, Trainer
+from glyphlearn.lines.validation import LineRecord, hold_out
+from glyphlearn.lines.words import words_of
+from glyphlearn.pretrained.recogniser import Backbone
+from glyphlearn.pretrained.source import PretrainedUnavailable
+from glyphlearn.progress import Progress
+from glyphlearn.registry import Options
+
+VALIDATE_AT = 0.65  # share of the steps, which leaves enough to learn the held-out lines afterwards
+KNOWN_SHARE = 0.5  # of the taught letters and digits, which PP-OCRv6 must know to be worth its time
+# The pretrained network's share of the vote, and the errors on held-out lines that choosing it must save.
+VOTES = {0.5: 0.0, 0.7: 0.5, 0.3: 0.5, 1.0: 2.5, 0.0: 1.5}
+
+logger = logging.getLogger("glyphlearn")
+
+
+def fit_lines(
+    examples: Examples, options: Options, progress: Progress
+) -> tuple[LineEngine, Head | None, Calibration, LineRecord]:
+    """Return the parts of a line recogniser."""
+    typed = examples.labels
+    if options.method != "auto":
+        raise SourceError(f"the method {options.method} learns glyphs, not lines")
+    if not typed:
+        raise SourceError("there is nothing to teach: no readable line has a text")
+    if (count := len(set("".join(typed)))) > MAX_LABELS:
+        raise SourceError(f"there are {count:,} different characters; the limit is {MAX_LABELS:,}")
+    backbone = _backbone(options.pretrained, "".join(typed), progress)
+    rng, head_rng = np.random.default_rng(options.seed).spawn(2)
+    with serial_libraries:
+        pixels = (to_grey(examples.pictures.picture(line).pixels) for line in range(len(typed)))
+        trainer = Trainer(list(parallel_map(find_geometry, pixels)), typed, ~examples.drawn, rng, progress)
+        validation, held = hold_out(typed, ~examples.drawn, rng)
+        trainer.train(REVIEW_AT, held)
+        trainer.review(range(len(typed)))
+        # Lines that read far worse than the rest sit out, before they can be learnt by heart.
+        held = sorted({*held, *trainer.mislabelled()})
+        trainer.train(VALIDATE_AT, held)
+        trainer.review(held)
+        mislabelled, head = trainer.mislabelled(), None
+        if backbone:
+            head_trainer = HeadTrainer(backbone, trainer, head_rng, progress)
+            head_trainer.train(VALIDATE_AT, held)
+            head = head_trainer.head
+        validation = [line for line in validation if line not in mislabelled]
+        head, calibration, record = _validate(trainer, head, typed, validation, mislabelled, held)
+        trainer.train(1, mislabelled)
+        if head:
+            head_trainer.train(1, mislabelled)
+    return trainer.favour_untaught(np.setdiff1d(trainer.typical, mislabelled)), head, calibration, record
+
+
+def _backbone(setting: str | None, text: str, progress: Progress) -> Backbone | None:
+    """Return PP-OCRv6 if it can be had and knows the script. If it cannot be had, say so."""
+    try:
+        backbone = Backbone(setting).load(progress)
+    except PretrainedUnavailable as error:
+        if error.reason != "off":
+            level = logging.INFO if error.reason == "not installed" else logging.WARNING
+            logger.log(level, "Teaching the built-in network alone: %s", error)
+        return None
+    known = set(backbone.characters)
+    letters = [character in known for character in text if character.isalnum()]
+    return backbone if sum(letters) >= KNOWN_SHARE * len(letters) else None
+
+
+def _validate(
+    trainer: Trainer,
+    head: Head | None,
+    typed: list[str],
+    validation: list[int],
+    mislabelled: list[int],
+    held: list[int],
+) -> tuple[Head | None, Calibration, LineRecord]:
+    """Read the held-out lines. Return the head with its best weight or None, the calibration and the record."""
+    spelling, taught = trainer.spelling, np.setdiff1d(np.flatnonzero(trainer.real), held)
+    engine = trainer.favour_untaught(np.setdiff1d(trainer.typical, held))
+    alphabet, spaces = engine.alphabet + (head.extras if head else []), any(" " in text for text in typed)
+    language = LanguageModel.of(
+        [spelling.symbols[line] for line in taught], alphabet, engine.profile, engine.widths
+    )
+
+    def read(line: int) -> dict[float, Decoding]:
+        hypothesis = engine.read(geometry := trainer.geometries[line])
+        if not head:
+            return {0.0: decode(hypothesis.slots, language, spaces)}
+        doubts, whole = (
+            head.opinions(geometry, hypothesis, doubt) for doubt in (engine.profile.doubt, np.inf)
+        )
+        return {
+            weight: decode(
+                head.revised(hypothesis.slots, doubts if weight < 1 else whole, weight), language, spaces
+            )
+            for weight in VOTES
+        }
+
+    lines = validation + mislabelled
+    readings = dict(zip(lines, parallel_map(read, lines), strict=True))
+
+    def errors(weight: float) -> float:
+        return VOTES[weight] + sum(
+            Levenshtein.distance(
+                readings[line][weight].with_spaces().tolist(), spelling.symbols[line].tolist()
+            )
+            for line in validation
+        )
+
+    weight = min(VOTES, key=errors) if head else 0.0
+    tried = [readings[line][weight] for line in validation]
+    calibration = Calibration.fit(tried, [spelling.symbols[line] for line in validation], engine.profile.odds)
+    words = {
+        line: words_of(
+            readings[line][weight],
+            alphabet,
+            spelling.right_to_left,
+            calibration,
+            engine.profile.min_confidence,
+        )
+        for line in lines
+    }
+    refused = [word.text != word.guess for line in validation for word in words[line]]
+    record = LineRecord(
+        ~trainer.real,
+        np.isin(np.arange(len(typed)), validation),
+        np.isin(np.arange(len(typed)), mislabelled),
+        [" ".join(word.guess for word in words.get(line, ())) for line in range(len(typed))],
+        sum(refused) / max(len(refused), 1),
+    )
+    return replace(head, weight=weight) if head and weight else None, calibration, record

@@ -1,0 +1,198 @@
+"""A taught head on the frozen PP-OCRv6 recogniser, which votes where the built-in network is in doubt.
+
+The head's logits are added to the stock ones, and start at zero, so it learns only the corrections.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn._compute.logistic import softmax
+from glyphlearn.errors import ModelError
+from glyphlearn.lines.alphabet import base_of
+from glyphlearn.lines.confusion import ConfusionNetwork, merged, vote
+from glyphlearn.lines.engine import Hypothesis, LineEngine
+from glyphlearn.lines.geometry import LineGeometry, quantiles
+from glyphlearn.lines.network import Architecture, Network
+from glyphlearn.lines.normalise import MARGIN, Normalisation
+from glyphlearn.pretrained.recogniser import CONTEXT_SIZE, FRAME_WIDTH, HEIGHT, LOCAL_SIZE, Backbone
+from glyphlearn.stored import Stored, as_array
+
+ARCHITECTURE = Architecture(
+    LOCAL_SIZE + CONTEXT_SIZE, stride=1, stem_taps=3, width=96, blocks=1, taps=5, embedding=128
+)
+ZOOM = 1.4  # the backbone's pixels along the line for each normalised one, which gives a character 17 to 22
+REACH = (
+    17,
+    24,
+)  # normalised pixels that it sees above and below the centre: of a long line, and of a short one
+SHORT = 15  # characters; a shorter line is taken as it lies, as its measured slope is not to be trusted
+CONTEXT = 30  # normalised pixels that it sees on each side of a doubt
+STRANGER = -4.0  # the logit of a symbol that the backbone lacks, relative to its base letter or to the blank
+
+
+def line_image(
+    geometry: LineGeometry, normalisation: Normalisation, rng: np.random.Generator | None = None
+) -> NDArray[np.uint8]:
+    """Return a line as the backbone takes it, with its contrast stretched. With `rng`, it is distorted."""
+    grey, short = geometry.grey, geometry.length < SHORT
+    middle, reach = geometry.centre.mean(), REACH[short] * normalisation.down
+    middle = len(grey) / 2 if normalisation.level else middle
+    top, bottom = max(middle - reach, 0), min(middle + reach, len(grey))
+    wide, high, lift, shear, tone, blur = rng.uniform(-1, 1, 6) if rng else np.zeros(6)
+    width = int(np.clip(grey.shape[1] / normalisation.across * ZOOM * np.exp(0.15 * wide), 2, 32_000))
+    scale = HEIGHT / max(bottom - top, 1) * np.exp(0.12 * high)
+    height = int(np.clip(len(grey) * scale, 2, 20 * HEIGHT))
+    image = cv2.resize(
+        grey, (width, height), interpolation=cv2.INTER_AREA if width * height < grey.size else cv2.INTER_CUBIC
+    )
+    columns, rows = (
+        np.arange(width, dtype=np.float32),
+        np.arange(HEIGHT, dtype=np.float32)[:, None] - HEIGHT / 2,
+    )
+    bend = np.interp(
+        columns, np.linspace(0, width, len(geometry.centre)), geometry.centre - geometry.centre.mean()
+    )
+    centre = ((top + bottom) / 2 + bend * (not short)) * height / len(grey) + 2.5 * lift
+    across, down = columns + np.float32(0.12 * shear) * rows, centre.astype(np.float32) + rows
+    image = cv2.remap(image, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, quantiles(image, 0.5))
+    # The tones come from the text's own rows and columns, which leaves out a bezel.
+    left, right = (np.array([geometry.left, geometry.right]) * width / grey.shape[1]).astype(int)
+    low, high = quantiles(image[HEIGHT // 4 : -HEIGHT // 4, min(left, width - 1) : right + 1], 0.02, 0.98)
+    levels = (image.astype(np.float32) - low) / max(high - low, 8)
+    if rng:
+        levels = cv2.GaussianBlur(levels, (5, 5), 0.3 + max(blur, 0)) + rng.normal(
+            0, 0.04 * rng.random(), image.shape
+        )
+    return (255 * (0.08 + 0.84 * levels).clip(0, 1) ** np.exp(0.4 * tone)).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Head:
+    """The `network` has the built-in engine's `classes`, a reject class and a blank. It takes the backbone's
+    features less `scaling[0]` and over `scaling[1]`.
+
+    `extras` are further characters of a large script, which only the backbone reads. They come after the first
+    `symbols` classes. `weight` is its share of the vote, and `fingerprint` that of the weights it was taught on.
+    """
+
+    backbone: Backbone
+    classes: list[str]
+    symbols: int
+    extras: list[str]
+    scaling: NDArray
+    network: Network
+    fingerprint: str
+    weight: float = 0.5
+
+    def check(self) -> None:
+        """Load the backbone, and raise if it cannot be had or is not the one that was taught with."""
+        if self.backbone.load().fingerprint != self.fingerprint:
+            raise ModelError(
+                "the model was taught with other weights of PP-OCRv6 than these; get the same ones, "
+                "or reteach it: glyphlearn teach --update -o MODEL",
+                self.backbone.setting,
+            )
+
+    @cached_property
+    def _stock_layer(self) -> NDArray:
+        """The backbone's output layer with its bias, cut down to the classes and then the extras."""
+        backbone = self.backbone
+        places = {character: place for place, character in enumerate(backbone.characters)}
+        wanted = [*self.classes, "\0", "", *self.extras]
+        columns = [places.get(symbol, places.get(base_of(symbol) if symbol else "", 0)) for symbol in wanted]
+        layer = np.vstack([backbone.output_weights[:, columns], backbone.output_bias[columns]])
+        layer[-1] += [
+            STRANGER * (1 + 2 * (column == 0)) * (symbol not in places)
+            for symbol, column in zip(wanted, columns, strict=True)
+        ]
+        return layer
+
+    def inputs(self, features: NDArray, extras: bool) -> tuple[NDArray, NDArray]:
+        """Return the head's input and the stock logits, for (frames, features) of the backbone."""
+        layer = self._stock_layer[:, : None if extras else self.network.classes]
+        return (features - self.scaling[0]) / self.scaling[1], features[:, LOCAL_SIZE:] @ layer[:-1] + layer[
+            -1
+        ]
+
+    def read(self, image: NDArray[np.uint8], left: float, step: float) -> ConfusionNetwork:
+        """Read a `line_image`, or a part whose first frame starts at the column `left`, with `step` for each."""
+        frames, logits = self.inputs(np.hstack(self.backbone(image)), extras=True)
+        count = self.network.classes
+        logits[:, :count] += self.network(frames)
+        logits = np.hstack([logits[:, : self.symbols], logits[:, count:], logits[:, self.symbols : count]])
+        return ConfusionNetwork.from_frames(
+            softmax(logits), self.symbols + len(self.extras), left + step / 2, step
+        )
+
+    def opinions(
+        self, geometry: LineGeometry, hypothesis: Hypothesis, doubt: float
+    ) -> list[tuple[float, float, ConfusionNetwork]]:
+        """Read the stretches in which a slot is less certain than `doubt`. Return each one's ends and slots."""
+        slots, width = hypothesis.slots, hypothesis.normalised.ink.shape[1] - 2 * MARGIN
+        places, _ = slots.best_path()
+        doubts = slots.columns[slots.certainty() < doubt]
+        if len(places) and not len(doubts):
+            return []
+        image = line_image(geometry, hypothesis.normalisation)
+        zoom = image.shape[1] / width
+        if len(places) < SHORT or len(doubts) > len(places) / 3:
+            return [(-np.inf, np.inf, self.read(image, MARGIN, FRAME_WIDTH / zoom))]
+        # A stretch ends midway between two characters, so that both networks agree on what is inside it.
+        centres = slots.columns[places]
+        ends, opinions = np.r_[-np.inf, (centres[1:] + centres[:-1]) / 2, np.inf], []
+        for group in np.split(doubts, np.flatnonzero(np.diff(doubts) > 2.5 * CONTEXT) + 1):
+            left, right = ends[
+                np.searchsorted(ends, [group[0] - CONTEXT / 4, group[-1] + CONTEXT / 4]) - [1, 0]
+            ]
+            start, stop = (
+                ((np.array([group[0] - CONTEXT, group[-1] + CONTEXT]) - MARGIN) * zoom)
+                .astype(int)
+                .clip([0, 1], [image.shape[1] - 1, None])
+            )
+            read = self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
+            opinions.append((max(left, group[0] - CONTEXT / 2), min(right, group[-1] + CONTEXT / 2), read))
+        return opinions
+
+    def revised(
+        self, slots: ConfusionNetwork, opinions: list[tuple[float, float, ConfusionNetwork]], weight: float
+    ) -> ConfusionNetwork:
+        """Return the built-in network's slots, with those in each stretch replaced by a vote of this `weight`."""
+        slots = slots.widened(self.symbols + len(self.extras))
+        for left, right, read in opinions:
+            near = (slots.columns > left - CONTEXT) & (slots.columns < right + CONTEXT)
+            voted = vote(slots.within(near), read, weight)
+            outside = (slots.columns <= left) | (slots.columns >= right)
+            slots = merged(
+                slots.within(outside), voted.within((voted.columns > left) & (voted.columns < right))
+            )
+        return slots
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        texts = {"extras": as_array("".join(self.extras)), "fingerprint": as_array(self.fingerprint)}
+        return texts | {
+            "scaling": self.scaling,
+            "weights": self.network.weights,
+            "weight": np.array(self.weight),
+        }
+
+    @classmethod
+    def from_arrays(cls, stored: Stored, engine: LineEngine, setting: str | None) -> Self:
+        count = engine.network.classes
+        scaling = stored.take("scaling", np.float32, (2, ARCHITECTURE.inputs), (-1e4, 1e4))
+        stored.require(scaling[1].min() > 0, "scaling")
+        weights = stored.take("weights", np.float32, (ARCHITECTURE.weight_count(count),), (-100, 100))
+        return cls(
+            Backbone(setting),
+            engine.alphabet + engine.outsiders,
+            len(engine.alphabet),
+            list(stored.text("extras")),
+            scaling,
+            Network(ARCHITECTURE, count, weights),
+            stored.text("fingerprint"),
+            float(stored.take("weight", np.float64, (), (0, 1))),
+        )
