@@ -103,9 +103,6 @@ def normalise(geometry: LineGeometry, normalisation: Normalisation) -> Normalise
     )
 
 
-straighten = normalise  # old name
-
-
 @kernel
 def _sharpest_slant(gradients: NDArray) -> float:
     """Return the shear under which the horizontal gradients gather in the fewest columns.

@@ -39,7 +39,7 @@ class Starter(NamedTuple):
         places = {symbol: place for place, symbol in enumerate(self.alphabet)}
         places |= {twin: places[shape] for twin, shape in TWINS.items()}
         columns = np.array([places.get(symbol, places.get(base_of(symbol)) or -1) for symbol in symbols])
-        widths = np.append(self.widths, np.median(self.widths))[columns]
+        widths = np.append(self.widths, np.median(self.widths))[columns].clip(1)
         widths[[unicodedata.category(symbol) in ("Mn", "Me", "Cf") for symbol in symbols]] = 1
         output = output[:, [*columns, -3, -2]]
         output[-1, :-2] -= (columns >= 0) * np.array([symbol not in places for symbol in symbols])
