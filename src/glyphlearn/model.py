@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from glyphlearn.datasets.examples import Examples, OnError
 from glyphlearn.datasets.listing import FilePath, Listing
+from glyphlearn.datasets.readings import looks_like_readings
 from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.summary import Summary
@@ -23,6 +25,7 @@ from glyphlearn.registry import METHODS, RECOGNISERS, Options, Recogniser
 from glyphlearn.results import UNKNOWN, Result
 from glyphlearn.storage import model_file as storage
 from glyphlearn.storage.model_file import ModelFile
+from glyphlearn.storage.update_log import UpdateLog
 from glyphlearn.teaching import gather_examples
 
 if TYPE_CHECKING:
@@ -33,16 +36,35 @@ __all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation",
 STARTER = "starter"
 
 logger = logging.getLogger("glyphlearn")
+_reteaching = threading.Lock()
 
 
 class Model:
     """Taught examples, and what was learnt from them. Get one from `teach` or `load`."""
 
-    def __init__(self, examples: Examples | ModelFile, options: Options, recogniser: Recogniser) -> None:
-        self._examples, self._options, self._recogniser = examples, options, recogniser
-        self._forgotten: frozenset[bytes] = frozenset()
+    def __init__(
+        self, examples: Examples | ModelFile, options: Options, recogniser: Recogniser | None
+    ) -> None:
+        self._examples, self._options, self._fitted = examples, options, recogniser
+        self._log = UpdateLog()
         self._lines: LineModel | None = None
         self._replaceable: storage.FileState | None = None  # a file known to hold no other examples
+
+    @property
+    def _recogniser(self) -> Recogniser:
+        """A file from another version is retaught when it is first needed, which for `update` is never."""
+        if self._fitted is None:
+            with _reteaching:
+                self._fitted = self._fitted or self._retaught()
+        return self._fitted
+
+    def _retaught(self) -> Recogniser:
+        logger.warning(
+            "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
+            "To keep the result, run: glyphlearn teach --update -o MODEL",
+            next(iter(self._log.stored)),
+        )
+        return _fit(self._unpacked(), replace(self._options, pretrained="off"), silent)
 
     def __repr__(self) -> str:
         return (
@@ -81,7 +103,7 @@ class Model:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
         `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
-        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.8 for a character
+        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.8 for a word
         of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.
@@ -120,22 +142,25 @@ class Model:
     def test(
         self, source: Any, labels: Iterable[object] | None = None, **options: Unpack[ReadingOptions]
     ) -> Evaluation | TextEvaluation:
-        """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused."""
+        """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused.
+
+        The lines that ALTO or PAGE files mark are cut out, unless `layout` is "page".
+        """
         listing = Listing.of(source, labels, options.get("layout"), self.layout)
         least = self._recogniser.min_confidence if (given := options.get("min_confidence")) is None else given
         if listing.layout == "glyph":
-            return testing.of_glyphs(
-                listing, self._reader(options), set(self.labels), least, self._recogniser.false_accept
-            )
+            reader, false_accept = self._reader(options), self._recogniser.false_accept
+            return testing.of_glyphs(listing, reader, self._unpacked(), set(self.labels), least, false_accept)
         layout = options.get("layout") or testing.layout_of(listing, self.layout)
-        return testing.of_text(listing, self._reader(options | {"layout": layout}), least)
+        lines = self._unpacked() if self.layout == "line" else Examples.none()
+        return testing.of_text(listing, self._reader(options | {"layout": layout}), lines, least)
 
     def update(
         self,
         source: Any = None,
         labels: Iterable[object] | None = None,
         *,
-        forget: Iterable[str] | str = (),
+        forget: Iterable[object] | object = (),
         layout: str | None = None,
         font: FilePath | None = None,
         chars: str = "",
@@ -161,26 +186,31 @@ class Model:
                 f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
             )
         old = self._unpacked()
-        dropped = old.named([forget] if isinstance(forget, str) else forget)
-        examples = old.only(~dropped).updated(gather_examples(listing, font, chars, old, on_error, progress))
-        self._recogniser = _fit(examples, options, progress)
+        dropped = old.named(
+            forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
+        )
+        new = gather_examples(listing, font, chars, old, on_error, progress)
+        examples = old.only(~dropped).updated(new)
+        self._fitted = _fit(examples, options, progress)
         self._examples, self._options = examples, options
         self._lines = self._replaceable = None
-        self._forgotten = self._forgotten.union(old.only(dropped).fingerprints())
+        self._log = self._log.after(new, old.only(dropped))
         return self
 
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Write the model, with its examples, to one file.
 
-        A file that is not a model is never replaced. A model is, if none of its examples would be lost
-        other than those that this one was told to forget, or with `force`.
+        A file that is not a model is never replaced. Without `force`, nor is a model that would lose examples
+        other than those that this one was told to forget, or whose later changes would be undone.
         """
         examples = self._unpacked()
         if not len(examples):
             raise ModelError("the starter has no examples to save; it comes with glyphlearn", path)
-        if not force and storage.file_state(path) != self._replaceable:
-            storage.check_nothing_lost(path, examples, self._forgotten)
-        storage.write(path, examples, self._options, self._recogniser)
+        recogniser, state = self._recogniser, None if force else storage.file_state(path)
+        if state and state != self._replaceable:
+            self._log.check_replaceable(path, examples)
+        storage.write(path, examples, self._options, recogniser, state)
+        self._log = self._log.stored_in(path)
 
     def _unpacked(self) -> Examples:
         if isinstance(self._examples, ModelFile):
@@ -188,7 +218,7 @@ class Model:
         return self._examples
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_examples": self._unpacked()}
+        return vars(self) | {"_examples": self._unpacked(), "_fitted": self._recogniser}
 
 
 def teach(
@@ -218,11 +248,17 @@ def teach(
     """
     listing = Listing.of(source, labels, layout)
     options = _checked(method, seed, listing.layout, pretrained)
+    if listing.assumed and listing.layout == "glyph" and looks_like_readings(listing):
+        raise SourceError(
+            f"the labels, such as {listing.labels[0]!r}, look like the text in the images. To learn to read "
+            'such text, use --layout line (layout="line"); if they name classes, use --layout glyph',
+            _first_source(source) if labels is None else None,
+        )
     examples = gather_examples(listing, font, chars, None, on_error, progress)
     replaceable = None
     if replacing is not None:
         replaceable = storage.file_state(replacing)
-        storage.check_nothing_lost(replacing, examples)
+        UpdateLog().check_replaceable(replacing, examples)
     model = Model(examples, options, _fit(examples, options, progress))
     model._replaceable = replaceable
     return model
@@ -232,7 +268,7 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
     """Open a model file or, for "starter" where no file has that name, the shipped network.
 
     `pretrained` is as for `teach`. A model that another version of the engine fitted is retaught from its
-    examples, with no pretrained network.
+    examples when it is first used, with no pretrained network.
     """
     if os.fspath(path) == STARTER and not Path(path).is_file():
         from glyphlearn.lines.recogniser import LineRecogniser
@@ -241,15 +277,17 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
             Examples.none(), Options(layout="line", pretrained=_setting(pretrained)), LineRecogniser.starter()
         )
     file = ModelFile(path, _setting(pretrained))
-    if not file.stale:
-        return Model(file, file.options, file.recogniser())
-    logger.warning(
-        "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
-        "To keep the result, run: glyphlearn teach --update -o MODEL",
-        os.fspath(path),
+    model = (
+        Model(file.examples(), file.options, None)
+        if file.stale
+        else Model(file, file.options, file.recogniser())
     )
-    examples = file.examples()
-    return Model(examples, file.options, _fit(examples, replace(file.options, pretrained="off"), silent))
+    model._log = model._log.stored_in(path)
+    return model
+
+
+def _first_source(source: Any) -> object:
+    return source if isinstance(source, str | os.PathLike) else next(iter(source), None)
 
 
 def _fit(examples: Examples, options: Options, progress: Progress) -> Recogniser:

@@ -108,6 +108,7 @@ def test_demo_reads_refuses_and_spares_an_earlier_run(tmp_path):
     shown = run("demo", cwd=tmp_path).stdout
     assert "digit-3.png: 3," in shown
     assert "scribble.png: unknown" in shown
+    assert "print.png: Ordinary print needs no teaching: 12 boxes" in shown
     assert len(list((tmp_path / "glyphlearn-demo").iterdir())) == 1
     assert len(glyphlearn.load(tmp_path / "glyphlearn-demo-2/digits.glyph").labels) == 10
 

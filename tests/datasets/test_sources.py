@@ -119,6 +119,18 @@ def test_a_mistyped_first_row_is_not_taken_for_a_header(tmp_path):
     assert listed(write(tmp_path, {"t.csv": "a.pgn,1\nb.png,2"})) == [("a.pgn", "1"), ("b.png", "2")]
 
 
+@pytest.mark.parametrize("row", [("scan", "x"), ("photo", "x"), ("lost", "7"), ("lost", "y")])
+def test_a_first_row_with_no_ending_is_kept(tmp_path, row):
+    path = write(tmp_path, {"t.csv": f"{','.join(row)}\nb.png,y", "scan": "", "photo.jpg": ""})
+    assert listed(path) == [row, ("b.png", "y")]
+
+
+@pytest.mark.parametrize("header", ["0,1", "Datei,Zeichen"])
+def test_a_header_that_is_not_recognised_is_dropped_with_a_warning(tmp_path, caplog, header):
+    assert listed(write(tmp_path, {"t.csv": f"{header}\nb.png,1"})) == [("b.png", "1")]
+    assert "line 1 names no image" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("file", "name"),
     [

@@ -118,6 +118,12 @@ def test_expect(model):
     assert model.read(BLANKS[0], expect="3").status == "blank"
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_one_array_with_channels_is_one_of_many(model, channels):
+    image = np.dstack([NEW[0]] * 3 + [np.full_like(NEW[0], 255)])[..., :channels]
+    assert list(model.read_many(image)) == [model.read(image)]
+
+
 def test_every_way_of_giving_an_image_has_the_same_answer(model, tmp_path):
     images = NEW[::40]
     expected = [model.read(image) for image in images]

@@ -155,6 +155,57 @@ def test_examples_are_dropped_only_when_asked(tmp_path):
     assert glyphlearn.load(path).labels == ["0", "1"]
 
 
+@pytest.mark.parametrize(
+    "change", [{"forget": "2"}, {"forget": "1/#1"}, {"source": digits(1, only="0")[0], "labels": ["O"]}]
+)
+def test_a_second_update_cannot_undo_the_first(tmp_path, change):
+    glyphlearn.teach(*digits(1, only="012")).save(path := tmp_path / "m.glyph")
+    first, second = glyphlearn.load(path), glyphlearn.load(path)
+    first.update(**change).save(path)
+    with pytest.raises(ModelError, match="changed since it was loaded"):
+        second.update(*digits(1, only="3")).save(path)
+    assert glyphlearn.load(path).examples == first.examples
+    first.update(*digits(1, only="0123")).save(path)
+    assert glyphlearn.load(path).labels == list("0123")
+
+
+def test_what_was_forgotten_before_a_save_is_not_forgotten_again(tmp_path):
+    first = glyphlearn.teach(*digits(1, only="012"))
+    first.update(forget="2").save(path := tmp_path / "m.glyph")
+    glyphlearn.load(path).update(*digits(1, only="2")).save(path)
+    with pytest.raises(ModelError, match="would be lost"):
+        first.save(path)
+
+
+def test_a_save_does_not_replace_one_that_overtook_it(model, tmp_path, monkeypatch):
+    def overtake(_):
+        monkeypatch.undo()
+        model.save(path)
+
+    path, other = tmp_path / "m.glyph", glyphlearn.teach(*digits(1, only="01"))
+    monkeypatch.setattr("os.fsync", overtake)
+    with pytest.raises(ModelError, match="at the same time"):
+        other.save(path)
+    assert glyphlearn.load(path).examples == model.examples
+
+
+@pytest.mark.parametrize("forget", [7, [7], np.array([7])])
+def test_labels_to_forget_become_text_as_taught_ones_do(forget):
+    assert glyphlearn.teach(digits(1, only="017")[0], [0, 1, 7]).update(forget=forget).labels == ["0", "1"]
+
+
+def test_updating_a_stale_model_teaches_once(saved, tmp_path, caplog, monkeypatch):
+    old, fits, fit = (
+        rewritten(saved, tmp_path / "old.glyph", {"fitted by": [0, 0]}),
+        [],
+        glyphlearn.model._fit,
+    )
+    monkeypatch.setattr(glyphlearn.model, "_fit", lambda *given: fits.append(given) or fit(*given))
+    glyphlearn.load(old).update(forget="9").save(old)
+    assert len(fits) == 1
+    assert "retaught" not in caplog.text
+
+
 def test_a_new_image_under_an_old_name_replaces_nothing():
     model = glyphlearn.teach(*digits(1, only="01")).update(*digits(1, skip=1, only="0"))
     assert list(model.examples) == ["0/#0", "1/#1", "0/#0 (2)"]

@@ -125,7 +125,7 @@ def teach(
             "progress": progress,
         }
         if update:
-            model = glyphlearn.load(output)
+            model = glyphlearn.load(output, pretrained=pretrained)
             model.update(sources, forget=forget or (), method=method, seed=seed, **given)
         else:
             kept = None if force else output
@@ -229,8 +229,11 @@ def measure(
 ) -> None:
     """Measure a model on labelled images.
 
-    Glyphs under _unknown, or with a label that was not taught, should be refused.
+    Glyphs under _unknown, or with a label that was not taught, should be refused. The lines that ALTO or
+    PAGE files mark are cut out; with --layout page they must be found, and the whole page is scored.
     """
+    from glyphlearn.cli import tested
+
     evaluation = glyphlearn.load(model, pretrained=pretrained).test(
         sources,
         layout=layout,
@@ -241,11 +244,11 @@ def measure(
     )
     for result in evaluation.errors:
         say(f"error: {result.message}")
-    print(*reports.testing(evaluation), sep="\n")
+    print(*tested.testing(evaluation), sep="\n")
     if report:
         from glyphlearn.export.report import write_report
 
-        write_report(report, evaluation, model, sources, layout, reports.THRESHOLDS)
+        write_report(report, evaluation, model, sources, layout, tested.THRESHOLDS)
         say(f"Saved {report}. It holds tested and taught images: share it only as you would share them.")
     raise typer.Exit(Exit.FAILED if evaluation.errors else Exit.DONE)
 

@@ -6,16 +6,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from sklearn.datasets import load_digits
 
 import glyphlearn
-from glyphlearn.cli import reports
+from glyphlearn.cli import reports, tested
 from glyphlearn.cli.terminal import progress_bar
 
 TAUGHT, TESTED = 10, 20  # of each digit
 SIDE = 64  # in pixels
 ROW = 2, 0, 3, 7, 4, 6  # the digits of line.png
+PRINT = "Ordinary print needs no teaching: 12 boxes, paid on 24 March."
 
 
 def run_demo(wanted: Path) -> None:
@@ -46,7 +47,11 @@ def run_demo(wanted: Path) -> None:
     print(f"{result.file}: {result.text}")
 
     _show("test", saved, test)
-    print(*reports.testing(model.test(test)), sep="\n")
+    print(*tested.testing(model.test(test)), sep="\n")
+
+    _show("read", "starter", folder / "print.png")
+    result = glyphlearn.load("starter").read(folder / "print.png")
+    print(f"{result.file}: {result.text}")
     print(f"\nThe images and the model are in {folder}. Put your own in folders like {examples}, and teach.")
 
 
@@ -55,7 +60,7 @@ def _show(*words: object) -> None:
 
 
 def _write_images(folder: Path) -> None:
-    """Write the training and test digits, a new one of each, a row of digits and a scribble."""
+    """Write the training and test digits, a new one of each, a row of digits, a scribble and print."""
     digits, rng = load_digits(), np.random.default_rng(0)
     for digit in range(10):
         chosen = rng.permutation(np.flatnonzero(digits.target == digit))
@@ -75,6 +80,9 @@ def _write_images(folder: Path) -> None:
     scribble = Image.new("L", (SIDE, SIDE), 255)
     ImageDraw.Draw(scribble).line(rng.uniform(6, SIDE - 6, 24).tolist(), fill=0, width=2)
     _save(scribble, folder / "new/scribble.png")
+    sheet = Image.new("L", (len(PRINT) * SIDE, SIDE))
+    ImageDraw.Draw(sheet).text((0, 0), PRINT, 255, ImageFont.load_default(SIDE // 2))
+    _save(ImageOps.invert(ImageOps.expand(sheet.crop(sheet.getbbox()), SIDE // 4)), folder / "print.png")
 
 
 def _save(image: Image.Image, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The summaries that `teach`, `test` and `info` print. Each function yields lines of text."""
+"""The summaries that `teach` and `info` print. Each function yields lines of text."""
 
 from __future__ import annotations
 
@@ -7,16 +7,15 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 from glyphlearn.results import UNKNOWN
-from glyphlearn.text import percent
 
 if TYPE_CHECKING:
     from glyphlearn.evaluation.summary import Confusion
-    from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation
+    from glyphlearn.model import Model, Summary
 
 POOR_CER = 0.15  # Above this character error rate, the user is told to check the transcriptions.
 RARE = 3  # A character with fewer examples than this is often misread, so it is listed.
 MAX_RARE, MAX_SHOWN = 60, 10  # The lists of rare characters, and all other lists, are cut to these lengths.
-THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
+WIDTH = 100  # Long lines are wrapped at this many characters.
 
 
 def count(number: int, thing: str) -> str:
@@ -35,16 +34,19 @@ def teaching(model: Model) -> Iterator[str]:
 
 def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
     yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, 'line')}."
-    if summary.error is None:
-        yield "Expected CER: cannot be told from fewer than 6 transcribed lines."
+    yield f"Reads the text as {summary.looks_at}."
+    if summary.error is None or summary.error_range is None:
+        yield "Expected CER: cannot be told, as too few lines could be held out. That takes at least 10 real"
+        yield "  lines with different texts. Add more, or measure it with: glyphlearn test"
     else:
-        tried = f"on {count(summary.tried, 'line')}, before they were taught"
-        yield f"Expected CER: {summary.error:.1%}, with {summary.refused:.1%} of characters refused ({tried})"
+        tried = f"{summary.error:.1%} on {count(summary.tried, 'line')}, before they were taught"
+        yield f"Expected CER: {_range(*summary.error_range)} ({tried})"
         if summary.error > POOR_CER:
             yield "  That is high. Check the transcriptions, and add more lines."
+        yield f"Expected refusals: {summary.refused:.0%} of words"
     if rare := [character for character, number in summary.counts.items() if number < RARE]:
         yield f"Seen only once or twice: {' '.join(rare[:MAX_RARE])}{' ...' * (len(rare) > MAX_RARE)}"
-    yield from _confusions(summary.confusions)
+    yield from confusions(summary.confusions)
     if summary.suspects:
         yield "Lines whose text does not fit the image, which were kept but not learnt from:"
         yield from _first_few(
@@ -61,12 +63,18 @@ def _taught_glyphs(summary: Summary) -> Iterator[str]:
     if summary.error is None:
         yield "Expected error: cannot be told, as no label has two different examples, so confidence is a"
         yield "  cautious guess. Add a second example of each label."
+    elif summary.error_range is None:
+        why = "from one label" if len(labels) == 1 else "from so few different examples"
+        yield f"Expected error: cannot be told {why}. Measure it with glyphlearn test, and put"
+        yield f"  images that should be refused under {UNKNOWN}."
     else:
-        tried = f"by leaving out each of {count(summary.tried, 'example')}"
-        yield f"Expected error: {summary.error:.1%}, with {summary.refused:.0%} refused ({tried})"
+        tried = f"{summary.error:.1%} by leaving out each of {count(summary.tried, 'example')}"
+        yield f"Expected error: {_range(*summary.error_range)} ({tried})"
+    if summary.refused is not None:
+        yield f"Expected refusals: {summary.refused:.0%}"
     if summary.false_accept is not None:
         yield f"Expected false accepts: {summary.false_accept:.0%} (by leaving out each label in turn)"
-    yield from _confusions(summary.confusions)
+    yield from confusions(summary.confusions)
     if summary.suspects:
         yield "Examples that look mislabelled:"
         yield from _first_few(
@@ -74,60 +82,28 @@ def _taught_glyphs(summary: Summary) -> Iterator[str]:
         )
 
 
-def testing(evaluation: Evaluation | TextEvaluation) -> Iterator[str]:
-    """Describe a test's errors, confusions, and trade-off between refusing and erring."""
-    from glyphlearn.model import TextEvaluation
-
-    return _tested_text(evaluation) if isinstance(evaluation, TextEvaluation) else _tested_glyphs(evaluation)
-
-
-def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
-    yield f"Tested {count(len(evaluation.taught), 'transcription')}."
-    if evaluation.error is not None:
-        yield f"CER: {evaluation.error:.2%} (of the guesses, refused or not)"
-    yield from _confusions(evaluation.confusions)
-    yield ""
-    yield "  --min-confidence   characters read   wrong among read"
-    for least in sorted({*THRESHOLDS, evaluation.min_confidence}):
-        _, read, wrongly, _ = evaluation.trade_off(least)
-        mark = ">" if least == evaluation.min_confidence else " "
-        yield f"{mark} {least:16g} {percent(read):>17} {percent(wrongly):>18}"
-
-
-def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
-    total, now = len(evaluation.taught), evaluation.trade_off()
-    yield f"Tested {count(total, 'image')} of taught labels, and {len(evaluation.untaught):,} of others."
-    if evaluation.error is not None:
-        wrong = round(evaluation.error * total)
-        yield f"Error: {evaluation.error:.2%} ({wrong:,} of {total:,} guesses, refused or not)"
-        refusals = ", ".join(f"{number:,} {status}" for status, number in evaluation.refusals.items())
-        yield f"Refused: {sum(evaluation.refusals.values()) / total:.1%}" + (
-            f" ({refusals})" if refusals else ""
-        )
-        yield f"Wrong among those read: {percent(now.wrong)}"
-    estimated = (
-        "" if evaluation.untaught else " (estimated while teaching; test an _unknown folder to measure it)"
-    )
-    yield f"False accepts: {percent(now.false_accept)}{estimated}"
-    yield from _confusions(evaluation.confusions)
-    yield ""
-    yield "  --min-confidence    read   wrong among read   false accepts"
-    for least in sorted({*THRESHOLDS, now.min_confidence}):
-        read, wrongly, false_accepts = map(percent, evaluation.trade_off(least)[1:])
-        mark = ">" if least == now.min_confidence else " "
-        yield f"{mark} {least:16g} {read:>7} {wrongly:>18} {false_accepts:>15}"
-
-
 def contents(model: Model) -> Iterator[str]:
     """Describe a model's options, teaching and labels."""
-    summary = model.summary
+    if not model.examples:
+        yield "The starter: the built-in network as it comes, trained on open fonts. It reads lines and pages"
+        yield "of ordinary print, and holds no examples."
+        yield "Expected CER: cannot be told without your lines. To measure it: glyphlearn test starter SOURCE"
+        yield f"It reads {count(len(model.labels), 'character')}:"
+        yield _filled(" ".join(model.labels))
+        return
     yield f"A {model.layout} model, method {model.method}, seed {model.seed}. It holds the taught images."
     yield from teaching(model)
     yield "Labels, with their numbers of examples:"
-    listed = "  ".join(f"{label}\0({number})" for label, number in summary.counts.items())
-    yield fill(listed, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False).replace(
-        "\0", " "
-    )
+    listed = "  ".join(f"{label}\0({number})" for label, number in model.summary.counts.items())
+    yield _filled(listed).replace("\0", " ")
+
+
+def _filled(text: str) -> str:
+    return fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _range(least: float, most: float) -> str:
+    return f"{least:.1%} to {most:.1%}"
 
 
 def examples(model: Model) -> Iterator[str]:
@@ -135,11 +111,12 @@ def examples(model: Model) -> Iterator[str]:
     return (f"{name} is labelled {label}" for name, label in model.examples.items())
 
 
-def _confusions(confusions: list[Confusion]) -> Iterator[str]:
-    if confusions:
+def confusions(counted: list[Confusion]) -> Iterator[str]:
+    """List the commonest confusions, if there are any."""
+    if counted:
         yield "Commonest confusions:"
         yield from _first_few(
-            [f"{_shown(label)} taken for {_shown(guess)}: {times}" for label, guess, times in confusions]
+            [f"{_shown(label)} taken for {_shown(guess)}: {times}" for label, guess, times in counted]
         )
 
 

@@ -64,17 +64,16 @@ class Examples:
 
     def fingerprints(self) -> list[bytes]:
         """Return a hash of each example's pixels, which identifies it whatever its name and label."""
-        pictures = (self.pictures.picture(index).pixels for index in range(len(self)))
-        return [hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest() for pixels in pictures]
+        return fingerprints(self.pictures)
 
     def only(self, kept: Sequence[bool] | NDArray) -> "Examples":
         names, labels = list(compress(self.names, kept)), list(compress(self.labels, kept))
         return Examples(names, labels, self.pictures[np.flatnonzero(kept)], self.drawn[np.flatnonzero(kept)])
 
-    def named(self, names: Iterable[str]) -> NDArray[np.bool_]:
+    def named(self, names: Iterable[object]) -> NDArray[np.bool_]:
         """Return a mask of the examples with one of these as their label or, failing that, name."""
         found = np.zeros(len(self), bool)
-        for name in (unicodedata.normalize("NFC", name) for name in names):
+        for name in (unicodedata.normalize("NFC", str(name)) for name in names):
             if name in self.labels:
                 found |= [label == name for label in self.labels]
             elif name in self.names:
@@ -114,6 +113,12 @@ class Examples:
             ImageBatch.packed(pixels, shapes, sizes),
             stored.take("drawn", np.bool_, (len(names),)),
         )
+
+
+def fingerprints(pictures: ImageBatch) -> list[bytes]:
+    """Return a hash of each image's pixels."""
+    images = (pictures.picture(index).pixels for index in range(len(pictures)))
+    return [hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest() for pixels in images]
 
 
 def report(error: ImageError, on_error: OnError | None) -> None:

@@ -1,15 +1,18 @@
 """Labelled images that have not been opened yet, however they were given."""
 
+import logging
 import os
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 
 from glyphlearn.datasets.sources import Entry, list_source
 from glyphlearn.errors import GlyphlearnError, SourceError
+from glyphlearn.results import REFUSED
 from glyphlearn.segmentation.containers import Outline
 from glyphlearn.text import composed, plain_pages
 
@@ -17,16 +20,22 @@ FilePath = str | os.PathLike[str]
 
 LAYOUTS = "glyph", "line", "page"
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Listing:
-    """Each example's name, label and image. `outlines` has, by index, those that are a line on a page."""
+    """Each example's name, label and image. `outlines` has, by index, those that are a line on a page.
+
+    `assumed` is whether neither the caller nor the sources told the layout.
+    """
 
     names: list[str]
     labels: list[str]
     images: Any  # a list of anything that `load_pages` takes, or an array of images
     layout: str
     outlines: dict[int, Outline]
+    assumed: bool = False
 
     @classmethod
     def of(
@@ -57,13 +66,14 @@ class Listing:
         names = [_short_name(image, number) for number, image in enumerate(images)]
         if (layout or usual) == "glyph":
             names = [f"{label}/{name}" for label, name in zip(texts, names, strict=True)]
-        return cls(names, texts, images, layout or usual, {})
+        return cls(names, texts, images, layout or usual, {}, layout is None)._without_refusals()
 
     @classmethod
     def of_entries(cls, entries: list[Entry], layout: str | None, usual: str = "glyph") -> Self:
         shown = {"line" if entry.layout == "page" else entry.layout for entry in entries if entry.layout}
         if layout is None and len(shown) > 1:
             raise SourceError("some sources hold glyphs and others lines; say which to teach with --layout")
+        assumed = layout is None and not all(entry.layout for entry in entries)
         layout = layout or ("line" if "line" in shown else usual)
         return cls(
             [entry.name for entry in entries],
@@ -71,7 +81,49 @@ class Listing:
             [entry.image for entry in entries],
             layout,
             {number: entry.outline for number, entry in enumerate(entries) if entry.outline},
+            assumed,
+        )._without_refusals()
+
+    def only(self, kept: Sequence[bool]) -> Self:
+        numbers = np.flatnonzero(kept).tolist()
+        return replace(
+            self,
+            names=[self.names[n] for n in numbers],
+            labels=[self.labels[n] for n in numbers],
+            images=self.images[numbers]
+            if isinstance(self.images, np.ndarray)
+            else [self.images[n] for n in numbers],
+            outlines={new: self.outlines[old] for new, old in enumerate(numbers) if old in self.outlines},
         )
+
+    def by_image(self) -> list[list[int]]:
+        """Return the examples' indices, with those of the lines that are outlined on one image together."""
+        runs = groupby(range(len(self.names)), lambda n: self.images[n] if n in self.outlines else n)
+        return [list(numbers) for _, numbers in runs]
+
+    def for_testing(self) -> Self:
+        """With the layout "page", join each page's outlined lines into one text, to be found again."""
+        if self.layout != "page" or not self.outlines:
+            return self
+        pages = self.by_image()
+        return replace(
+            self,
+            names=[
+                self.names[n].rpartition("#")[0] if n in self.outlines else self.names[n] for n, *_ in pages
+            ],
+            labels=["\n".join(self.labels[n] for n in numbers) for numbers in pages],
+            images=[self.images[n] for n, *_ in pages],
+            outlines={},
+        )
+
+    def _without_refusals(self) -> Self:
+        """Leave out each label with U+FFFD, which is a reading of ours that has not been corrected."""
+        refused = [name for name, label in zip(self.names, self.labels, strict=True) if REFUSED in label]
+        if not refused:
+            return self
+        more = f" and {len(refused) - 1:,} more" if refused[1:] else ""
+        logger.warning("%s%s: left out, as the text has U+FFFD for a refusal; correct it", refused[0], more)
+        return self.only([REFUSED not in label for label in self.labels])
 
 
 def check_layout(layout: str | None) -> None:

@@ -1,7 +1,10 @@
 """Read a table of files and labels, as a spreadsheet or a script saves it."""
 
 import csv
+import glob
 import io
+import logging
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -16,6 +19,15 @@ SAMPLE_LINES = 200  # Enough to get past any title and tell the delimiter.
 FILE_HEADINGS = {"file", "filename", "filepath", "path", "image", "imagepath", "imagefile", "img"}
 LABEL_HEADINGS = {"label", "class", "category", "text", "character", "char", "glyph", "digit", "letter"}
 QUOTING = 'write a comma as "," and a quotation mark as """"'
+RESULT_HEADINGS = {
+    "status",
+    "guess",
+    "confidence",
+}  # Any of these beside "text" marks a table of our results.
+# The apostrophe that our tables put before a cell that a spreadsheet would run as a formula.
+_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
+
+logger = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -28,6 +40,8 @@ def read_table(path: Path) -> list[tuple[str, str]]:
     header, rows = _split_header(path, _read_rows(path))
     file_column = _file_column(path, header, rows)
     label_column = _label_column(path, header, rows, file_column)
+    if header.cells.get(label_column) == "text" and _columns_headed(header, RESULT_HEADINGS):
+        rows = _from_results(path, header, rows, label_column)
     width = max(file_column, *header.cells) + 1 if header.cells else None
     pairs = []
     for line, cells in rows:
@@ -44,6 +58,21 @@ def read_table(path: Path) -> list[tuple[str, str]]:
             raise SourceError(f"a column has no heading; add one, or {QUOTING}", path, line)
         pairs.append((file, label))
     return pairs
+
+
+def _from_results(path: Path, header: Row, rows: list[Row], label_column: int) -> list[Row]:
+    """Return the rows that have a text in a table that `read --format tsv` wrote, without its apostrophes."""
+    for heading in "page", "region":
+        columns = _columns_headed(header, {heading})
+        if part := next((row for row in rows if columns & row.cells.keys()), None):
+            raise SourceError(f"the result is of one {heading}, so it cannot label the file", path, part.line)
+    if refused := sum(label_column not in row.cells for row in rows):
+        logger.warning("%s: left out %d of %d results, which have no text", path, refused, len(rows))
+    return [
+        Row(line, {column: _GUARD.sub("", cell) for column, cell in cells.items()})
+        for line, cells in rows
+        if label_column in cells
+    ]
 
 
 def _read_rows(path: Path) -> list[Row]:
@@ -92,14 +121,35 @@ def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
         header = rows[index]
         if len(header.cells) > 1 and _columns_headed(header, LABEL_HEADINGS):
             return header, [row for row in rows[index + 1 :] if row.cells != header.cells]
-    # A first example with a mistyped ending must be reported as unreadable, not dropped as a title.
-    while first and rows[first - 1].cells.keys() == rows[first].cells.keys() and _has_ending(rows[first - 1]):
+    # A first example with no ending or a mistyped one must be opened or reported, not dropped as a title.
+    while first and rows[first - 1].cells.keys() == rows[first].cells.keys():
+        above = rows[first - 1]
+        if not _resembles(path.parent, above, rows[first:]):
+            if not _columns_headed(above, FILE_HEADINGS):
+                logger.warning("%s: line %d names no image, so it is taken for a header", path, above.line)
+            break
         first -= 1
     return Row(rows[first].line, {}), rows[first:]
 
 
-def _has_ending(row: Row) -> bool:
-    return any(re.search(r"\w\.[A-Za-z]{2,4}$", cell) for cell in row.cells.values())
+def _resembles(folder: Path, row: Row, examples: list[Row]) -> bool:
+    """Whether a row has an ending, a number, a cell that recurs in its column, or the name of a file."""
+    if all(cell == str(column) for column, cell in row.cells.items()):  # as pandas heads unnamed columns
+        return False
+    return any(
+        re.search(r"\w\.[A-Za-z]{2,4}$|^[-+.,\d]+$", cell)
+        or any(example.cells.get(column) == cell for example in examples)
+        or _names_image(folder, cell)
+        for column, cell in row.cells.items()
+    )
+
+
+def _names_image(folder: Path, cell: str) -> bool:
+    """Whether there is a file of this name, or an image of this name with an ending."""
+    file = str(folder / cell.replace("\\", "/"))
+    return "\0" not in file and (
+        os.path.isfile(file) or any(map(is_image_name, glob.iglob(f"{glob.escape(file)}.*")))  # noqa: PTH113, PTH207
+    )
 
 
 def _columns_headed(header: Row, headings: set[str]) -> set[int]:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
@@ -52,5 +51,4 @@ def openers(
         except ImageError as error:
             return error
 
-    images = groupby(range(len(listing.names)), lambda n: listing.images[n] if n in listing.outlines else n)
-    return [partial(job, list(numbers)) for _, numbers in images]
+    return [partial(job, numbers) for numbers in listing.by_image()]

@@ -3,14 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import ceil, floor, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.results import UNKNOWN
 from glyphlearn.stored import Stored
 
 SUSPICION = 0.8  # the probability of another label at which an example looks mislabelled
+STANDARD_ERRORS = 1.645  # on either side of the error, which makes a 90% interval
+# However many examples are left out, new images differ from them, and the final model learns from more.
+HARDER, EASIER = 1.25, 1.5  # the factors by which the interval's upper and lower ends move out for that
+TOO_FEW = 2  # With so few examples of a label, leaving one out costs so much that it gives no lower end.
+UNFINISHED = 0.6  # Lines are tried before training ends, so their lower end is multiplied by this as well.
 
 
 class Confusion(NamedTuple):
@@ -31,6 +38,14 @@ def commonest_confusions(pairs: Iterable[tuple[str, str]]) -> list[Confusion]:
     """Count the pairs of a label and a guess that differ, commonest first."""
     wrong = Counter(pair for pair in pairs if pair[0] != pair[1])
     return [Confusion(label, guess, times) for (label, guess), times in wrong.most_common()]
+
+
+def wilson_interval(share: float, trials: float) -> tuple[float, float]:
+    """Return the ends of Wilson's score interval for a share of independent trials."""
+    prior = STANDARD_ERRORS**2
+    centre = share * trials + prior / 2
+    reach = STANDARD_ERRORS * sqrt(trials * share * (1 - share) + prior / 4)
+    return max(centre - reach, 0) / (trials + prior), (centre + reach) / (trials + prior)
 
 
 @dataclass(frozen=True)
@@ -70,8 +85,9 @@ class Summary:
     The shares are None where nothing could be tried: `error` and `refused` need a label with two different
     examples, and `false_accept` needs two labels. `suspects` come most suspect first.
 
-    For lines, `counts`, `error`, `refused` and `confusions` are of characters, `tried` counts lines, and
-    `suspects` are the lines whose text does not fit their image.
+    For lines, `counts`, `error` and `confusions` are of characters, `refused` is of words, `tried` counts
+    lines, and `suspects` are the lines whose text does not fit their image. Only lines have a `sample_size`:
+    the number of independent trials that their characters are worth.
     """
 
     counts: dict[str, int]
@@ -82,6 +98,22 @@ class Summary:
     false_accept: float | None
     confusions: list[Confusion]
     suspects: list[Suspect]
+    sample_size: float | None = None
+
+    @property
+    def error_range(self) -> tuple[float, float] | None:
+        """The least and the most error to expect on new images of the taught kind.
+
+        It is Wilson's score interval, widened, and rounded outwards to a tenth of a per cent. It is None if
+        fewer than two examples were tried, or if there is only one label, as no guess can then be wrong.
+        """
+        if self.error is None or self.tried < 2 or len(self.counts.keys() - {UNKNOWN}) < 2:
+            return None
+        low, high = wilson_interval(min(self.error, 1), self.sample_size or self.tried)
+        of_lines = self.sample_size is not None
+        low *= UNFINISHED if of_lines else max(1 - TOO_FEW * len(self.counts) / self.tried, 0)
+        most = max(min(high * HARDER, 1), self.error)  # A CER can be over 1.
+        return floor(1000 * low / EASIER) / 1000, ceil(1000 * most) / 1000
 
     @classmethod
     def of(

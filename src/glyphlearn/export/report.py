@@ -2,9 +2,8 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,16 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from glyphlearn.datasets.examples import Examples
 from glyphlearn.datasets.listing import FilePath, Listing
 from glyphlearn.errors import ImageError, naming
+from glyphlearn.evaluation.line_matching import aligned_lines, matched_lines
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
+from glyphlearn.evaluation.wording import by_status, notes, trade_off_table
 from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.files import replacing
 from glyphlearn.images.load import ImageLike, load_pages
 from glyphlearn.images.png import as_png
-from glyphlearn.results import Box, Result
+from glyphlearn.results import Line, Result
 from glyphlearn.storage.model_file import ModelFile
-from glyphlearn.text import percent
+from glyphlearn.text import one_line, percent
 
 MAX_SHOWN = 200  # Each list is cut to this length, so that the page stays a few megabytes.
 MAX_CONFUSIONS = 40
@@ -44,37 +46,58 @@ def write_report(
     layout: str | None = None,
     thresholds: Iterable[float] = (),
 ) -> None:
-    """Write the report of the `evaluation` that the `model` file got on `source` with `layout`.
+    """Write the report of the `evaluation` that `model` (a file or "starter") got on `source`.
 
-    Its table has a row for each of the confidence `thresholds`.
+    `layout` is as it was tested. The table has a row for each of the confidence `thresholds`.
     """
-    file, now = ModelFile(model), evaluation.trade_off()
-    listing = Listing.of(source, None, layout, file.options.layout)
-    headline = {
-        "Tested": f"{len(evaluation.taught):,}",
-        "Error" if isinstance(evaluation, Evaluation) else "Character error": percent(evaluation.error),
-        "Refused": percent(None if now.read is None else 1 - now.read),
-        "Wrong among read": percent(now.wrong),
-    }
-    columns = ["Read", "Wrong among read"]
+    glyphs, lines = {}, {}
     if isinstance(evaluation, Evaluation):
-        headline["False accepts" + " (est.)" * (not evaluation.untaught)] = percent(now.false_accept)
-        columns.append("False accepts")
-    tabled, confusions = sorted({*thresholds, now.min_confidence}), evaluation.confusions
+        taught = ModelFile(model).examples() if Path(model).is_file() else Examples.none()
+        glyphs = _glyph_cards(evaluation, Listing.of(source, None, layout), taught)
+    else:
+        lines = _line_cards(evaluation, Listing.of(source, None, layout, "line").for_testing())
+    (columns, rows), confusions = trade_off_table(evaluation, thresholds), evaluation.confusions
     html = TEMPLATES.get_template("report.html").render(
         model=Path(model).name,
-        headline=headline,
+        notes=notes(evaluation),
+        headline=_headline(evaluation),
         min_confidence=evaluation.min_confidence,
-        curve=_error_reject_curve(evaluation, sorted({*CURVE_THRESHOLDS, *tabled})),
+        curve=_error_reject_curve(evaluation, sorted({*CURVE_THRESHOLDS, *rows})),
         columns=columns,
-        rows={least: map(percent, evaluation.trade_off(least)[1 : len(columns) + 1]) for least in tabled},
+        rows=rows,
         confusions=Excerpt(confusions[:MAX_CONFUSIONS], len(confusions)),
-        glyphs=_glyph_cards(evaluation, listing, file) if isinstance(evaluation, Evaluation) else {},
-        lines=None if isinstance(evaluation, Evaluation) else _line_cards(evaluation, listing),
+        glyphs=glyphs,
+        lines=lines,
         errors=Excerpt(evaluation.errors[:MAX_SHOWN], len(evaluation.errors)),
     )
     with naming(path), replacing(Path(path)) as out:
         out.write(html.encode())
+
+
+def _headline(evaluation: Evaluation | TextEvaluation) -> dict[str, tuple[str, str]]:
+    """Map the name of each main figure to its value and a remark."""
+    tested = {"Tested": (f"{len(evaluation.taught):,}", by_status(evaluation.taught))}
+    error = percent(evaluation.error), "of the guesses, refused or not"
+    if isinstance(evaluation, Evaluation):
+        now = evaluation.trade_off()
+        others = by_status(evaluation.untaught) if evaluation.untaught else "estimated while teaching"
+        return tested | {
+            "Error": error,
+            "Refused": (percent(None if now.read is None else 1 - now.read), ""),
+            "Wrong among read": (percent(now.wrong), ""),
+            "False accepts": (percent(now.false_accept), others),
+        }
+    return (
+        tested
+        | {"Character error": error}
+        | {
+            f"{unit.capitalize()} read": (
+                percent(tally.shares[0]),
+                f"{tally.wrong:,} wrong among {tally.read:,}",
+            )
+            for unit, tally in evaluation.tallies.items()
+        }
+    )
 
 
 def _error_reject_curve(
@@ -88,7 +111,7 @@ def _error_reject_curve(
     }
 
 
-def _glyph_cards(evaluation: Evaluation, listing: Listing, file: ModelFile) -> dict[str, Excerpt]:
+def _glyph_cards(evaluation: Evaluation, listing: Listing, taught: Examples) -> dict[str, Excerpt]:
     """Return the misread and refused glyphs by heading, each beside the nearest example of its guess."""
     # An image without a file is found by its place among those of its label.
     unfiled, sources = defaultdict(list), {}
@@ -103,7 +126,6 @@ def _glyph_cards(evaluation: Evaluation, listing: Listing, file: ModelFile) -> d
         else unfiled[label].pop()
         for label, result in evaluation.taught + evaluation.untaught
     }
-    taught = file.examples()
     by_label = {label: place for place, label in enumerate(taught.labels)}
     by_name = {pair: place for place, pair in enumerate(zip(taught.names, taught.labels, strict=True))}
 
@@ -131,51 +153,67 @@ def _glyph_cards(evaluation: Evaluation, listing: Listing, file: ModelFile) -> d
     }
 
 
-def _line_cards(evaluation: TextEvaluation, listing: Listing) -> Excerpt:
-    """Return the lines with mistakes or refusals, those with the greatest edit distance first."""
+class _Fault(NamedTuple):
+    """A true `text` and the `line` that was found for it, if any, in the evaluation's result `number`."""
+
+    number: int
+    text: str
+    line: Line | None
+
+    @property
+    def guess(self) -> str:
+        return one_line(self.line.guess) if self.line else ""
+
+    @property
+    def status(self) -> str:
+        return self.line.status if self.line else "not found"
+
+
+def _line_cards(evaluation: TextEvaluation, listing: Listing) -> dict[str, Excerpt]:
+    """Return the misread and the refused lines by heading, those with the greatest edit distance first."""
     from glyphlearn.datasets.text_images import openers
 
+    pair_up = matched_lines if evaluation.match_lines else aligned_lines
     faults = [
-        (number, *line)
+        _Fault(number, *pair)
         for number, (text, result) in enumerate(evaluation.taught)
-        for line in _faulty_lines(text, result)
+        for pair in pair_up(text, result.lines or [])
     ]
-    worst = sorted(faults, key=lambda fault: -Levenshtein.distance(fault[1], fault[2]))[:MAX_SHOWN]
+    faults.sort(key=lambda fault: -Levenshtein.distance(fault.text, fault.guess))
+    lists = {
+        "Lines read wrongly": [
+            fault for fault in faults if fault.status == "read" and fault.text != fault.guess
+        ],
+        "Lines refused or not found": [fault for fault in faults if fault.status != "read"],
+    }
+    wanted, cards = defaultdict(list), dict[int, object]()
+    for fault in (fault for faults in lists.values() for fault in faults[:MAX_SHOWN]):
+        wanted[fault.number].append(fault)
     outcomes = (job() for job in openers(listing, lambda number, name, text, grey: (name, grey)))
-    cards = {}
     for number, (name, grey) in enumerate(one for many in outcomes if isinstance(many, list) for one in many):
-        for place, (_, text, guess, box) in enumerate(worst):
-            if worst[place][0] == number:
-                image = _embedded(_crop(grey, box), name, side=LINE_SIDE) if box else None
-                cards[place] = {"name": name, "image": image, "runs": aligned_runs(text, guess)}
-    return Excerpt([cards[place] for place in sorted(cards)], len(faults))
+        is_page = len(evaluation.taught[number][1].lines or ()) > 1 or evaluation.match_lines
+        cards |= {id(fault): _line_card(fault, name, grey, is_page) for fault in wanted[number]}
+    return {
+        title: Excerpt([cards[id(fault)] for fault in faults[:MAX_SHOWN] if id(fault) in cards], len(faults))
+        for title, faults in lists.items()
+    }
+
+
+def _line_card(fault: _Fault, name: str, grey: NDArray, is_page: bool) -> dict[str, object]:
+    pixels = grey if not is_page else _crop(grey, fault.line.box) if fault.line else None
+    return {
+        "name": name,
+        "status": fault.status,
+        "image": None if pixels is None else _embedded(pixels, name, side=LINE_SIDE),
+        "runs": aligned_runs(fault.text, fault.guess),
+        "marked": fault.line.text if fault.line and fault.line.text != fault.line.guess else None,
+    }
 
 
 def aligned_runs(text: str, guess: str) -> list[tuple[bool, str, str]]:
     """Align two texts by edit distance. Return whether each run is equal, and its part of each text."""
     opcodes = Levenshtein.opcodes(text, guess).as_list()
     return [(kind == "equal", text[a:b], guess[c:d]) for kind, a, b, c, d in opcodes]
-
-
-def _faulty_lines(text: str, result: Result) -> Iterator[tuple[str, str, Box | None]]:
-    """Yield the transcription, guess and box of each line that was misread or refused.
-
-    A page's transcription is cut into lines by aligning it with the guess.
-    """
-    lines = result.lines or []
-    if not lines:
-        yield " ".join(text.split()), "", (0, 0, *result.size) if result.size else None
-        return
-    guess = "\n".join(line.guess for line in lines)
-    places = [len(text)] * (len(guess) + 2)
-    for _, a, b, c, d in Levenshtein.opcodes(text, guess).as_list():
-        places[c:d] = [min(a + step, b) for step in range(d - c)]
-    starts = np.cumsum([len(line.guess) + 1 for line in lines[:-1]], dtype=int)
-    cuts = [0, *(places[start - 1] for start in starts), len(text)]
-    for line, (start, stop) in zip(lines, pairwise(cuts), strict=True):
-        typed = " ".join(text[start:stop].split())
-        if typed != line.guess or line.status != "read":
-            yield typed, line.guess, line.box if len(lines) > 1 or not result.size else (0, 0, *result.size)
 
 
 def _crop(grey: NDArray, box: Sequence[int]) -> NDArray:

@@ -21,6 +21,7 @@ from glyphlearn.images.pixels import as_bytes
 
 BATCH_FILE_BYTES = 500_000
 JOBS_FOR_A_FILE = 100
+MAX_CHANNELS = 4
 MAX_PAGE_SIDE = 12_000  # lines and pages are reduced to this: A3 at 700 dpi
 
 
@@ -62,7 +63,8 @@ def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
             raise ImageError(
                 f"expected an array of images, (n, height, width), not one of shape {images.shape}"
             )
-        return images
+        # No image is as narrow as a pixel has channels, so such an array is one image in colour.
+        return [images] if images.ndim == 3 and 0 < images.shape[2] <= MAX_CHANNELS else images
     many = [images] if isinstance(images, str | os.PathLike | Image.Image) else images
     return (found for image in many for found in _under(image))
 

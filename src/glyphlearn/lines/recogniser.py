@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import Examples
 from glyphlearn.direction import is_right_to_left
-from glyphlearn.evaluation.metrics import character_confusions, character_error
+from glyphlearn.evaluation.metrics import character_confusions, character_error, independent_characters
 from glyphlearn.evaluation.summary import Summary, Suspect
 from glyphlearn.lines.confidence import Calibration
 from glyphlearn.lines.decoder import Recognition
@@ -138,6 +138,7 @@ class LineRecogniser:
                 Suspect(self.names[n], labels[n], record.readings[n])
                 for n in np.flatnonzero(record.mislabelled)
             ],
+            independent_characters(pairs),
         )
 
     @classmethod

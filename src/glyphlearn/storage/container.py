@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,13 @@ class Archive(Mapping[str, NDArray]):
         return len(self._names)
 
 
-def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> None:
-    """Write beside `path` and then rename, so that it holds either the old model or all of the new one."""
+def write(
+    path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray], last_check: Callable[[], None]
+) -> None:
+    """Write beside `path` and then rename, so that it holds either the old model or all of the new one.
+
+    `last_check` is called just before the renaming, and may raise to prevent it.
+    """
     if sum(array.nbytes for array in arrays.values()) > MAX_BYTES - MAX_MANIFEST_BYTES:
         raise ModelError(f"the model would be over the limit of {MAX_BYTES >> 30} GB; teach fewer examples")
     with replacing(path.resolve()) as file:
@@ -89,3 +94,4 @@ def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray]
                     np.lib.format.write_array(member, array, allow_pickle=False)
         file.flush()
         os.fsync(file.fileno())
+        last_check()

@@ -1,6 +1,8 @@
-"""Models in files, and the care taken not to lose what a file holds."""
+"""Models in files."""
 
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 from glyphlearn.datasets.examples import Examples
 from glyphlearn.datasets.listing import FilePath
@@ -14,7 +16,12 @@ from glyphlearn.stored import Stored, nested
 
 MAX_LINE_SIDE = 2**15  # of a stored example that is not a glyph
 
-FileState = tuple[Path, tuple[int, int] | None]
+
+class FileState(NamedTuple):
+    """A value that is equal only for the same file, unchanged. The `stamp` is None if there is no file."""
+
+    path: Path
+    stamp: tuple[int, int] | None
 
 
 class ModelFile:
@@ -78,34 +85,20 @@ def check_target(path: FilePath) -> bool:
 
 
 def file_state(path: FilePath) -> FileState:
-    """Return a value that is equal only for the same file, unchanged."""
     with naming(path, ModelError):
-        target = Path(path).absolute()
-        return target, stamp(target) if target.exists() else None
+        target = Path(os.path.realpath(path))
+        return FileState(target, stamp(target) if target.exists() else None)
 
 
-def check_nothing_lost(path: FilePath, examples: Examples, forgotten: frozenset[bytes] = frozenset()) -> None:
-    """Raise if a model at `path` holds an example that is neither among these nor was forgotten."""
-    if not check_target(path):
-        return
-    try:
-        stored = ModelFile(path).examples()
-    except ModelError as error:
-        raise ModelError(
-            f"{error.cause}. To replace it all the same, use --force (force=True)", path
-        ) from error
-    kept = forgotten.union(examples.fingerprints())
-    if lost := [
-        name for name, mark in zip(stored.names, stored.fingerprints(), strict=True) if mark not in kept
-    ]:
-        raise ModelError(
-            f"{len(lost)} of its examples would be lost, such as {lost[0]}. "
-            "Add to the model with --update (Model.update), or replace it with --force (force=True)",
-            path,
-        )
+def write(
+    path: FilePath, examples: Examples, options: Options, recogniser: Recogniser, checked: FileState | None
+) -> None:
+    """Write a model. Given the state in which the file was `checked`, raise if it has changed since."""
 
+    def check_unchanged() -> None:
+        if checked and file_state(path) != checked:
+            raise ModelError("another program saved it at the same time. Load it again and repeat the update")
 
-def write(path: FilePath, examples: Examples, options: Options, recogniser: Recogniser) -> None:
     manifest = {
         "layout": options.layout,
         "options": {"method": options.method, "seed": options.seed},
@@ -116,4 +109,4 @@ def write(path: FilePath, examples: Examples, options: Options, recogniser: Reco
     check_target(path)
     with naming(path, ModelError):
         arrays = nested("examples", examples.to_arrays()) | nested("fitted", recogniser.to_arrays())
-        container.write(Path(path), manifest, arrays)
+        container.write(Path(path), manifest, arrays, check_unchanged)

@@ -17,6 +17,7 @@ from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.images.png import as_png
 from glyphlearn.lines.examples import MAX_CHARACTERS
+from glyphlearn.results import Char
 from glyphlearn.segmentation.segment import segment
 from glyphlearn.studio.history import History, Move
 from glyphlearn.studio.state import Row, StudioState, head
@@ -52,9 +53,7 @@ class WaitingLine:
 
     def take(self, result: Result, model: Model) -> None:
         words = [word.chars for line in result.lines or () for word in line.words]
-        spelt = (
-            [(" ", False), *((char.guess, char.confidence < DOUBTFUL) for char in word)] for word in words
-        )
+        spelt = ([(" ", False), *_marked(word)] for word in words)
         self.characters = [character for word in spelt for character in word][1:]
         self.doubts = [1 - char.confidence for word in words for char in word]
         self.sure, self.read_by = result.status == "read", model
@@ -199,6 +198,14 @@ class LineState(StudioState):
             unread = [line for line in self._waiting() if line.read_by is not model]
         unread.sort(key=lambda line: (line.name not in self.shown, line.read_by is not None, -line.worth))
         return [partial(_read, model, unread[span]) for span in spans(len(unread), READ_AT_ONCE)]
+
+
+def _marked(word: list[Char]) -> Iterator[tuple[str, bool]]:
+    """Yield each character's guess, and whether it is doubtful or beside a place where one may be missing."""
+    for place, char in enumerate(word):
+        if char.guess:
+            whole = all(other.guess for other in word[max(place - 1, 0) : place + 2])
+            yield char.guess, char.confidence < DOUBTFUL or char.text != char.guess or not whole
 
 
 def _read(model: Model, lines: list[WaitingLine]) -> None:

@@ -18,7 +18,8 @@ class KeptModel:
             model = load(self.folder.path(MODEL))
         except ModelError:
             return None
-        return model if model.layout == layout else None
+        # Asking for the labels reteaches a model from another version now, and not during a request.
+        return model if model.layout == layout and model.labels else None
 
     def save(self, model: Model) -> str | None:
         """Save the model, and return the name under which the earlier file was set aside, if it was."""
