@@ -17,6 +17,7 @@ TAUGHT, TESTED = 10, 20  # of each digit
 SIDE = 64  # in pixels
 ROW = 2, 0, 3, 7, 4, 6  # the digits of line.png
 PRINT = "Ordinary print needs no teaching: 12 boxes, paid on 24 March."
+PRINT_SIZE = 36  # in pixels to the em
 
 
 def run_demo(wanted: Path) -> None:
@@ -81,7 +82,7 @@ def _write_images(folder: Path) -> None:
     ImageDraw.Draw(scribble).line(rng.uniform(6, SIDE - 6, 24).tolist(), fill=0, width=2)
     _save(scribble, folder / "new/scribble.png")
     sheet = Image.new("L", (len(PRINT) * SIDE, SIDE))
-    ImageDraw.Draw(sheet).text((0, 0), PRINT, 255, ImageFont.load_default(SIDE // 2))
+    ImageDraw.Draw(sheet).text((0, 0), PRINT, 255, ImageFont.load_default(PRINT_SIZE))
     _save(ImageOps.invert(ImageOps.expand(sheet.crop(sheet.getbbox()), SIDE // 4)), folder / "print.png")
 
 
