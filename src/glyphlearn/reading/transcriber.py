@@ -1,5 +1,6 @@
 """Read the lines of a segmentation: one line, a page, or a form's regions."""
 
+import re
 from collections.abc import Callable, Sequence
 from math import prod
 
@@ -15,16 +16,19 @@ from glyphlearn.lines.decoder import Decoder, line_of
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.words import word_of
+from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region
+from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
 from glyphlearn.registry import BatchReader
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
-from glyphlearn.segmentation.box_borders import without_border
-from glyphlearn.segmentation.containers import Crop, TextLine
+from glyphlearn.segmentation.background import Bytes
+from glyphlearn.segmentation.box_borders import has_marks, without_border
+from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
 from glyphlearn.segmentation.form import Form
 from glyphlearn.segmentation.outlines import homogeneous, transformed
-from glyphlearn.segmentation.segment import segment
+from glyphlearn.segmentation.segment import find_stack, segment
 
 Size = tuple[int, int]  # the source image's width and height
-RegionReader = Callable[[Crop, Size], Line | None]
+RegionReader = Callable[[TextLine, Size], Line | None]
 
 BORDER_DOUBT = 0.5  # how much surer a reading must be with a box's printed border than without
 BREAK_EVEN = 0.6  # the confidence above which a character counts for a reading, and below which against
@@ -32,81 +36,187 @@ STRAY_LENGTH, STRAY_SIZE = (
     10,
     0.3,
 )  # A blot or a stamp is under this many characters, and this far off in log size.
+LEGIBLE = 0.25  # the merit for each letter at which a line is surely text
+SMALL_PRINT = 0.15  # of a line's height; illegible marks by it that are lower may be a bezel's texture
+NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
+TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
 _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
 
 
 def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result:
     """Read a line or a page. Where the segmentation cannot tell which, the better reading stands."""
-    found = segment(picture, layout, right_to_left=decoder.model.right_to_left)
-    lines = [] if found.is_line else _read_page(decoder, found.lines, picture.size)
+    found, size = segment(picture, layout, right_to_left=decoder.model.right_to_left), picture.size
+    lines = [] if found.is_line else _read_page(decoder, found.lines, size)
     if lines and found.is_page(len(lines)):
-        return _result(lines, picture.size)
-    line, kind = _read_alone(decoder, found.whole.crop(), picture.size)
+        return _result(lines, size)
+    whole = found.whole.crop()
+    line, kind = _read_alone(decoder, whole, size)
     if line and (not lines or _merit([line]) > _merit(lines)):
-        lines = [line]
-    if not lines and kind == NOISE:
-        return Result("unknown", REFUSED, "", lines=[], size=picture.size)
-    return _result(lines, picture.size)
+        # The stack of a given layout is in the pixels of its crop.
+        stack, to_source = (find_stack(whole.pixels), whole.to_source) if layout else (found.stack, np.eye(3))
+        if not _passes_over(decoder, line, stack, to_source):
+            lines = [line]
+        elif len(lines) < 2:
+            lines = [_beside_another(decoder, line)]
+    if not lines and (kind == NOISE or (kind == MARKED and has_marks(whole.pixels))):
+        return Result("unknown", REFUSED, "", lines=[], size=size)
+    return _result(lines, size)
 
 
-def transcribe_form(form: Form, readers: Sequence[RegionReader], picture: Picture) -> Result:
-    """Read each of a form's regions with its own reader."""
+def transcribe_form(
+    form: Form, readers: Sequence[RegionReader], picture: Picture, pattern: str | None = None
+) -> Result:
+    """Read each of a form's regions with its own reader. `pattern` is that of regions with no constraint.
+
+    A form may leave a box empty, unless its pattern asks for text.
+    """
     try:
         regions = segment(picture, form=form).lines
     except ImageError as error:
         return Result("error", lines=[], size=picture.size).failed(error)
-    lines = []
-    for region, read in zip(regions, readers, strict=True):
-        crop = region.crop()
-        lines.append(read(crop, picture.size) or Line("", "", 0.0, _box(crop, picture.size), [], "blank"))
-        lines[-1].region = region.id
-    return _result(lines, picture.size)
+    lines, lacking = [], False
+    for placed, region, read in zip(regions, form.regions, readers, strict=True):
+        if not (line := read(placed, picture.size)):
+            line = Line("", "", 0.0, _box(placed, picture.size), [], "blank")
+            wanted = region.pattern if region.pattern or region.charset or region.lexicon else pattern
+            lacking |= not re.fullmatch(wanted or "", "")
+        line.region = placed.id
+        lines.append(line)
+    result = _result(lines, picture.size)
+    if lacking and result.status != "blank":
+        result.status, result.text, result.confidence = "mismatch", None, 0.0
+    return result
 
 
-def read_line_region(decoder: Decoder, crop: Crop, size: Size) -> Line | None:
-    """Read a region as one line, without the border that a form prints around it."""
-    grey = to_grey(crop.pixels)
-    line, _ = _read_alone(decoder, Crop(grey, crop.to_source), size)
-    if (bare := without_border(grey)) is None:
-        return line
-    # A border's side passes for an l. But what looked like a border may be a script's headline.
-    other, _ = _read_alone(decoder, Crop(bare, crop.to_source), size)
-    return line if line and line.confidence > (other.confidence if other else 0) + BORDER_DOUBT else other
+def read_line_region(decoder: Decoder, region: TextLine, size: Size) -> Line | None:
+    """Read a region as one line, without the border that a form prints around it. None means it is empty."""
+    pixels, to_source = region.crop()
+    grey, around = to_grey(pixels), region.surroundings() if region.surroundings else None
+    line, _ = _read_alone(decoder, Crop(grey, to_source), size, around)
+    if (bare := without_border(grey)) is not None:
+        # A border's side passes for an l. But what looked like a border may be a script's headline.
+        other, _ = _read_alone(decoder, Crop(bare, to_source), size, around)
+        if not line or line.confidence <= (other.confidence if other else 0) + BORDER_DOUBT:
+            line, grey = other, bare
+    if not line:
+        return unread_line(_box(region, size)) if has_marks(grey) else None
+    return (
+        _beside_another(decoder, line) if _passes_over(decoder, line, find_stack(grey), to_source) else line
+    )
 
 
-def read_glyph_region(read: BatchReader, crop: Crop, size: Size) -> Line | None:
-    """Read a region as one glyph."""
-    (result,) = read(ImageBatch.of(list(load_pages(crop.pixels, MAX_SIDE))))
+def read_glyph_region(read: BatchReader, region: TextLine, size: Size) -> Line | None:
+    """Read a region as one glyph. None means it is empty."""
+    (result,) = read(ImageBatch.of(list(load_pages(region.crop().pixels, MAX_SIDE))))
     if result.guess is None:
-        return None
-    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(crop, size))
+        return None if result.status == "blank" else unread_line(_box(region, size))
+    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(region, size))
     return line_of([word_of([char], result.confidence)], result.status, result.confidence)
 
 
-def _read_alone(decoder: Decoder, crop: Crop, size: Size) -> tuple[Line | None, int]:
-    """Read a crop that may be empty. Return its line, and whether it is marked, blank or noise."""
-    geometry, to_source = _located(crop)
+def _read_alone(
+    decoder: Decoder, crop: Crop, size: Size, around: Surroundings | None = None
+) -> tuple[Line | None, int]:
+    """Read a crop that may be empty or cut. Return its line, and whether it is marked, blank or noise."""
+    geometry, to_crop = take_line(crop.pixels)
     kind = int(kinds_of(ForegroundMaps(ImageBatch.of_grey([geometry.grey])), LEAST_CONTRAST[0])[0])
-    return decoder.line(geometry, None, to_source, size) if kind == MARKED else None, kind
+    if kind != MARKED or not (line := decoder.line(geometry, None, _to_source(crop, to_crop), size)):
+        return None, kind
+    text = PlacedText.of(line, geometry, to_crop, crop.to_source)
+    doubts = [*cut_at_edges(text, crop.pixels), *(cut_by_region(text, around) if around else ())]
+    return with_doubts(line, doubts, decoder.min_confidence), kind
+
+
+def _passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: NDArray) -> bool:
+    """Whether a reading of a whole crop leaves out one of a stack of lines. `to_source` maps the stack.
+
+    A line within the reading's box must prove legible, as it may be the upper or lower half of its digits.
+    """
+    _, top, _, bottom = line.box
+    for number, place in enumerate(stack):
+        level = transformed(place.outline.mean(axis=0), to_source)[1]
+        if not top < level < bottom and place.size * np.hypot(*to_source[0, :2]) > SMALL_PRINT * (
+            bottom - top
+        ):
+            return True
+        if (
+            number
+            and (other := _read_bare(decoder, place.crop().pixels))
+            and _merit([other]) > LEGIBLE * place.letters
+        ):
+            return True
+    return False
+
+
+def _beside_another(decoder: Decoder, line: Line) -> Line:
+    """Mark at its end that a line was read from a crop which holds a second one."""
+    return with_doubts(line, [Doubt(line.words[-1].chars[-1], "after")], decoder.min_confidence)
 
 
 def _read_page(decoder: Decoder, found: list[TextLine], size: Size) -> list[Line]:
-    """Read a page's lines, and drop those that are short, unreadable and not of the type's size."""
+    """Read a page's lines. What cannot be read is marked if it looks like text, and otherwise dropped."""
     if not found:
         return []
-    located = [_located(line.crop()) for line in found]
-    usual, lines = SizePrior.of([geometry for geometry, _ in located]), []
-    for geometry, to_source in located:
-        stray = geometry.length < STRAY_LENGTH and abs(np.log(geometry.size) - usual.size) > STRAY_SIZE
-        if (line := decoder.line(geometry, usual, to_source, size)) and not (stray and _merit([line]) < 0):
-            lines.append(line)
+    crops = [place.crop() for place in found]
+    taken = [take_line(crop.pixels) for crop in crops]
+    usual = SizePrior.of([each[0] for each, place in zip(taken, found, strict=True) if not place.minor])
+    to_edges = np.array(
+        [[*place.outline.min(axis=0), *(size - place.outline.max(axis=0))] for place in found]
+    )
+    lines, trimmed = [], bool((to_edges.min(axis=0) < NEAR_EDGE).all())
+    for place, crop, (geometry, to_crop), margins in zip(found, crops, taken, to_edges, strict=True):
+        line = decoder.line(geometry, usual, _to_source(crop, to_crop), size)
+        odd = geometry.length < STRAY_LENGTH and abs(np.log(geometry.size) - usual.size) > STRAY_SIZE
+        merit = _merit([line]) if line else 0.0
+        illegible = not line or ((odd or place.minor) and merit < 0)
+        if place.letters < TEXT_LIKE and (illegible or (place.minor and line and line.status != "read")):
+            continue
+        if place.minor and _shows_through(decoder, crop.pixels, merit):
+            continue
+        if line and not illegible:
+            doubts = (
+                _cut_by_image(line, geometry, to_crop, crop, size, trimmed)
+                if margins.min() < NEAR_EDGE
+                else []
+            )
+            lines.append(with_doubts(line, doubts, decoder.min_confidence))
+        elif decoder.min_confidence:
+            lines.append(unread_line(_box(place, size)))
     return lines
 
 
-def _located(crop: Crop) -> tuple[LineGeometry, NDArray]:
-    """Return the geometry of a crop's text, and the (2, 3) map from its pixels to the source image's."""
-    geometry, to_crop = take_line(crop.pixels)
-    return geometry, (crop.to_source @ homogeneous(to_crop))[:2]
+def _cut_by_image(
+    line: Line, geometry: LineGeometry, to_crop: NDArray, crop: Crop, size: Size, trimmed: bool
+) -> list[Doubt]:
+    """Return the cuts in a page's line, judged on the part of its crop that lies within the image."""
+    middle = transformed(np.divide(crop.pixels.shape[::-1], 2), crop.to_source)
+    edges = transformed(
+        [(0, middle[1]), (middle[0], 0), (size[0], middle[1]), (middle[0], size[1])],
+        np.linalg.inv(crop.to_source),
+    )
+    left, top, right, bottom = np.rint(edges[range(4), [0, 1, 0, 1]]).astype(int).clip(0)
+    if not (inside := crop.pixels[top:bottom, left:right]).size:
+        return []
+    shift = np.array([[0, 0, left], [0, 0, top], [0, 0, 0]])
+    text = PlacedText.of(line, geometry, to_crop - shift[:2], crop.to_source @ (np.eye(3) + shift))
+    return list(cut_at_edges(text, inside, trimmed))
+
+
+def _shows_through(decoder: Decoder, grey: Bytes, merit: float) -> bool:
+    """Whether a line reads better in a mirror than its own `merit`, as print on the back of a sheet does."""
+    line = _read_bare(decoder, np.ascontiguousarray(grey[:, ::-1]))
+    return line is not None and _merit([line]) > max(merit, 0)
+
+
+def _read_bare(decoder: Decoder, grey: Bytes) -> Line | None:
+    """Read a line only to judge it, so without placing it on its source."""
+    geometry, to_crop = take_line(grey)
+    return decoder.line(geometry, None, to_crop, (grey.shape[1], len(grey)))
+
+
+def _to_source(crop: Crop, to_crop: NDArray) -> NDArray:
+    """Return the (2, 3) map to the source image from an image that `to_crop` maps to a crop."""
+    return (crop.to_source @ homogeneous(to_crop))[:2]
 
 
 def _merit(lines: list[Line]) -> float:
@@ -116,18 +226,15 @@ def _merit(lines: list[Line]) -> float:
 def _result(lines: list[Line], size: Size) -> Result:
     if all(line.status == "blank" for line in lines):
         return Result("blank", lines=lines, size=size)
-    # A form may leave some of its cells empty.
     filled = [line for line in lines if line.status != "blank"]
     status = min((line.status for line in filled), key=_WORST_FIRST.index)
     text = None if status == "mismatch" else "\n".join(line.text or "" for line in lines)
     confidence = round(prod(line.confidence for line in filled), 4)
-    return Result(status, text, "\n".join(line.guess for line in lines), confidence, lines=lines, size=size)
+    guess = "\n".join(line.guess for line in lines if line.guess or line.region)
+    return Result(status, text, guess, confidence, lines=lines, size=size)
 
 
-def _box(crop: Crop, size: Size) -> Box:
-    height, width = crop.pixels.shape[:2]
-    corners = (
-        transformed([(0, 0), (width, 0), (0, height), (width, height)], crop.to_source).clip(0, size).round()
-    )
+def _box(place: TextLine, size: Size) -> Box:
+    corners = place.outline.clip(0, size).round()
     left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
     return left, top, right, bottom

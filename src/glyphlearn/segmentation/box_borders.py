@@ -1,11 +1,18 @@
-"""Take a form's printed border out of a box that was drawn on it."""
+"""Take a form's printed border out of a box that was drawn on it, and tell whether the box is empty."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.segmentation.background import NOISE_SIGMAS, shrink
+from glyphlearn.segmentation.components import find_components
+
 EDGE = 0.2  # of the box's height, at its top and bottom, where a border runs
 SIDE = 0.6  # of its height: the least length of a border's side
+RIM = 0.12  # of its shorter side, within which lie the remains of a border or a neighbour
+SPECK = 0.12  # of its shorter side: the least length of a mark
+FAINTEST = 8  # grey levels from the local median
+GLANCE = 64  # pixels of its shorter side, at which marks are sought
 
 
 def without_border(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
@@ -23,3 +30,16 @@ def without_border(grey: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
     pieces = cv2.connectedComponents(ink)[1]
     border = cv2.bitwise_or(rules, sides) * np.isin(pieces, np.unique(pieces[rules > 0]))
     return np.where(cv2.dilate(border, np.ones((height // 25 * 2 + 3,) * 2)), background, grey)
+
+
+def has_marks(grey: NDArray[np.uint8]) -> bool:
+    """Whether a box holds anything but grain, shading, specks and what lies along its rim."""
+    small = shrink(grey, max(1, min(grey.shape) // GLANCE))
+    side = min(small.shape)
+    away = cv2.absdiff(cv2.blur(small, (2, 2)), cv2.medianBlur(small, side // 2 | 1))
+    rim = int(RIM * side) + 1
+    if not (inner := away[rim:-rim, rim:-rim]).size:
+        return False
+    grain = 3 * np.percentile(inner, 25)  # as a standard deviation
+    marks = find_components((inner > max(FAINTEST, NOISE_SIGMAS * grain)).view(np.uint8))
+    return bool((np.maximum(marks.width, marks.height) > SPECK * side).any())

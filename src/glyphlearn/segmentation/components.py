@@ -42,6 +42,12 @@ class Components(NamedTuple):
         x, y = self.left[component], self.top[component]
         return self.labels[y : y + self.height[component], x : x + self.width[component]] == component + 1
 
+    def is_solid(self, component: int) -> bool:
+        """Whether a component is a dot, a bar or a blot, by how well it fills its ellipse of inertia."""
+        moments = cv2.moments(self.pixels(component).view(np.uint8))
+        xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
+        return bool(moments["m00"] > SOLID * 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2))
+
     def letter_height(self) -> float:
         """Return the median height, weighted so that neither specks nor pictures count for much."""
         weights = np.minimum(self.width, self.height) * (self.area > 3) + 1e-6
@@ -79,13 +85,8 @@ def _mostly_solid(components: Components) -> bool:
     lengths = np.cumsum(np.minimum(components.area**0.5, 30))
     if len(lengths) < 4:
         return False
-    solid = []
-    for component in np.searchsorted(lengths, np.linspace(0, lengths[-1], 40, endpoint=False)):
-        moments = cv2.moments(components.pixels(component).view(np.uint8))
-        xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
-        ellipse = 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2)
-        solid.append(moments["m00"] > SOLID * ellipse)
-    return bool(np.mean(solid) > 2 / 3)
+    sample = np.searchsorted(lengths, np.linspace(0, lengths[-1], 40, endpoint=False))
+    return bool(np.mean([components.is_solid(component) for component in sample]) > 2 / 3)
 
 
 def find_deskew(components: Components, size: float) -> tuple[NDArray[np.float64], tuple[int, int]]:

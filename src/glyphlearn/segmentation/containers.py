@@ -12,6 +12,14 @@ Outline = tuple[tuple[float, float], ...]  # a polygon, in fractions of the imag
 FEW_LINES = 3  # A display with small print, or a noisy line, can pass for a page of this many lines.
 
 
+class Surroundings(NamedTuple):
+    """A region's `grey` pixels with a `margin` on each side. `unread` is where no region covers the image."""
+
+    grey: NDArray[np.uint8]
+    unread: NDArray[np.bool_]
+    margin: int
+
+
 class Crop(NamedTuple):
     """A line's `pixels`, and the (3, 3) affine map from their (x, y) to the source image's."""
 
@@ -21,12 +29,21 @@ class Crop(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TextLine:
-    """A line's place: its `outline` polygon and `baseline`, each (n, 2). `crop()` cuts out its pixels."""
+    """A line's place: its `outline` polygon and `baseline`, each (n, 2). `crop()` cuts out its pixels.
+
+    A line that layout analysis found has a letter height, `size`, and a number of `letters`, which is 0
+    unless it looks like whole text. It is `minor` if it is smaller or fainter than the page's print. A region
+    has `surroundings()`.
+    """
 
     id: str
     outline: NDArray[np.float64]
     baseline: NDArray[np.float64]
     crop: Callable[[], Crop] = field(repr=False)
+    size: float = 0.0
+    letters: int = 0
+    minor: bool = False
+    surroundings: Callable[[], Surroundings] | None = field(default=None, repr=False)
 
 
 class Block(NamedTuple):
@@ -40,12 +57,14 @@ class Block(NamedTuple):
 class Segmentation:
     """An image's `blocks` of lines in reading order, and the `whole` image taken as one line.
 
-    `certain` is whether the caller said that it is a page, or where its lines are.
+    `certain` is whether the caller said that it is a page, or where its lines are. `stack` is its main line
+    and then the whole lines above and below that, or is empty if there are none.
     """
 
     blocks: list[Block]
     whole: TextLine
     certain: bool = False
+    stack: list[TextLine] = field(default_factory=list)
 
     @property
     def lines(self) -> list[TextLine]:

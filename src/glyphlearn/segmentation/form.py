@@ -1,5 +1,6 @@
 """Place a regions file's boxes on an image, after aligning it with the reference picture."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.results import Box
 from glyphlearn.segmentation.alignment import Aligner
-from glyphlearn.segmentation.containers import Crop, TextLine
+from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
 from glyphlearn.segmentation.outlines import boxed_line, homogeneous, transformed
 from glyphlearn.segmentation.regions import Regions
+
+WIDEST_MARGIN = 500  # Pixels around a region. Up to that, there is room for a point and the digit after it.
 
 
 class Form:
@@ -42,8 +45,29 @@ class Form:
             width, height = min(right - left, MAX_PAGE_SIDE), min(bottom - top, MAX_PAGE_SIDE)
             outline = transformed([(0, 0), (width, 0), (width, height), (0, height)], to_source @ from_box)
             crop = partial(_rectified, picture.pixels, from_box, (width, height), to_source)
-            lines.append(boxed_line(region.name, outline, crop))
+            around = partial(self._surroundings, picture.pixels, to_picture, (left, top), (width, height))
+            lines.append(replace(boxed_line(region.name, outline, crop), surroundings=around))
         return lines
+
+    def _surroundings(
+        self, pixels: NDArray, to_picture: NDArray, corner: tuple[int, int], size: tuple[int, int]
+    ) -> Surroundings:
+        margin = min(3 * size[1] // 2, WIDEST_MARGIN)
+        x, y = corner[0] - margin, corner[1] - margin
+        from_box, size = (
+            to_picture @ [[1, 0, x], [0, 1, y], [0, 0, 1]],
+            (size[0] + 2 * margin, size[1] + 2 * margin),
+        )
+        grey = to_grey(_rectified(pixels, from_box, size, np.eye(3)).pixels)
+        right, bottom = pixels.shape[1] - 1, len(pixels) - 1
+        image = transformed([(0, 0), (right, 0), (right, bottom), (0, bottom)], np.linalg.inv(from_box))
+        unread = cv2.fillConvexPoly(np.zeros_like(grey), image.round().astype(np.int32), 1) > 0
+        # Beyond the image its last pixels are repeated, which would draw strokes out.
+        grey[~unread] = np.median(grey[::3, ::3])
+        for region in self.regions:
+            left, top, right, bottom = np.subtract(region.box, (x, y, x, y)).clip(0)
+            unread[top:bottom, left:right] = False
+        return Surroundings(grey, unread, margin)
 
 
 @lru_cache(4)  # for programs that read one image at a time

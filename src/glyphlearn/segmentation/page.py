@@ -12,13 +12,13 @@ from glyphlearn.segmentation.background import (
     dark_on_light,
     despeckled,
     estimate_background,
-    ink_mask,
+    ink_masks,
     is_noise,
     shrink,
 )
 from glyphlearn.segmentation.chains import find_chains
 from glyphlearn.segmentation.columns import find_blocks
-from glyphlearn.segmentation.components import find_components, find_deskew, find_rules, join_dots
+from glyphlearn.segmentation.components import Components, find_components, find_deskew, find_rules, join_dots
 from glyphlearn.segmentation.containers import Crop
 from glyphlearn.segmentation.noise import without_noise
 from glyphlearn.segmentation.outlines import homogeneous
@@ -37,9 +37,16 @@ class PageAnalysis(NamedTuple):
     to_page: NDArray[np.float64]  # (3, 3), from the copy
     background: Bytes  # the copy without its strokes
     ink: Bytes  # 1 where the copy has ink
+    marks: Bytes  # 1 where it has ink or anything fainter, other than rules
+    components: Components  # of the ink
     owners: NDArray[np.int32]  # the number of the line that each pixel of ink belongs to, or 0
     blocks: list[list[Row]]  # in reading order
     rows: list[Row]  # those of all the blocks
+
+    @property
+    def scale(self) -> float:
+        """The page's pixels to one of the copy's."""
+        return float(np.hypot(*self.to_page[0, :2]))
 
     def ink_box(self, number: int) -> Box:
         """Return the box of a line's ink in the copy."""
@@ -48,20 +55,23 @@ class PageAnalysis(NamedTuple):
         x, y, width, height = cv2.boundingRect((self.owners[near] == number).view(np.uint8))
         return x, y + near.start, x + width, y + near.start + height
 
+    def window(self, box: Box, margin: int) -> tuple[Bytes, NDArray]:
+        """Cut a box of the copy out of the page, deskewed. Return it, and its (3, 3) map to the page."""
+        factor = round(self.scale)
+        x, y = np.add(box[:2], (1 / factor - 1) / 2 - margin)
+        size = (box[2] - box[0] + 2 * margin) * factor, (box[3] - box[1] + 2 * margin) * factor
+        to_page = self.to_page @ [[1 / factor, 0, x], [0, 1 / factor, y], [0, 0, 1]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        pixels = cv2.warpAffine(self.grey, to_page[:2], size, None, flags, cv2.BORDER_REPLICATE)
+        return np.asarray(pixels, np.uint8), to_page
+
     def crop(self, number: int, box: Box, to_source: NDArray) -> Crop:
         """Cut a line out at the page's resolution: deskewed, with a margin, and without other lines' ink."""
         margin = int(MARGIN * self.rows[number - 1].size) + 1
         x, y = box[0] - margin, box[1] - margin
         width, height = box[2] + margin - x, box[3] + margin - y
-        factor = round(np.hypot(*self.to_page[0, :2]))
-        size = width * factor, height * factor
-        offset = (1 / factor - 1) / 2
-        to_page = (self.to_page @ [[1 / factor, 0, x + offset], [0, 1 / factor, y + offset], [0, 0, 1]])[:2]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        pixels = np.asarray(
-            cv2.warpAffine(self.grey, to_page, size, None, flags, cv2.BORDER_REPLICATE), np.uint8
-        )
-
+        pixels, to_page = self.window(box, margin)
+        factor, size = round(self.scale), pixels.shape[::-1]
         ink, background, owners = (
             _window(a, x, y, width, height) for a in (self.ink, self.background, self.owners)
         )
@@ -73,14 +83,14 @@ class PageAnalysis(NamedTuple):
             cv2.dilate((ink & ~own) | border, np.ones((5, 5))), cv2.dilate(own, np.ones((3, 3)))
         )
         foreign = cv2.bitwise_or(
-            foreign, (ink & ~own) | _outside(to_page, factor, own.shape, self.grey.shape)
+            foreign, (ink & ~own) | _outside(to_page[:2], factor, own.shape, self.grey.shape)
         )
         bare = np.where(border, np.uint8(tone), background)
         # The background's tone was taken from its lightest grains.
         too_light = np.percentile(bare[::2, ::4].astype(int) - pixels[:: 2 * factor, :: 4 * factor], 40)
         bare = cv2.add(bare, np.array([-too_light]))
         cv2.copyTo(cv2.resize(bare, size), cv2.resize(foreign, size, interpolation=cv2.INTER_NEAREST), pixels)
-        return Crop(pixels, to_source @ homogeneous(to_page))
+        return Crop(pixels, to_source @ to_page)
 
 
 def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | None:
@@ -90,7 +100,8 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
     while True:
         small = shrink(page, factor)
         background = estimate_background(small)
-        ink, components = join_dots(ink_mask(small, background))
+        ink, marks = ink_masks(small, background)
+        ink, components = join_dots(ink)
         size = components.letter_height()
         if factor == 1 or not size or size >= CLEAR_LETTER:
             break
@@ -99,11 +110,13 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
         return None
 
     turn, shape = find_deskew(components, size)
-    ink = np.asarray(cv2.warpAffine(ink, turn, shape, flags=cv2.INTER_NEAREST))
+    both = np.asarray(cv2.warpAffine(ink + 2 * marks, turn, shape, flags=cv2.INTER_NEAREST), np.uint8)
+    ink, marks = both & 1, both >> 1
     background = np.asarray(
         cv2.warpAffine(background, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
     )
-    components = find_components(ink & ~find_rules(ink, size))
+    rules = find_rules(ink, size)
+    components = find_components(ink & ~rules)
     size = max(components.letter_height(), SMALLEST_LETTER)
     chains, tall = find_chains(components, size)
     chains = without_noise(chains, components, background, size)
@@ -111,11 +124,11 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
     rows = [row for block in blocks for row in block]
     enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     to_page = enlarge @ np.linalg.inv(homogeneous(turn))
-    return (
-        PageAnalysis(page, to_page, background, ink, assign_ink(rows, components, tall, size), blocks, rows)
-        if rows
-        else None
-    )
+    if not rows:
+        return None
+    owners = assign_ink(rows, components, tall, size)
+    marks = marks & (cv2.dilate(rules, np.ones((3, 3))) == 0)
+    return PageAnalysis(page, to_page, background, ink, marks, components, owners, blocks, rows)
 
 
 def _window(image: NDArray, x: int, y: int, width: int, height: int) -> NDArray:

@@ -10,11 +10,14 @@ from glyphlearn.segmentation.components import Components
 
 # In letter heights:
 STEP = 0.75  # The most by which a chain lies above or below the one before it.
-PITCH = 1.12  # Lines are never set closer.
+PITCH = 1.12  # Lines are never set closer, unless they are of capitals or digits.
+TIGHTEST = 0.9  # Not even those are set closer.
 MARK_REACH = 1.35  # From a line's middle to an accent over a capital.
 MARK_GAP = 2.0  # Before a stop, a dash or the next dot of a row, past the end of a line.
 SPECK = 0.13  # The side of a square of ink that is too small to lengthen a line.
 SMOOTHING = 9  # Letters, over which ascenders and descenders even out.
+FILLED = 0.5  # The least share of their width that a run of letters covers. Chance blots lie further apart.
+SAMPLE = 8  # Components that tell what a row is made of.
 
 
 class Row(NamedTuple):
@@ -51,10 +54,26 @@ def join_rows(chains: list[Chain], components: Components) -> list[Row]:
         size = float(np.median(components.height[letters]))
         found.append(Row(letters, size, centres[letters], ys[SMOOTHING // 2 :][: len(letters)]))
     found.sort(key=lambda row: row.ys.mean())
-    return [row for i, row in enumerate(found) if not _is_part(row, found[max(i - 3, 0) : i + 4])]
+    return [row for i, row in enumerate(found) if not _is_part(row, found[max(i - 3, 0) : i + 4], components)]
 
 
-def _is_part(row: Row, neighbours: list[Row]) -> bool:
+def count_letters(row: Row, components: Components) -> int:
+    """Estimate how many letters a row has. Return 0 unless it looks like text: close, level and not solid."""
+    pieces = row.components
+    widths, heights = components.width[pieces], components.height[pieces]
+    # A gap between a table's cells counts as one space.
+    gaps = (components.left[pieces[1:]] - components.right[pieces[:-1]]).clip(0, 2 * row.size)
+    sample = pieces[:: -(-len(pieces) // SAMPLE)]
+    if (
+        widths.sum() < FILLED * (widths.sum() + gaps.sum())
+        or np.median(abs(components.middle[pieces] - row.ys)) > row.size / 4
+        or np.mean([components.is_solid(piece) for piece in sample]) > 1 / 2
+    ):
+        return 0
+    return int(np.maximum(widths // heights, 1).sum())  # Letters may have run together.
+
+
+def _is_part(row: Row, neighbours: list[Row], components: Components) -> bool:
     """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
     x, y = row.xs.mean(), row.ys.mean()
     for other in neighbours:
@@ -62,10 +81,17 @@ def _is_part(row: Row, neighbours: list[Row]) -> bool:
         if (
             (len(other.components), other.ys[0]) > (len(row.components), row.ys[0])
             and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size
-            and abs(y - np.interp(x, other.xs, other.ys)) < reach * other.size
+            and (pitch := abs(y - np.interp(x, other.xs, other.ys)) / other.size) < reach
+            and not (pitch > TIGHTEST and _are_capitals(row, other.size, components))
         ):
             return True
     return False
+
+
+def _are_capitals(row: Row, size: float, components: Components) -> bool:
+    """Whether a row is of upright characters of this size. Half a segmented digit is squat, or a bar."""
+    width = np.median(components.width[row.components])
+    return bool(row.size > 0.85 * size and width < 0.9 * row.size and count_letters(row, components) > 1)
 
 
 def assign_ink(

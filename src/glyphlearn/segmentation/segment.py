@@ -1,7 +1,9 @@
 """`segment`: the one call that finds an image's lines, and tells a line from a page."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from itertools import count, islice
 
 import cv2
 import numpy as np
@@ -13,13 +15,17 @@ from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.columns import runs
 from glyphlearn.segmentation.containers import Block, Crop, Outline, Segmentation, TextLine
 from glyphlearn.segmentation.form import Form
+from glyphlearn.segmentation.minor_print import find_minor_print
 from glyphlearn.segmentation.outlines import boxed_line, cut_outline, transformed
 from glyphlearn.segmentation.page import CLEAR_LETTER, SMALLEST_LETTER, PageAnalysis, analyse_page
-from glyphlearn.segmentation.rows import Row
+from glyphlearn.segmentation.rows import Row, count_letters
 
 SHEET = 12, 300  # One line is on a sheet if the image is this many letters, and pixels, high.
 PEER = 0.6  # A line with letters smaller than this share of the largest may be a display's unit.
 PROSE = 8  # Letters. A row of as many is a line whatever its size.
+LONGEST_VALUE, WORD = 10, 3  # Letters. A longer line is no display, so a small word by it is a line too.
+WHOLE = 0.85  # A row along the image's edge that is under this share of the main one's size was cut through.
+BAND_EDGES = 0.4  # Strokes' edges in a band, for each row of the image, that a word has and accents have not.
 LINE_ASPECT = 3  # Widths to a height, from which an unlabelled image is taken for text and not a glyph.
 PAGE_HEIGHT, PAGE_LINES = 500, 5  # The least for an image of another shape to be taken for text.
 
@@ -51,13 +57,19 @@ def segment(
             for name, outline in outlines.items()
         ]
         return Segmentation([Block("block_1", lines)], whole, certain=True)
-    if layout == "page":
-        page = analyse_page(grey, right_to_left)
-        return Segmentation(_blocks(page, to_source) if page else [], whole, certain=True)
-    page = None if layout or _is_one_line(grey) else analyse_page(grey, right_to_left)
-    return Segmentation(
-        _blocks(page, to_source) if page and _is_page(page) else [Block("block_1", [whole])], whole
-    )
+    if layout != "page" and (layout or _is_one_line(grey)):
+        return Segmentation([Block("block_1", [whole])], whole)
+    page = analyse_page(grey, right_to_left)
+    blocks = _blocks(page, to_source) if page else []
+    stack = _stack([line for block in blocks for line in block.lines])
+    if layout == "page" or stack or (page and _is_page(page)):
+        return Segmentation(blocks, whole, layout == "page", stack)
+    return Segmentation([Block("block_1", [whole])], whole)
+
+
+def find_stack(grey: Bytes) -> list[TextLine]:
+    """Return the `stack` of an image that was given as one line. It is empty if the image is indeed one."""
+    return segment(grey, "page").stack if _may_be_stacked(grey) else []
 
 
 def shows_text(image: Picture) -> bool:
@@ -69,27 +81,82 @@ def shows_text(image: Picture) -> bool:
 
 
 def _blocks(page: PageAnalysis, to_source: NDArray) -> list[Block]:
-    from_copy, blocks, number = to_source @ page.to_page, list[Block](), 0
-    for rows in filter(None, page.blocks):
-        blocks.append(Block(f"block_{len(blocks) + 1}", []))
-        for row in rows:
-            number += 1
-            left, top, right, bottom = box = page.ink_box(number)
-            outline = transformed([(left, top), (right, top), (right, bottom), (left, bottom)], from_copy)
-            xs = np.linspace(left, right, 2 + len(row.xs) // PROSE)
-            baseline = transformed(np.c_[xs, np.interp(xs, row.xs, row.ys) + row.size / 2], from_copy)
-            crop = partial(page.crop, number, box, to_source)
-            blocks[-1].lines.append(TextLine(f"line_{number}", outline, baseline, crop))
-    return blocks
+    """Return a page's lines, numbered, with those in smaller or fainter print put in their places."""
+    lines = iter(_lines(page, to_source))
+    blocks = [list(islice(lines, len(rows))) for rows in page.blocks if rows]
+    for part, to_page in find_minor_print(page):
+        for line in _lines(part, to_source @ to_page):
+            if line.letters > 1:
+                _insert(replace(line, minor=True), blocks)
+    numbers = count(1)
+    return [
+        Block(f"block_{number}", [replace(line, id=f"line_{next(numbers)}") for line in block])
+        for number, block in enumerate(blocks, 1)
+    ]
+
+
+def _lines(page: PageAnalysis, to_source: NDArray) -> list[TextLine]:
+    from_copy, main, lines = to_source @ page.to_page, _main_row(page), []
+    for number, row in enumerate(page.rows, 1):
+        left, top, right, bottom = box = page.ink_box(number)
+        outline = transformed([(left, top), (right, top), (right, bottom), (left, bottom)], from_copy)
+        xs = np.linspace(left, right, 2 + len(row.xs) // PROSE)
+        baseline = transformed(np.c_[xs, np.interp(xs, row.xs, row.ys) + row.size / 2], from_copy)
+        is_remnant = row.size < WHOLE * main.size and _clearance(row, page) < row.size / 2 + 1.5
+        letters = 0 if is_remnant else count_letters(row, page.components)
+        size = row.size * float(np.hypot(*from_copy[0, :2]))
+        lines.append(
+            TextLine("", outline, baseline, partial(page.crop, number, box, to_source), size, letters)
+        )
+    return lines
+
+
+def _insert(line: TextLine, blocks: list[list[TextLine]]) -> None:
+    """Put a line into the nearest block, after the lines that lie above it or level with it."""
+
+    def distance(other: TextLine) -> float:
+        gaps = np.maximum(
+            other.outline.min(0) - line.outline.max(0), line.outline.min(0) - other.outline.max(0)
+        )
+        return float(gaps.clip(0) @ (3, 1))  # Another column is further off than the same gap in its own.
+
+    block = min(blocks, key=lambda block: min(map(distance, block)))
+    block.insert(sum(_drop(other, line) > -other.size / 2 for other in block), line)
+
+
+def _drop(line: TextLine, other: TextLine) -> float:
+    """Return how far the middle of `other` lies below the level of the middle of `line`, which may slope."""
+    across, down = line.outline[1] - line.outline[0]
+    x, y = other.baseline.mean(axis=0) - line.baseline.mean(axis=0)
+    return float(y - x * down / max(across, 1) - (other.size - line.size) / 2)
+
+
+def _stack(lines: list[TextLine]) -> list[TextLine]:
+    """Return the main line and the whole lines above or below it, if any. A display's unit is none."""
+    if len(lines) < 2:
+        return []
+    main = max(lines, key=lambda line: np.ptp(line.outline[:, 0]) * line.size)
+    small = WORD if main.letters > LONGEST_VALUE else PROSE
+    others = [
+        line
+        for line in lines
+        if line.letters >= (2 if line.size >= PEER * main.size and main.letters else small)
+        and abs(_drop(main, line)) > 0.4 * (main.size + line.size)
+    ]
+    return [main, *others] if others and main.size >= CLEAR_LETTER else []
+
+
+def _main_row(page: PageAnalysis) -> Row:
+    return max(page.rows, key=lambda row: np.ptp(row.xs) * row.size + row.size**2)
 
 
 def _is_page(page: PageAnalysis) -> bool:
     """Whether an image holds several lines, or a little text on a large sheet, rather than one line."""
-    scale = np.hypot(*page.to_page[0, :2])
-    main = max(page.rows, key=lambda row: np.ptp(row.xs) * row.size + row.size**2)
+    scale, main = page.scale, _main_row(page)
     if len(page.grey) > max(SHEET[0] * main.size * scale, SHEET[1]):
         return True
-    whole = [row for row in page.rows if not _is_cut_off(row, main, page)]
+    # What a crop left of a neighbour runs along the top or the bottom.
+    whole = [row for row in page.rows if _clearance(row, page) >= 0.5 * max(row.size, main.size) + 1]
     if sum(len(row.components) >= PROSE for row in whole) > 1:
         return True
     peers = [row for row in whole if row.size >= PEER * main.size and len(row.components) > 1]
@@ -116,11 +183,37 @@ def _is_one_line(grey: Bytes) -> bool:
             profile
         ):
             return False
-    return height < SHEET[1]
+    return height < SHEET[1] and not _may_be_stacked(grey)
 
 
-def _is_cut_off(row: Row, main: Row, page: PageAnalysis) -> bool:
-    """Whether a line is what a crop left of a neighbour: it runs along the top or the bottom."""
+def _may_be_stacked(grey: Bytes) -> bool:
+    """Whether an upright slice has two bands of rows that cross many strokes, however short or faint."""
+    small = grey[:: max(1, len(grey) // 64), :: max(1, len(grey) // 128)]
+    height, width = small.shape
+    if min(height, width) < 4 * SMALLEST_LETTER:
+        return False
+    edges = cv2.absdiff(small[:, 2:], small[:, :-2])
+    sample = np.sort(edges[::2, ::5], axis=None)
+    strong = edges > max(0.15 * sample[-1], 5 * int(sample[len(sample) // 3]), 8)
+    slices = np.linspace(0, width - 3, max(1, round(grey.shape[1] / len(grey) / 3)), endpoint=False)
+    crossed = np.add.reduceat(strong[:, 1:] > strong[:, :-1], slices.astype(int), axis=1, dtype=np.int32).T
+    # A descender may bridge the gap between two lines, and a line's ascenders are no band of their own.
+    most = crossed.max(axis=1, keepdims=True)
+    crossed = np.where(
+        crossed > np.minimum(most / 10, 2), np.where(crossed > np.minimum(most / 2, 6), crossed, 1e-3), 0
+    )
+    crossed = np.pad(crossed, ((0, 0), (0, 1)))
+    starts, stops = runs(crossed.ravel() > 0).T
+    totals = np.r_[0, crossed.cumsum()]
+    # What a crop left of a neighbour is a low band at the top or the bottom.
+    at_edge = (starts % (height + 1) == 0) | (stops % (height + 1) == height)
+    bands = (totals[stops] - totals[starts] > BAND_EDGES * height) & ~(
+        at_edge & (stops - starts < height / 4)
+    )
+    return bool((np.diff(starts[bands] // (height + 1)) == 0).any())
+
+
+def _clearance(row: Row, page: PageAnalysis) -> float:
+    """Return how far a line's middle is from the image's top or bottom, in the copy's pixels."""
     ys = page.to_page[1] @ [row.xs, row.ys, np.ones(len(row.xs))]
-    clearance = np.median(np.minimum(ys, len(page.grey) - ys)) / np.hypot(*page.to_page[0, :2])
-    return bool(clearance < 0.5 * max(row.size, main.size) + 1)
+    return float(np.median(np.minimum(ys, len(page.grey) - ys)) / page.scale)
