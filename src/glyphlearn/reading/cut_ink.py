@@ -36,6 +36,9 @@ NARROW = 0.75  # Of the width of its kind, under which a character at the edge h
 CLEAN = (
     0.2  # Of the strokes' contrast. On a background more mottled than this, ink at the edge tells nothing.
 )
+PLAIN = (
+    0.2  # Of the strokes' contrast. Where the background varies more, a scrap is mostly a bezel or a unit.
+)
 FULL = 0.7  # Of the strokes' contrast, which a cut stroke has at the edge and a smudge has not.
 
 SIDES: tuple[Literal["left"], Literal["right"]] = "left", "right"
@@ -98,14 +101,17 @@ def cut_at_edges(text: PlacedText, grey: Bytes, trimmed: bool = False) -> Iterat
         return
     depth = text.strokes(grey)
     contrast = text.contrast(depth)
+    if quantiles(depth, 0.5)[0] > CLEAN * contrast:
+        return
     ink = depth > contrast / 2
     for closed, inward, room in (CLOSED_ABOVE, ink, rooms[0]), (CLOSED_BELOW, ink[::-1], rooms[1]):
         if room <= OVERSHOOT and inward[0].any():
             yield from _opened(text, inward, closed)
-    if quantiles(depth, 0.5)[0] < CLEAN * contrast:
-        for end in 0, -1:
-            if spaces[end] <= SCRAP_REACH and depth[:, end].max() > FULL * contrast:
-                yield from _cut_end(text, ink, end, trimmed)
+    background = grey - depth if text.light else grey + depth
+    is_plain = np.ptp(quantiles(background, 0.05, 0.95)) < PLAIN * contrast
+    for end in 0, -1:
+        if spaces[end] <= SCRAP_REACH and depth[:, end].max() > FULL * contrast:
+            yield from (doubt for doubt in _cut_end(text, ink, end, trimmed) if is_plain or not doubt.side)
 
 
 def _opened(text: PlacedText, ink: NDArray[np.bool_], closed: frozenset[str]) -> list[Doubt]:
@@ -141,12 +147,13 @@ def _cut_end(text: PlacedText, ink: NDArray[np.bool_], end: int, trimmed: bool) 
     char, (left, right), is_tall = text.chars[end], text.spans[end], len(rows) > PEER * text.height
     # A crop to the ink touches it on the other sides too.
     is_loose = not (trimmed or ink[0].any() or ink[-1].any() or ink[:, ~end].any())
-    if not left < (start + stop) / 2 < right and not held[end]:
-        if len(rows) == len(ink) and widths[end] < slack:
-            return  # It is a rule from the top to the bottom.
-        gap = start - spans[holders[-1], 1] if end else spans[holders[0], 0] - stop
+    own = np.argmax(np.minimum(spans[:, 1], right) - np.maximum(spans[:, 0], left))
+    if own != end % len(spans):
+        if held[end] or (len(rows) == len(ink) and widths[end] < slack):
+            return  # It is a part of the character, or a rule from the top to the bottom.
+        gap = start - spans[own, 1] if end else spans[own, 0] - stop
         reach = 1.3 * np.median(spans[1:, 0] - spans[:-1, 1]) + 0.1 * text.height
-        # A low scrap, such as the tip of a 7, must be closer: a display's unit is often cut too.
+        # A low scrap, such as the tip of a 7, must be closer.
         if gap < (reach if is_tall else min(reach, LETTER_GAP * text.height)) and (
             is_loose or len(rows) > slack
         ):
