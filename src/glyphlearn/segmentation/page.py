@@ -111,7 +111,7 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
 
     turn, shape = find_deskew(components, size)
     both = np.asarray(cv2.warpAffine(ink + 2 * marks, turn, shape, flags=cv2.INTER_NEAREST), np.uint8)
-    ink, marks = both & 1, both >> 1
+    ink, marks = both & np.uint8(1), both >> np.uint8(1)
     background = np.asarray(
         cv2.warpAffine(background, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
     )
