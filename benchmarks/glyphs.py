@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import glyphlearn
+from benchmarks import inspection
 from benchmarks.common import Run, print_table, timed
 from glyphlearn.datasets.sources import list_source
 from glyphlearn.images.folders import image_files
@@ -78,6 +79,7 @@ def report(run: Run) -> None:
             ["Teaching time over the CNN's, worst set", f"{slowest:.2f}"],
         ],
     )
+    inspection.report(run)
 
 
 def _listed(folder: Path) -> tuple[list, list[str]]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from glyphlearn.errors import ImageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 
@@ -66,6 +69,9 @@ class Result:
     For a line or a page, `text` has U+FFFD at each refused character, `lines` has the details, and `size`
     is the image's width and height. If the image could not be read, `message` says why, and `error` has
     the path and the cause apart.
+
+    For a glyph that was inspected, `departure` is a grid over the image of how far each place is from what
+    was taught. A place over 1 is a flaw.
     """
 
     status: Status
@@ -80,6 +86,7 @@ class Result:
     lines: list[Line] | None = None
     size: tuple[int, int] | None = None
     error: ImageError | None = field(default=None, compare=False, repr=False)
+    departure: "NDArray | None" = field(default=None, compare=False, repr=False)
 
     def failed(self, error: ImageError) -> Self:
         """Record why the image could not be read, and return this result."""

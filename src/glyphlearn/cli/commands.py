@@ -173,7 +173,7 @@ def read(
     lexicon: LexiconOption = None,
     regions: Annotated[str | None, typer.Option(metavar="FILE", help="Named boxes to read, as JSON.")] = None,
     overlay: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Draw what was read on each image.")
+        Path | None, typer.Option(metavar="FOLDER", help="Draw what was read, or the flaws, on each image.")
     ] = None,
 ) -> None:
     """Read images, and print a result for each."""
@@ -181,15 +181,8 @@ def read(
     from glyphlearn.model import ReadingOptions
 
     loaded = glyphlearn.load(model, pretrained=pretrained)
-    if (
-        (FORMATS[form].is_document or overlay)
-        and loaded.layout == "glyph"
-        and layout in (None, "glyph")
-        and not regions
-    ):
-        raise typer.BadParameter(
-            f"{'--overlay' if overlay else form} is for lines, pages and regions, not single glyphs"
-        )
+    if FORMATS[form].is_document and loaded.layout == "glyph" and layout in (None, "glyph") and not regions:
+        raise typer.BadParameter(f"{form} is for lines, pages and regions, not single glyphs")
     if FORMATS[form].is_binary and not output and sys.stdout.isatty():
         raise typer.BadParameter(
             f"send a {form.upper()} to a file, as in: --format {form} > out{FORMATS[form].ending}"

@@ -1,4 +1,4 @@
-"""Draw a result on its image, to show what was read where."""
+"""Draw a result on its image, to show what was read where, or where a glyph is flawed."""
 
 import io
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.errors import naming
@@ -22,6 +22,8 @@ LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 2
 LEGIBLE_HEIGHT = 32  # An image is enlarged until its lines are this many pixels high.
 MAX_ENLARGED_SIDE = 3000  # It is not enlarged beyond this.
 WIDE = 1.5  # From this aspect ratio on, the text goes below the image and not beside it.
+GLYPH_SIDE = 320  # A glyph's image is enlarged until its longer side has this many pixels.
+NOTABLE = 0.75  # Departures are tinted from this share of the limit.
 FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
 
 
@@ -55,10 +57,11 @@ def _with_jpeg(result: Result) -> tuple[Result, bytes]:
 def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
     """Return the image with the result's boxes, and beside or below it the text, each character in place.
 
-    Refused characters, and lines that contradict a constraint, are red.
+    Refused characters, and lines that contradict a constraint, are red. So are a glyph's flaws.
     """
-    lines = result.lines or []
-    image = Image.fromarray(pixels).convert("RGB")
+    image, lines = Image.fromarray(pixels).convert("RGB"), result.lines
+    if lines is None:
+        return _glyph_overlay(image, result)
     usual = float(np.median([_height(line) for line in lines] or [LEGIBLE_HEIGHT]))
     zoom = max(1, min(int(np.ceil(LEGIBLE_HEIGHT / usual)), MAX_ENLARGED_SIDE // max(image.size)))
     width, height = image.width * zoom, image.height * zoom
@@ -92,6 +95,33 @@ def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
                 draw.text(((left + right) / 2 + dx, base + dy), printable(char.guess), colour, font, "ms")
     if not lines:
         draw.text((dx + 4, dy + 4), printable(result.text or result.status), DOUBT, typeface)
+    return sheet
+
+
+def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
+    """Return the image with its flaws outlined in red and near flaws tinted amber, over the verdict."""
+    zoom = max(1, GLYPH_SIDE // max(image.size))
+    image = image.resize((image.width * zoom, image.height * zoom))
+    if result.departure is not None:
+        grid = Image.fromarray(result.departure.astype(np.float32))
+        departure = np.asarray(grid.resize(image.size, Image.Resampling.BICUBIC))
+        tint = 90 * ((departure - NOTABLE) / (1 - NOTABLE)).clip(0, 1) * (departure <= 1)
+        flaws = Image.fromarray(np.where(departure > 1, 255, 0).astype(np.uint8))
+        around = flaws.filter(ImageFilter.BoxBlur(max(2, max(image.size) / 200))).point(
+            lambda v: 255 * (v > 0)
+        )
+        image.paste(CHAR, mask=Image.fromarray(tint.astype(np.uint8)))
+        image.paste(DOUBT, mask=Image.composite(Image.new("L", image.size, 60), around, flaws))
+    font = _typeface().font_variant(size=max(LEGIBLE_HEIGHT // 2, image.width // 24))
+    verdict = printable(
+        result.status + (f": {result.guess} ({result.confidence:.2f})" if result.guess else "")
+    )
+    margin = round(font.size / 2)
+    width = max(image.width, round(font.getlength(verdict)) + 2 * margin)
+    sheet = Image.new("RGB", (width, image.height + 4 * margin), "white")
+    sheet.paste(image)
+    colour = WORD if result.status == "read" else DOUBT
+    ImageDraw.Draw(sheet).text((margin, image.height + 2 * margin), verdict, colour, font, "lm")
     return sheet
 
 

@@ -84,14 +84,17 @@ class Calibration:
     threshold: float
 
     @classmethod
-    def fit(cls, validation: Validation, classes: NDArray, unknown: int | None) -> Self:
-        """Fit to validation, where left-out examples stand for taught images, and classes for untaught."""
+    def fit(cls, validation: Validation, classes: NDArray, sizes: NDArray, unknown: int | None) -> Self:
+        """Fit to validation, where left-out examples stand for taught images, and classes for untaught.
+
+        `sizes` counts each class's examples, with near copies as one.
+        """
         truth = classes[validation.examples]
         taught, untaught = rank(validation.leave_one_out, unknown), rank(validation.leave_class_out, unknown)
         fair, right = validation.fair & (truth != unknown), taught.classes[:, 0] == truth
         slope, bias = fit_odds((taught.scores[:, 0] - taught.rival)[fair], right[fair], ODDS, ODDS_SPREAD)
         # An example that is left out faces rivals with one more example each, which flattens the odds.
-        slope *= 1 + 1 / (np.median(np.bincount(classes)[truth[fair]]) - 1) if fair.any() else 1
+        slope *= 1 + 1 / (np.median(sizes[truth[fair]]) - 1) if fair.any() else 1
 
         unfamiliar = untaught.familiarity[(truth != unknown) & (taught.classes.shape[1] > 1)]
         threshold = _open_set_threshold(taught.familiarity[fair], unfamiliar)

@@ -27,7 +27,7 @@ class Validation(NamedTuple):
     examples: NDArray  # which were tried
     leave_one_out: Evidence  # each as if it had not been taught
     leave_class_out: Evidence  # each as if its whole class had not been taught; that class scores -1
-    fair: NDArray  # whether each is an unbiased test: picked at random, with others left in its class
+    fair: NDArray  # whether each is an unbiased test: picked at random, with other groups left in its class
 
 
 class Classifier(Protocol):
@@ -37,9 +37,17 @@ class Classifier(Protocol):
 
     @classmethod
     def fit(
-        cls, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator, progress: Progress
+        cls,
+        pictures: ImageBatch,
+        classes: NDArray,
+        groups: NDArray,
+        rng: np.random.Generator,
+        progress: Progress,
     ) -> tuple[Self, Validation]:
-        """Fit to images whose classes are numbered from 0, with none missing, and validate the fit."""
+        """Fit to images whose classes are numbered from 0, with none missing, and validate the fit.
+
+        Near copies share a number in `groups`. They are left out together, and only one of them is tried.
+        """
 
     def judge(self, foreground: ForegroundMaps) -> Evidence: ...
 

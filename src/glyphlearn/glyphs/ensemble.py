@@ -14,7 +14,8 @@ from glyphlearn.glyphs.classifier import Evidence, Validation
 from glyphlearn.glyphs.codes import sketch
 from glyphlearn.glyphs.ensemble_weights import subject_prior, weigh_views
 from glyphlearn.glyphs.kernel_ridge import MAX_COPIES, MAX_ROWS, MAX_VALIDATED, KernelRidge
-from glyphlearn.glyphs.similarity import near_copies, ranks, same_shapes
+from glyphlearn.glyphs.near_copies import representatives
+from glyphlearn.glyphs.similarity import ranks, same_shapes
 from glyphlearn.glyphs.size_colour_model import SizeColourModel
 from glyphlearn.glyphs.views import VIEWS
 from glyphlearn.images.foreground import ForegroundMaps
@@ -47,21 +48,30 @@ class Ensemble:
 
     @classmethod
     def fit(
-        cls, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator, progress: Progress
+        cls,
+        pictures: ImageBatch,
+        classes: NDArray,
+        groups: NDArray,
+        rng: np.random.Generator,
+        progress: Progress,
     ) -> tuple[Self, Validation]:
-        count = classes.max() + 1
-        weights, shape_view = _select_views(pictures, classes, rng, progress)
-        large = len(classes) > MAX_ROWS // MIN_COPIES
+        count, firsts = classes.max() + 1, representatives(groups)
+        distinct = pictures[firsts], classes[firsts]
+        weights, shape_view = _select_views(*distinct, rng, progress)
+        large = len(firsts) > MAX_ROWS // MIN_COPIES
         weights = dict(list(weights.items())[: VIEWS_OF_LARGE_SETS if large else None])
-        linear = large and len(classes) >= PERCEPTRON_CLASS_SIZE * count and 1 < count <= PERCEPTRON_CLASSES
+        linear = large and len(firsts) >= PERCEPTRON_CLASS_SIZE * count and 1 < count <= PERCEPTRON_CLASSES
         patches, features = _prepare(pictures, weights, progress)
-        members, validations = (_fit_perceptrons if linear else _fit_ridges)(patches, classes, rng, progress)
+        fit = _fit_perceptrons if linear else _fit_ridges
+        members, validations = fit(patches, classes, groups, rng, progress)
         surface = sum(weights[view] for view in weights if VIEWS[view].window is None) > SURFACE_WEIGHT
-        alike, inked = same_shapes(VIEWS[shape_view], pictures, classes, rng), shape_view != "photo"
-        self = cls(members, weights, SizeColourModel.fit(features, classes, alike, inked, surface))
+        alike, inked = same_shapes(VIEWS[shape_view], *distinct, rng), shape_view != "photo"
+        self = cls(
+            members, weights, SizeColourModel.fit(features[firsts], classes[firsts], alike, inked, surface)
+        )
 
         validated, _, _, fair = next(iter(validations.values()))
-        left_out = classes[validated], np.bincount(classes)[classes[validated]]
+        left_out = classes[validated], np.bincount(classes[firsts])[classes[validated]]
 
         def combined(by_view: dict[str, Evidence]) -> Evidence:
             return self._combine(lambda view, rows: _rows(by_view[view], rows), features[validated], left_out)
@@ -160,14 +170,13 @@ def _select_views(
     foreground = ForegroundMaps(pictures[sample])
     portraits = VIEWS["portrait"].patches(foreground)
     probabilities, shape_view = subject_prior(foreground, portraits)
-    groups = near_copies(portraits, labels)
-    if labels.max() == 0 or len(np.unique(groups)) == labels.max() + 1:
+    if labels.max() in (0, len(labels) - 1):
         return weigh_views(probabilities, np.empty(0), np.empty(0)), shape_view
 
     def validate(view: str, rng: np.random.Generator) -> Validation:
         copies = min(SURVEY_ROWS // len(sample), 16)
         patches = VIEWS[view].patches(foreground)
-        return KernelRidge.fit(VIEWS[view], patches, sample, labels, groups, copies, rng)[1]
+        return KernelRidge.fit(VIEWS[view], patches, sample, labels, sample, copies, rng)[1]
 
     validations = _each_view(validate, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
     fair = validations["ink"].fair
@@ -197,27 +206,40 @@ def _prepare(
 
 
 def _fit_ridges(
-    patches: dict[str, NDArray], classes: NDArray, rng: np.random.Generator, progress: Progress
+    patches: dict[str, NDArray],
+    classes: NDArray,
+    groups: NDArray,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[dict[str, KernelRidge], dict[str, Validation]]:
     """Fit and validate kernel ridge regression for each view."""
-    kept = np.flatnonzero(ranks(classes[::-1])[::-1] < MAX_RIDGE_EXAMPLES)
-    groups = near_copies(next(iter(patches.values()))[kept], classes[kept])
+    # The latest of each group come first. Further near copies are taught only while one system has room.
+    repeat = ranks(groups[::-1])[::-1]
+    order = np.lexsort((-np.arange(len(classes)), repeat))
+    order = order[ranks(classes[order]) < MAX_RIDGE_EXAMPLES]
+    kept = np.sort(order[: max((repeat[order] == 0).sum(), FINAL_ROWS // MIN_COPIES)])
     copies = int(np.clip(FINAL_ROWS // len(kept), MIN_COPIES, MAX_COPIES))
 
     def fit_view(view: str, rng: np.random.Generator) -> tuple[KernelRidge, Validation]:
-        return KernelRidge.fit(VIEWS[view], patches[view][kept], kept, classes[kept], groups, copies, rng)
+        return KernelRidge.fit(
+            VIEWS[view], patches[view][kept], kept, classes[kept], groups[kept], copies, rng
+        )
 
     fits = _each_view(fit_view, patches, rng, lambda done: progress("Learning", done))
     return {view: fit[0] for view, fit in fits.items()}, {view: fit[1] for view, fit in fits.items()}
 
 
 def _fit_perceptrons(
-    patches: dict[str, NDArray], classes: NDArray, rng: np.random.Generator, progress: Progress
+    patches: dict[str, NDArray],
+    classes: NDArray,
+    groups: NDArray,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[dict[str, AveragedPerceptron], dict[str, Validation]]:
     """Train a perceptron for each view. The validation examples join only for the second half."""
     rounds = max(32, 8 * len(classes) // ROUND)
-    everyone = np.arange(len(classes))
-    held = rng.permutation(np.flatnonzero(ranks(classes) > 1))[: min(2 * MAX_VALIDATED, len(classes) // 8)]
+    everyone, firsts = np.arange(len(classes)), representatives(groups)
+    held = rng.permutation(firsts[ranks(classes[firsts]) > 1])[: min(2 * MAX_VALIDATED, len(firsts) // 8)]
     trainers = _each_view(
         lambda view, rng: PerceptronTrainer(VIEWS[view], patches[view], classes, rounds * ROUND, rng),
         patches,
@@ -235,7 +257,7 @@ def _fit_perceptrons(
             progress("Learning", (first + span.stop) / rounds)
         return {view: trainer.averaged() for view, trainer in trainers.items()}
 
-    taught = np.setdiff1d(everyone, held)
+    taught = everyone[~np.isin(groups, groups[held])]
     early = train(0, rounds // 2, taught, rounds // 3)
     # Those that training finds hardest are tried too: a wrong label shows among them.
     hardness = next(iter(trainers.values())).hardness[taught]

@@ -10,6 +10,7 @@ from glyphlearn._compute.threads import spans
 from glyphlearn.glyphs.classifier import Evidence, Validation
 from glyphlearn.glyphs.codes import cosines, length
 from glyphlearn.glyphs.encoder import Encoder
+from glyphlearn.glyphs.near_copies import representatives
 from glyphlearn.glyphs.ridge import Ridge, predict
 from glyphlearn.glyphs.views import View
 from glyphlearn.images.warp import TERMS
@@ -58,13 +59,15 @@ class KernelRidge:
     ) -> tuple[Self, Validation]:
         """Fit to `copies` augmented copies of each example, and validate in closed form.
 
-        The arrays have an entry for each example. The examples of one group are only left out together.
+        The arrays have an entry for each example. The examples of one group are left out together, and the
+        first of them is tried.
         """
         warps = view.augmentations(np.tile(np.arange(copies), len(patches)), rng).reshape(
             -1, copies, 2, TERMS
         )
         self = cls(Encoder.drawn(view, patches, rng), examples, patches, warps, 0.0, [])
-        validated = np.unique(np.linspace(0, len(patches) - 1, MAX_VALIDATED).astype(int))
+        firsts = representatives(groups)
+        validated = firsts[np.unique(np.linspace(0, len(firsts) - 1, MAX_VALIDATED).astype(int))]
         leave_one_out, leave_class_out = np.zeros((2, len(validated), classes.max() + 1), np.float32)
         near = cosines(self._codes[validated * copies], self._codes, self._lengths)
         self.mean_cosine = min(float(near.mean()), 0.9)

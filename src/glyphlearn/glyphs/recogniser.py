@@ -1,7 +1,7 @@
-"""The glyph recogniser: a classifier, with calibration and the refusal of blank and strange images."""
+"""The glyph recogniser: a classifier, with calibration, and refusal of blank, strange or flawed images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
@@ -17,6 +17,9 @@ from glyphlearn.evaluation.summary import Summary, ValidationRecord
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE, Calibration, rank
 from glyphlearn.glyphs.classifier import Classifier, Evidence
 from glyphlearn.glyphs.emptiness import BLANK, MARKED, Emptiness
+from glyphlearn.glyphs.inspection import Inspection
+from glyphlearn.glyphs.near_copies import near_copies, representatives
+from glyphlearn.glyphs.several_objects import SeveralObjects
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.progress import Progress
@@ -27,7 +30,7 @@ from glyphlearn.stored import Stored, nested
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
-VERSION = 1  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+VERSION = 2  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
 class Prediction(NamedTuple):
@@ -45,6 +48,10 @@ def number_labels(labels: list[str]) -> tuple[list[str], NDArray, int | None]:
     return list(places), np.array([places[label] for label in labels], np.int64), places.get(UNKNOWN)
 
 
+def _real_classes(labels: list[str]) -> list[int]:
+    return [number for number, label in enumerate(labels) if label != UNKNOWN]
+
+
 @dataclass(frozen=True)
 class GlyphRecogniser:
     """The `Recogniser` of single glyphs. `labels` name the classes, and `names` the examples."""
@@ -57,6 +64,8 @@ class GlyphRecogniser:
     classifier: Classifier
     calibration: Calibration
     emptiness: Emptiness
+    inspection: Inspection
+    several: SeveralObjects
     validation: ValidationRecord
 
     @classmethod
@@ -66,16 +75,21 @@ class GlyphRecogniser:
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
         with serial_libraries:
+            groups = near_copies(examples.pictures, classes)
+            sizes = np.bincount(classes[representatives(groups)])
             classifier, trial = METHODS[options.method].fit(
-                examples.pictures, classes, np.random.default_rng(options.seed), progress
+                examples.pictures, classes, groups, np.random.default_rng(options.seed), progress
             )
-            calibration = Calibration.fit(trial, classes, unknown)
+            calibration = Calibration.fit(trial, classes, sizes, unknown)
+            inspection = Inspection.fit(examples.pictures, classes, groups, _real_classes(labels))
+            several = SeveralObjects.fit(examples.pictures, classes)
         one_out, class_out = rank(trial.leave_one_out, unknown), rank(trial.leave_class_out, unknown)
         real = classes[trial.examples] != unknown
         validation = ValidationRecord(
             trial.examples,
             one_out.classes[:, 0],
-            calibration.probabilities(one_out).of_classes[:, 0],
+            # With no other group in its class, an example says nothing about its label.
+            calibration.probabilities(one_out).of_classes[:, 0] * (sizes[classes[trial.examples]] > 1),
             trial.fair & real,
             np.where(
                 real & (one_out.classes.shape[1] > 1),
@@ -84,7 +98,17 @@ class GlyphRecogniser:
             ),
         )
         emptiness = Emptiness.fit(examples.pictures, classes)
-        return cls(labels, examples.names, unknown, classifier, calibration, emptiness, validation)
+        return cls(
+            labels,
+            examples.names,
+            unknown,
+            classifier,
+            calibration,
+            emptiness,
+            inspection,
+            several,
+            validation,
+        )
 
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> BatchReader:
         least = self.min_confidence if min_confidence is None else min_confidence
@@ -102,12 +126,13 @@ class GlyphRecogniser:
         """Read each image as one glyph. What is plainly of a class that is not `allowed` is a mismatch."""
         if not len(pictures):
             return []
-        evidence, kinds = self._judge(pictures)
-        free = self._results(evidence, kinds, min_confidence)
+        maps = ForegroundMaps(pictures)
+        evidence, kinds = self._judge(maps)
+        free = self._results(maps, evidence, kinds, min_confidence)
         if allowed is None:
             return free
         held = self._results(
-            evidence._replace(scores=np.where(allowed, evidence.scores, -1)), kinds, min_confidence
+            maps, evidence._replace(scores=np.where(allowed, evidence.scores, -1)), kinds, min_confidence
         )
         known = {label for label, fits in zip(self.labels, allowed, strict=True) if fits}
         for number, (plain, within) in enumerate(zip(free, held, strict=True)):
@@ -121,7 +146,7 @@ class GlyphRecogniser:
 
     def predict(self, pictures: ImageBatch) -> Prediction:
         """Rank the classes for each image. What the probabilities leave of 1 is that of an untaught class."""
-        return self._predicted(*self._judge(pictures))
+        return self._predicted(*self._judge(ForegroundMaps(pictures)))
 
     def _predicted(self, evidence: Evidence, kinds: NDArray) -> Prediction:
         ranking = rank(evidence, self.unknown)
@@ -129,8 +154,21 @@ class GlyphRecogniser:
         probabilities[kinds != MARKED], ambiguous[kinds != MARKED] = 0, False
         return Prediction(ranking.classes, probabilities, ambiguous, kinds == BLANK)
 
-    def _results(self, evidence: Evidence, kinds: NDArray, min_confidence: float) -> list[Result]:
+    def _results(
+        self, maps: ForegroundMaps, evidence: Evidence, kinds: NDArray, min_confidence: float
+    ) -> list[Result]:
         classes, probabilities, ambiguous, blank = self._predicted(evidence, kinds)
+        several = (kinds == MARKED) & self.several.find(
+            maps,
+            classes[:, 0],
+            probabilities.sum(axis=1),
+            lambda parts: self.predict(parts).probabilities.sum(axis=1),
+        )
+        sound, departures = self.inspection.inspect(maps.pictures, classes[:, 0])
+        # A flaw caps the confidence, and one of two objects is at best half of the answer.
+        cap = np.minimum(sound / np.maximum(probabilities[:, 0], 1e-9), 1)
+        probabilities = (probabilities * (cap / (1 + several))[:, None]).round(4)
+        ambiguous = several | (ambiguous & (cap == 1))
         sure = (probabilities[:, 0] >= min_confidence) & (probabilities[:, 0] > 0)
         statuses = np.select([blank, sure, ambiguous], ["blank", "read", "ambiguous"], "unknown")
         # Column by column, as Python's share of the time is large, and is not spread over the cores.
@@ -140,7 +178,7 @@ class GlyphRecogniser:
             map(Alternative._make, zip(*pair, strict=True)) for pair in zip(others, shares, strict=True)
         ]
         nearest = [self.names[example] for example in evidence.nearest.tolist()]
-        return [
+        results = [
             Result(status)
             if status == "blank"
             else Result(
@@ -150,17 +188,25 @@ class GlyphRecogniser:
                 statuses.tolist(), guesses, confidences, nearest, *runners_up, strict=True
             )
         ]
+        for number, departure in departures.items():
+            results[number].departure = departure
+        return results
 
     def probabilities(self, pictures: ImageBatch) -> NDArray:
         """Return the (n, classes) probabilities, given that each image shows one of the classes."""
-        return softmax(self.calibration.slope * self._judge(pictures)[0].scores.astype(np.float64))
+        return softmax(
+            self.calibration.slope * self._judge(ForegroundMaps(pictures))[0].scores.astype(np.float64)
+        )
 
-    def _judge(self, pictures: ImageBatch) -> tuple[Evidence, NDArray]:
-        maps = ForegroundMaps(pictures)
+    def _judge(self, maps: ForegroundMaps) -> tuple[Evidence, NDArray]:
         return self.emptiness.screen(maps, self.classifier.judge(maps))
 
     def summary(self, labels: list[str]) -> Summary:
-        return Summary.of(self.validation, self.names, labels, self.classifier.describe(), MIN_CONFIDENCE)
+        looks_at, real = self.classifier.describe(), len(_real_classes(self.labels))
+        if inspected := len(self.inspection.standards):
+            looks_at += "; each place, for flaws" + f" in {inspected} of the labels" * (inspected < real)
+        summary = Summary.of(self.validation, self.names, labels, looks_at, MIN_CONFIDENCE)
+        return summary if real > 1 else replace(summary, error=None)  # a single label is always the guess
 
     def false_accept(self, min_confidence: float) -> float | None:
         return self.validation.false_accept(min_confidence)
@@ -174,6 +220,8 @@ class GlyphRecogniser:
             nested("recogniser", self.classifier.to_arrays())
             | nested("calibration", self.calibration.to_arrays())
             | nested("emptiness", self.emptiness.to_arrays())
+            | nested("inspection", self.inspection.to_arrays())
+            | nested("several", self.several.to_arrays())
             | nested("rehearsal", self.validation.to_arrays())
         )
 
@@ -187,5 +235,7 @@ class GlyphRecogniser:
             METHODS[options.method].from_arrays(stored.under("recogniser"), classes),
             Calibration.from_arrays(stored.under("calibration")),
             Emptiness.from_arrays(stored.under("emptiness"), len(labels)),
+            Inspection.from_arrays(stored.under("inspection"), _real_classes(labels)),
+            SeveralObjects.from_arrays(stored.under("several"), len(labels)),
             ValidationRecord.from_arrays(stored.under("rehearsal"), classes),
         )

@@ -1,4 +1,4 @@
-"""Find near-duplicate examples, and classes that share a shape."""
+"""Find classes that share a shape."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from glyphlearn.glyphs.views import View
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 
-NEAR_COPY = 0.995  # the correlation between two shots of one subject
 SAME_SHAPE = 0.885  # the cosine of two classes: a font's o and O are over it, and its O and Q under
 UNLIKE = 0.8  # under this they differ, however much each varies
 
@@ -21,19 +20,6 @@ def ranks(classes: NDArray) -> NDArray:
     places = np.empty_like(order)
     places[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
     return places
-
-
-def near_copies(patches: NDArray[np.uint8], classes: NDArray) -> NDArray:
-    """Return a group number for each example, shared by near duplicates, which would leak in validation."""
-    values = patches.astype(np.float32)
-    detail = (np.diff(values, axis=1)[:, :, 1:] + np.diff(values, axis=2)[:, 1:]).reshape(len(patches), -1)
-    detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1e-6
-    groups = np.arange(len(classes))
-    for label in np.flatnonzero(np.bincount(classes) > 1):
-        members = np.flatnonzero(classes == label)
-        close = (detail[members] @ detail[members].T > NEAR_COPY) | np.eye(len(members), dtype=bool)
-        groups[members] = members[close.argmax(axis=1)]
-    return groups[groups]
 
 
 def same_shapes(view: View, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator) -> NDArray:

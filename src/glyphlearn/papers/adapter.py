@@ -15,6 +15,7 @@ from glyphlearn._compute.threads import parallel_map
 from glyphlearn.glyphs import framing
 from glyphlearn.glyphs.classifier import LEAD_ODDS, Evidence, Validation
 from glyphlearn.glyphs.ensemble_weights import PLAIN
+from glyphlearn.glyphs.near_copies import representatives
 from glyphlearn.glyphs.similarity import ranks
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
@@ -165,10 +166,19 @@ class Adapter(ABC, Generic[Learnt]):
 
     @classmethod
     def fit(
-        cls, pictures: ImageBatch, classes: NDArray, rng: np.random.Generator, progress: Progress
+        cls,
+        pictures: ImageBatch,
+        classes: NDArray,
+        groups: NDArray,
+        rng: np.random.Generator,
+        progress: Progress,
     ) -> tuple[Self, Validation]:
-        """Train on all examples, then on up to `FOLDS` stratified folds to get validation predictions."""
-        sample = pictures[:: -(-len(pictures) // 200)]
+        """Train on all examples, then on up to `FOLDS` stratified folds to get validation predictions.
+
+        The folds have one example of each group of near copies.
+        """
+        firsts = representatives(groups)
+        sample = pictures[firsts[:: -(-len(firsts) // 200)]]
         inked = bool(np.median(ForegroundMaps(sample).clutter) < PLAIN)
         cutting = parallel_map(
             lambda span: cls.patches(ForegroundMaps(pictures[span]), inked), pictures.batches()
@@ -182,17 +192,18 @@ class Adapter(ABC, Generic[Learnt]):
                 learnt, ScoreScale.fit(partial(cls.affinities, learnt), *some, examples), inked, 1, classes
             )
 
-        final, alone = taught(everyone, "Learning"), np.bincount(classes)[classes] == 1
+        final = taught(everyone, "Learning")
+        alone = np.bincount(classes[firsts])[classes] == 1
         folds: list[tuple[Adapter[Learnt], NDArray]] = []
-        shuffled = rng.permutation(len(classes))
-        place = ranks(classes[shuffled])[shuffled.argsort()]
+        shuffled, place = rng.permutation(firsts), np.zeros_like(classes)
+        place[shuffled] = ranks(classes[shuffled])
         for fold in range(FOLDS):
-            held = np.flatnonzero((place % FOLDS == fold) & ~alone)
+            held = firsts[(place[firsts] % FOLDS == fold) & ~alone[firsts]]
             held = np.sort(held[np.argsort(place[held], kind="stable")[:MAX_VALIDATED]])
             if len(held) and sum(len(examples) for _, examples in folds) < ENOUGH_VALIDATED:
-                folds.append((taught(np.setdiff1d(everyone, held), f"Trying {fold + 1}"), held))
+                folds.append((taught(np.setdiff1d(firsts, held), f"Trying {fold + 1}"), held))
         if alone.any():  # these can only stand for untaught images
-            folds.append((final, np.flatnonzero(alone)[:MAX_VALIDATED]))
+            folds.append((final, firsts[alone[firsts]][:MAX_VALIDATED]))
         tried = np.concatenate([held for _, held in folds])
         held_out = _joined([one._evidence(patches[held]) for one, held in folds])
         class_out = _joined([one._evidence(patches[held], classes[held]) for one, held in folds])
