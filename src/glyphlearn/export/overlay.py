@@ -59,8 +59,8 @@ def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
 
     Refused characters, and lines that contradict a constraint, are red. So are a glyph's flaws.
     """
-    image, lines = Image.fromarray(pixels).convert("RGB"), result.lines
-    if lines is None:
+    image, lines = Image.fromarray(pixels).convert("RGB"), result.lines or []
+    if result.lines is None and result.guess:
         return _glyph_overlay(image, result)
     usual = float(np.median([_height(line) for line in lines] or [LEGIBLE_HEIGHT]))
     zoom = max(1, min(int(np.ceil(LEGIBLE_HEIGHT / usual)), MAX_ENLARGED_SIDE // max(image.size)))
@@ -113,9 +113,7 @@ def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
         image.paste(CHAR, mask=Image.fromarray(tint.astype(np.uint8)))
         image.paste(DOUBT, mask=Image.composite(Image.new("L", image.size, 60), around, flaws))
     font = _typeface().font_variant(size=max(LEGIBLE_HEIGHT // 2, image.width // 24))
-    verdict = printable(
-        result.status + (f": {result.guess} ({result.confidence:.2f})" if result.guess else "")
-    )
+    verdict = printable(f"{result.status}: {result.guess} ({result.confidence:.2f})")
     margin = round(font.size / 2)
     width = max(image.width, round(font.getlength(verdict)) + 2 * margin)
     sheet = Image.new("RGB", (width, image.height + 4 * margin), "white")

@@ -62,7 +62,7 @@ def _saturated(values: NDArray, half: float) -> NDArray:
 def padded(features: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Lay out (n, CHANNELS, GRID, GRID) features as `departures` takes them."""
     wide = np.pad(features, [(0, 0), (0, 0), (_PAD, _PAD), (_PAD, _PAD)], "edge")
-    return wide.reshape(len(features), CHANNELS, -1) / np.float32(255)
+    return wide.reshape(len(features), CHANNELS, -1).astype(np.float32) / np.float32(255)
 
 
 def departures(grids: NDArray[np.float32], references: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -99,7 +99,7 @@ def _differences(image: NDArray, reference: NDArray, first: int, shift: int, cos
     total = np.float32(0)
     for i in range(len(costs)):
         total += costs[i]
-    return total
+    return float(total)
 
 
 @kernel

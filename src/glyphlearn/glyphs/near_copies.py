@@ -13,7 +13,7 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.warp import REACH, distort, terms, unchanged
 
 # The correlation of registered edges that makes a copy, by the shorter side: JPEG harms tiny images more.
-NEAR_COPY = (20, 32), (0.96, 0.985)
+NEAR_COPY = (20, 32), (0.96, 0.99)
 WORTH_REGISTERING = 0.7  # the correlation of thumbnails, which a crop of a small image lowers
 SLACK_PIXELS, SLACK_SHARE = 1.5, 0.005  # how far a side may move: in pixels or, if more, of the image
 SIDE, PATCH = 24, 32  # pixels a side that are compared, and that they are sampled from

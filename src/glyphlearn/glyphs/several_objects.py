@@ -95,7 +95,7 @@ class SeveralObjects:
         rows = np.flatnonzero(gaps.width > self.suspect[guesses])
         if not len(rows):
             return several
-        halves = ImageBatch.of([half for n in rows for half in _halves(foreground, n, gaps)])
+        halves = ImageBatch.of([half for n in rows.tolist() for half in _halves(foreground, n, gaps)])
         parts, usual = widest_gaps(ForegroundMaps(halves)), self.sizes[guesses[rows]]
         objects = (classify(_framed(halves, parts, np.repeat(usual, 2))).reshape(-1, 2) >= KNOWN).sum(axis=1)
         # The halves of a broken stroke may each pass for a glyph, but only the whole has a glyph's size.

@@ -193,6 +193,7 @@ class Adapter(ABC, Generic[Learnt]):
             )
 
         final = taught(everyone, "Learning")
+        rng = rng.spawn(1)[0]  # so that the folds do not depend on how many copies that took in
         alone = np.bincount(classes[firsts])[classes] == 1
         folds: list[tuple[Adapter[Learnt], NDArray]] = []
         shuffled, place = rng.permutation(firsts), np.zeros_like(classes)
