@@ -28,6 +28,7 @@ OVER_TAUGHT = 1.5  # how many times wider a gap must be than is usual in the cla
 KNOWN = 0.7  # the probability of being some taught class, at which a piece is an object of its own
 SURE = 0.8  # and at which the whole may be one glyph after all
 NEVER = 1e6  # the suspect width where the background is cluttered, so that gaps mean nothing
+STRAYS = 5  # so many examples with an unusual gap, and one in fifty, show that clutter comes with any class
 SAMPLES = 20  # examples of each class that are measured
 
 _NORMALS = np.array([[1, 0], [0, 1], [1, 1], [1, -1]])  # x and y of the directions across a gap
@@ -75,6 +76,9 @@ class SeveralObjects:
                 [np.median(both[:, classes[chosen] == k], axis=1) for k in range(count)]
             )
             suspect = np.maximum(OVER_TAUGHT * widths, NARROWEST)
+            strays = both[0, both[0] > suspect[classes[chosen]]]
+            if len(strays) >= max(STRAYS, len(chosen) / 50):
+                suspect = np.maximum(suspect, OVER_TAUGHT * np.quantile(strays, 0.9))
         return cls(suspect, sizes)
 
     def find(
