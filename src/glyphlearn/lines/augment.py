@@ -40,7 +40,7 @@ class AugmentationSettings(NamedTuple):
     rarity: float = 0.6  # a character's sampling weight falls with this power of its count
     rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
     flipped: float = 0.3  # the share of the rejects that are characters turned upside down, not drawn marks
-    runs: int = 26  # in a batch
+    runs: int = 24  # in a batch
     run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
 
 
@@ -152,6 +152,12 @@ class Augmenter:
         lengths, line = rng.geometric(1 / self.settings.run_length, self.settings.runs), self.lines[around]
         first = np.maximum(around - (rng.random(self.settings.runs) * lengths).astype(int), self.bounds[line])
         lengths = np.minimum(lengths, self.bounds[line + 1] - first)
+        # A word's end keeps its space, or it would teach that such a gap is none.
+        before = (first > self.bounds[line]) & (self.symbols[first - 1] == SPACE)
+        after = (first + lengths < self.bounds[line + 1]) & (
+            self.symbols.take(first + lengths, mode="clip") == SPACE
+        )
+        first, lengths = first - before, lengths + before + after
         runs = np.repeat(np.arange(self.settings.runs), lengths)
         chosen = first[runs] + np.arange(len(runs)) - (lengths.cumsum() - lengths)[runs]
         return _Pieces(runs, self.symbols[chosen], self.lefts[chosen], self.rights[chosen])

@@ -52,6 +52,13 @@ def search(
     return choices
 
 
+def in_context(slots: ConfusionNetwork, choices: NDArray, language: LanguageModel) -> ConfusionNetwork:
+    """Return the slots with each entry weighed by the language model, given the other slots' choices."""
+    probabilities = slots.probabilities.copy()
+    _weigh_entries(probabilities, slots.columns, choices, tuple(language))
+    return ConfusionNetwork(probabilities / probabilities.sum(axis=1, keepdims=True), slots.columns)
+
+
 def accepts(automaton: Automaton, symbols: list[int]) -> bool:
     state = 0
     for symbol in symbols:
@@ -85,6 +92,37 @@ def _language_score(language: tuple, state: NDArray, symbol: int, apart: float) 
         crowding = CROWDED - apart / (half_widths[last] + half_widths[symbol])
         score -= min(CROWDING_COST * max(crowding, 0), MOST_CROWDING_COST)
     return score
+
+
+@kernel
+def _weigh_entries(probabilities: NDArray, columns: NDArray, choices: NDArray, language: tuple) -> None:
+    """Scale each entry by the odds of the three trigrams that it would be in."""
+    count, blank = len(choices), probabilities.shape[1] - 1
+    before, state = np.zeros(6, np.int64), np.zeros(6, np.int64)
+    for t in range(count):
+        chosen = blank if choices[t] == BLANK else choices[t]
+        for entry in range(blank + 1):
+            if entry == blank - 1 or probabilities[t, entry] <= 0:  # a reject counts as the chosen entry does
+                continue
+            score, added = 0.0, 0
+            state[_LAST], state[_EARLIER], state[_SLOT] = before[_LAST], before[_EARLIER], before[_SLOT]
+            for u in range(t, count + 1):
+                symbol = (
+                    (BLANK if entry == blank else entry) if u == t else choices[u] if u < count else SPACE
+                )
+                added += u > t and symbol != BLANK
+                if symbol != BLANK and (symbol != SPACE or state[_LAST] != SPACE):
+                    score += _language_score(
+                        language, state, symbol, columns[min(u, count - 1)] - columns[state[_SLOT]]
+                    )
+                    state[_LAST], state[_EARLIER], state[_SLOT] = symbol, state[_LAST], min(u, count - 1)
+                if added == 2:
+                    break
+            probabilities[t, entry] *= np.exp(score)
+            if entry == chosen:
+                probabilities[t, REJECT] *= np.exp(score)
+        if chosen != blank:
+            before[_LAST], before[_EARLIER], before[_SLOT] = chosen, before[_LAST], t
 
 
 @kernel

@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from glyphlearn._compute.logistic import fit_odds, sigmoid
 from glyphlearn.lines.confusion import BLANK, FAINTEST, REJECT, ConfusionNetwork
+from glyphlearn.lines.profile import Odds
 from glyphlearn.text import SPACE
 
 PLAIN = 0.9  # a symbol that is likelier than this is plainly there
@@ -93,16 +94,16 @@ class Calibration(NamedTuple):
     odds: NDArray = np.array([[1.0, 0.0], [1.0, 0.0]])
 
     @classmethod
-    def fit(cls, read: Sequence[Decoding], texts: Sequence[NDArray], prior: tuple[float, float]) -> Self:
+    def fit(cls, read: Sequence[Decoding], texts: Sequence[NDArray], prior: Odds) -> Self:
         """Fit it to the readings of left-out lines and their true symbols."""
         marks = [decoding.marked(text) for decoding, text in zip(read, texts, strict=True)]
 
-        def fitted(probabilities: list[NDArray], right: list[NDArray]) -> NDArray:
+        def fitted(probabilities: list[NDArray], right: list[NDArray], prior: tuple[float, float]) -> NDArray:
             evidence = _log_odds(np.concatenate([[], *probabilities]))
             return fit_odds(evidence, np.concatenate([[], *right]), np.array(prior), ODDS_SPREAD)
 
-        symbols = fitted([decoding.probabilities for decoding in read], [mark[0] for mark in marks])
-        gaps = fitted([decoding.gaps for decoding in read], [mark[1] for mark in marks])
+        symbols = fitted([decoding.probabilities for decoding in read], [mark[0] for mark in marks], prior[0])
+        gaps = fitted([decoding.gaps for decoding in read], [mark[1] for mark in marks], prior[1])
         return cls(np.clip([symbols, gaps], [0.3, -5], 5))
 
     def __call__(self, decoding: Decoding) -> tuple[NDArray, NDArray]:
@@ -113,4 +114,4 @@ class Calibration(NamedTuple):
 
 def _log_odds(probabilities: NDArray) -> NDArray:
     probabilities = probabilities.clip(0, 1)
-    return np.log((probabilities + 2e-5) / (1 - probabilities + 2e-5))
+    return np.log((probabilities + 5e-4) / (1 - probabilities + 5e-4))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.direction import is_right_to_left
-from glyphlearn.lines.beam_search import accepts, search
+from glyphlearn.lines.beam_search import accepts, in_context, search
 from glyphlearn.lines.confidence import Calibration, Decoding
 from glyphlearn.lines.confusion import BLANK, ConfusionNetwork
 from glyphlearn.lines.geometry import LineGeometry
@@ -49,9 +49,9 @@ class LineModel(Protocol):
 
 def decode(slots: ConfusionNetwork, language: LanguageModel, spaces: bool) -> Decoding:
     """Return the likeliest reading under no constraint."""
-    allowed = np.r_[spaces, np.ones(len(language.classes) - 1, bool)]
-    choices = search(slots, language, allowed)
-    return Decoding.of(slots, np.full(len(slots.columns), BLANK) if choices is None else choices, spaces)
+    choices = search(slots, language, np.r_[spaces, np.ones(len(language.classes) - 1, bool)])
+    choices = np.full(len(slots.columns), BLANK) if choices is None else choices
+    return Decoding.of(in_context(slots, choices, language) if language.estimated else slots, choices, spaces)
 
 
 class Decoder:

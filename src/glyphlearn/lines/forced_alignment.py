@@ -46,10 +46,13 @@ def _cut(profile: NDArray, centres: NDArray, widths: NDArray, words: NDArray) ->
     for n in range(len(centres)):
         for side in range(2):
             neighbour, likely = n + 2 * side - 1, centres[n] + (side - 0.5) * widths[n]
-            low, high = likely - 0.3 * widths[n], likely + 0.3 * widths[n]
-            if 0 <= neighbour < len(centres) and words[neighbour] == words[n]:
+            # It may be far wider than usual, as an ornate capital is.
+            low, high = likely - (0.8 - 0.5 * side) * widths[n], likely + (0.3 + 0.5 * side) * widths[n]
+            if 0 <= neighbour < len(centres):
                 apart, usual = centres[neighbour] - centres[n], widths[n] + widths[neighbour]
-                if abs(apart) < 0.65 * usual:  # they share this side
+                limit = centres[n] + 0.7 * apart
+                low, high = (low, min(high, limit)) if side else (max(low, limit), high)
+                if words[neighbour] == words[n] and abs(apart) < 0.8 * usual:  # they share this side
                     likely = centres[n] + apart * widths[n] / usual
                     low, high = likely - 0.3 * abs(apart), likely + 0.3 * abs(apart)
             spans[n, side], least = min(max(likely, 0), len(profile)), 1e9

@@ -39,7 +39,7 @@ def line_image(
     geometry: LineGeometry, normalisation: Normalisation, rng: np.random.Generator | None = None
 ) -> NDArray[np.uint8]:
     """Return a line as the backbone takes it, with its contrast stretched. With `rng`, it is distorted."""
-    grey, short = geometry.grey, geometry.length < SHORT
+    grey, short = geometry.grey, bool(geometry.length < SHORT)
     middle, reach = geometry.centre.mean(), REACH[short] * normalisation.down
     middle = len(grey) / 2 if normalisation.level else middle
     top, bottom = max(middle - reach, 0), min(middle + reach, len(grey))
@@ -152,7 +152,7 @@ class Head:
             start, stop = (
                 ((np.array([group[0] - CONTEXT, group[-1] + CONTEXT]) - MARGIN) * zoom)
                 .astype(int)
-                .clip([0, 1], [image.shape[1] - 1, None])
+                .clip([0, 1], [image.shape[1] - 1, image.shape[1]])
             )
             read = self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
             opinions.append((max(left, group[0] - CONTEXT / 2), min(right, group[-1] + CONTEXT / 2), read))

@@ -30,6 +30,11 @@ class LanguageModel(NamedTuple):
     scores: NDArray[np.float64]
     half_widths: NDArray[np.float64]
 
+    @property
+    def estimated(self) -> bool:
+        """Whether it comes from any text."""
+        return len(self.scores) > len(self.rows)
+
     @classmethod
     def of(
         cls,

@@ -38,7 +38,8 @@ class Schedule(NamedTuple):
     weight_decay: float = 0.0  # towards the weights that training started from
     dropout: float = 0.0
     muon: bool = False  # whether the hidden matrices take orthogonalised steps
-    warm_up: int = 20
+    output_rate: float = 1.0  # the output layer's, as a multiple of `rate`
+    warm_up: int = 10
     averaged: float = 0.125  # the share of the steps over which the kept weights are a running mean
 
 
@@ -97,7 +98,8 @@ class Optimiser:
             if self.schedule.muon and len(weights) > 32 and layer < len(self.network.layers) - 1:
                 direction[:-1] = _orthogonalised((1 - MOMENTUM) * gradient[:-1] + MOMENTUM * mean[:-1])
             start, kept = self._start.layers[layer].ravel(), self.network.layers[layer].ravel()
-            _descend(weights.ravel(), direction.ravel(), start, rate, self.schedule.weight_decay, kept, share)
+            own = rate * (self.schedule.output_rate if layer == len(self.network.layers) - 1 else 1)
+            _descend(weights.ravel(), direction.ravel(), start, own, self.schedule.weight_decay, kept, share)
 
 
 def _orthogonalised(matrix: Array) -> Array:

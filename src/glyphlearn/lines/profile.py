@@ -8,6 +8,7 @@ from typing import NamedTuple
 from glyphlearn.lines.augment import AugmentationSettings
 
 SENTENCE = 3  # words of letters alone, from which a line is prose even in capitals
+Odds = tuple[tuple[float, float], tuple[float, float]]  # a slope and a bias for symbols, and for gaps
 
 
 class LanguageWeights(NamedTuple):
@@ -29,7 +30,7 @@ class Profile(NamedTuple):
     photographed: bool  # whether size, width and light may change from line to line, among clutter
     doubt: float  # the pretrained network is asked about slots that are less certain than this
     min_confidence: float  # of a word, by default
-    odds: tuple[float, float]  # the prior slope and bias of Platt scaling
+    odds: Odds  # the prior of Platt scaling
 
 
 PROSE = Profile(
@@ -42,7 +43,7 @@ PROSE = Profile(
     photographed=False,
     doubt=0.9,
     min_confidence=0.8,
-    odds=(0.9, 0.0),
+    odds=((1.0, 0.1), (0.95, 0.2)),
 )
 # Photos give weaker evidence. A decimal point is faint, and losing one is the worst of errors.
 VALUES = Profile(
@@ -53,7 +54,7 @@ VALUES = Profile(
     photographed=True,
     doubt=0.9995,
     min_confidence=0.8,
-    odds=(0.9, 0.0),
+    odds=((1.0, 0.1), (0.95, 0.2)),
 )
 PROFILES = PROSE, VALUES
 

@@ -60,7 +60,7 @@ class LineRecogniser:
         """Return the shipped network, which was taught nothing."""
         alphabet, widths, network = load_starter()
         engine = LineEngine(alphabet, [], Sizing.untaught(), widths, network, PROSE)
-        return cls([], [], engine, None, Calibration(np.array([PROSE.odds] * 2)), LineRecord.empty())
+        return cls([], [], engine, None, Calibration(np.array(PROSE.odds)), LineRecord.empty())
 
     @property
     def labels(self) -> list[str]:

@@ -30,7 +30,7 @@ STEPS = 60, 2000  # the fewest and the most; between them, by the amount of text
 BASE_STEPS, SYMBOLS_A_STEP = 110, 16  # so many steps, and one more for so many symbols of text
 STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
-SCHEDULE = Schedule(0, rate=1e-3, dropout=0.1)  # the rate doubles for a text that is wholly strange
+SCHEDULE = Schedule(0, rate=2.5e-3, dropout=0.1, output_rate=5)  # the output layer has new symbols to learn
 CLEARLY_BETTER = 0.2  # the fall in a line's error rate for which its normalisation is changed
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 SURVEYED = 12  # lines, on which the starter's error rate is measured
@@ -84,9 +84,7 @@ class Trainer:
             self._align_by_templates()
         steps = BASE_STEPS + sum(map(len, spelling.symbols)) / SYMBOLS_A_STEP
         steps = steps * (1 + STRANGE_STEPS * strangeness**2) + PHOTO_STEPS * profile.photographed
-        schedule = SCHEDULE._replace(
-            steps=int(np.clip(steps, *STEPS)), rate=SCHEDULE.rate * (1 + strangeness)
-        )
+        schedule = SCHEDULE._replace(steps=int(np.clip(steps, *STEPS)))
         self.replay = self._replay() if strangeness < FOREIGN else None
         self.optimiser = Optimiser(network, schedule, rng)
         self.engine = replace(self.engine, network=self.optimiser.network)
