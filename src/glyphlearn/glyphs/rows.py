@@ -16,6 +16,7 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.lines.confidence import Calibration
 from glyphlearn.lines.confusion import REJECT, ConfusionNetwork, merged
 from glyphlearn.lines.decoder import Recognition
+from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.geometry import LineGeometry, find_geometry
 from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, normalise
@@ -47,7 +48,7 @@ class GlyphRowModel:
     best. Among clutter there are no gaps to trust, so a window of the taught shape slides along instead.
     """
 
-    spaces, min_confidence, calibration = True, MIN_CONFIDENCE, Calibration()
+    min_confidence, calibration = MIN_CONFIDENCE, Calibration()
 
     def __init__(self, recogniser: GlyphRecogniser, examples: ImageBatch) -> None:
         self.recogniser, self.alphabet = (
@@ -55,11 +56,11 @@ class GlyphRowModel:
             [" ", *(label for label in recogniser.labels if label != UNKNOWN)],
         )
         self._symbols = np.cumsum([label != UNKNOWN for label in recogniser.labels])  # of each class
-        self.right_to_left, self.language = (
+        self.right_to_left, self.prior = (
             is_right_to_left(self.alphabet),
-            LanguageModel.of([], self.alphabet),
+            TextPrior(LanguageModel.of([], self.alphabet)),
         )
-        self.language.scores[:] = 0
+        self.prior.language.scores[:] = 0
         sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
         geometries = [find_geometry(to_grey(sample.picture(number).pixels)) for number in range(len(sample))]
         self.plain = np.median(ForegroundMaps(sample).clutter) < PLAIN

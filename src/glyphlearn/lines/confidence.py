@@ -1,6 +1,6 @@
 """How likely each character of a decoded line is to be right, and each gap to be lacking nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from glyphlearn._compute.logistic import fit_odds, sigmoid
-from glyphlearn.lines.confusion import BLANK, FAINTEST, REJECT, ConfusionNetwork
+from glyphlearn.lines.confusion import BLANK, REJECT, ConfusionNetwork
 from glyphlearn.lines.profile import Odds
 from glyphlearn.text import SPACE
 
 PLAIN = 0.9  # a symbol that is likelier than this is plainly there
-RULED_OUT = 2e-3  # what is left of a rival's probability when a constraint forbids it
 ODDS_SPREAD = np.array([0.15, 0.4])  # how far Platt scaling's slope and bias may stray from the profile's
 
 
@@ -34,22 +33,14 @@ class Decoding(NamedTuple):
     forced: bool
 
     @classmethod
-    def of(
-        cls,
-        slots: ConfusionNetwork,
-        choices: NDArray,
-        spaces: bool,
-        allows: Callable[[NDArray], bool] | None = None,
-    ) -> Self:
-        """Assess the `choices` that beam search made. Rivals count for little unless a constraint `allows` them."""
+    def of(cls, slots: ConfusionNetwork, choices: NDArray, spaces: bool) -> Self:
+        """Assess the `choices` that beam search made. Unless `spaces` are read, a space is a blank."""
         shares = slots.probabilities.astype(np.float64)
         (inked,), (empty,) = np.nonzero(choices > SPACE), np.nonzero(choices <= SPACE)
         forced = bool((shares[empty, 1:BLANK].sum(axis=1) > PLAIN).any())
         if not spaces:
             shares[:, BLANK] += shares[:, SPACE]
             shares[:, SPACE] = 0
-        if allows:
-            _discount_forbidden(shares, choices, allows)
         gap_of, count = np.searchsorted(inked, empty), len(inked) + 1
 
         def product(factors: NDArray) -> NDArray:
@@ -75,17 +66,6 @@ class Decoding(NamedTuple):
         for tag, place, _ in Levenshtein.editops(read.tolist(), text.tolist()):
             (gaps if tag == "insert" or read[place] == SPACE else symbols)[before[place]] = False
         return symbols, gaps
-
-
-def _discount_forbidden(shares: NDArray, choices: NDArray, allows: Callable[[NDArray], bool]) -> None:
-    """Give the chosen entry most of what its forbidden rivals hold, in place. A faint choice stays faint."""
-    for slot, rival in np.argwhere(shares > FAINTEST):
-        other, chosen = choices.copy(), choices[slot]
-        other[slot] = BLANK if rival == shares.shape[1] - 1 else rival
-        if rival != shares.shape[1] - 2 and other[slot] != chosen and not allows(other[other != BLANK]):
-            own, held = shares[slot, chosen], shares[slot, rival]
-            moved = held * own / (own + RULED_OUT * held)
-            shares[slot, chosen], shares[slot, rival] = own + moved, held - moved
 
 
 class Calibration(NamedTuple):

@@ -8,18 +8,14 @@ from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.direction import is_right_to_left
-from glyphlearn.lines.beam_search import accepts, in_context, search
 from glyphlearn.lines.confidence import Calibration, Decoding
-from glyphlearn.lines.confusion import BLANK, ConfusionNetwork
+from glyphlearn.lines.confusion import ConfusionNetwork
+from glyphlearn.lines.decoding import UNKNOWN_SHARE, TextPrior
 from glyphlearn.lines.geometry import LineGeometry
-from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.words import words_of
 from glyphlearn.results import Line, Status, Word, box_around
 from glyphlearn.text import SPACE
-
-UNSEEN = 0.05  # a character under this probability was made up to satisfy a constraint
-UNKNOWN_SHARE = 0.3  # from this probability of the reject class, a refusal is unknown and not ambiguous
 
 
 class Recognition(NamedTuple):
@@ -35,23 +31,14 @@ class LineModel(Protocol):
     @property
     def alphabet(self) -> list[str]: ...
     @property
-    def spaces(self) -> bool: ...
-    @property
     def right_to_left(self) -> bool: ...
     @property
-    def language(self) -> LanguageModel: ...
+    def prior(self) -> TextPrior: ...
     @property
     def calibration(self) -> Calibration: ...
     @property
     def min_confidence(self) -> float: ...
     def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition: ...
-
-
-def decode(slots: ConfusionNetwork, language: LanguageModel, spaces: bool) -> Decoding:
-    """Return the likeliest reading under no constraint."""
-    choices = search(slots, language, np.r_[spaces, np.ones(len(language.classes) - 1, bool)])
-    choices = np.full(len(slots.columns), BLANK) if choices is None else choices
-    return Decoding.of(in_context(slots, choices, language) if language.estimated else slots, choices, spaces)
 
 
 class Decoder:
@@ -62,7 +49,7 @@ class Decoder:
         self.min_confidence = model.min_confidence if min_confidence is None else min_confidence
         if constraint:
             self.allowed = constraint.in_charset(model.alphabet)
-            self.allowed[SPACE] = model.spaces
+            self.allowed[SPACE] = model.prior.spaces
             directions = (False, True) if any(is_right_to_left([c]) for c in model.alphabet) else (False,)
             self.automata = [constraint.automata(model.alphabet, reverse) for reverse in directions]
 
@@ -71,7 +58,7 @@ class Decoder:
     ) -> Line | None:
         """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`."""
         model, (slots, find_boxes) = self.model, self.model.recognise(geometry, usual)
-        decoding = decode(slots, model.language, model.spaces)
+        decoding = model.prior.decode(slots)
         if not len(decoding.symbols):
             return None
         held = self._constrained(slots, decoding) if self.constrained else decoding
@@ -93,21 +80,11 @@ class Decoder:
         return line_of(words, status, float(np.concatenate(model.calibration(decoding)).prod()))
 
     def _constrained(self, slots: ConfusionNetwork, free: Decoding) -> Decoding | None:
-        """Return the best reading that the constraint allows, or None if the image plainly shows another."""
+        """Decode under the constraint, which is followed backwards if the free reading runs to the left."""
         text = "".join(self.model.alphabet[symbol] for symbol in free.symbols)
         automata = self.automata[len(self.automata) > 1 and is_right_to_left([text])]
 
-        def allows(symbols: NDArray) -> bool:
-            tidy = np.trim_zeros(
-                symbols[np.r_[True, (symbols[1:] != SPACE) | (symbols[:-1] != SPACE)][: len(symbols)]]
-            )
-            return self.allowed[tidy].all() and all(accepts(each, tidy.tolist()) for each in automata)
-
-        if (choices := search(slots, self.model.language, self.allowed, automata)) is None:
-            return None
-        held = Decoding.of(slots, choices, self.model.spaces, allows)
-        invented = ((held.probabilities < UNSEEN) & (held.reject < UNKNOWN_SHARE)).any()
-        return held if len(held.symbols) and not held.forced and not invented else None
+        return self.model.prior.decode_within(slots, self.allowed, automata)
 
 
 def line_of(words: list[Word], status: Status, confidence: float) -> Line:

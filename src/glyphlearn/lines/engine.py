@@ -22,6 +22,7 @@ from glyphlearn.stored import Stored, as_array
 from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
+PHOTO_PITCH = 16  # normalised pixels from digit to digit, which leave a decimal point room to be seen
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 
@@ -59,7 +60,8 @@ class LineEngine:
     """A network with all that reading needs. `widths` holds each symbol's usual normalised width.
 
     The network's classes are the `alphabet`, then `outsiders` that it recognises only to refuse them, then
-    the reject class and the blank.
+    the reject class and the blank. If the taught lines were `cluttered` beside their text, as by a bezel or a
+    unit, ink at the ends of a line that the network passes over is not held against it.
     """
 
     alphabet: list[str]
@@ -68,6 +70,7 @@ class LineEngine:
     widths: NDArray
     network: Network
     profile: Profile
+    cluttered: bool = False
 
     def hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
         """Normalise a line and run the network. Ink that no symbol explains goes to the reject class."""
@@ -76,7 +79,7 @@ class LineEngine:
         slots = ConfusionNetwork.from_frames(posteriors, len(self.alphabet), STEP / 2, STEP)
         places, symbols = slots.best_path()
         centres, widths = slots.columns[places[symbols != SPACE]], self._widths[symbols[symbols != SPACE]]
-        if len(columns := unclaimed_columns(normalised.ink, centres, widths, not self.profile.photographed)):
+        if len(columns := unclaimed_columns(normalised.ink, centres, widths, not self.cluttered)):
             rejects = np.zeros((len(columns), len(self.alphabet) + 2), np.float32)
             near = (columns[:, None] // STEP + np.arange(-3, 4)).clip(0, len(posteriors) - 1)
             like = posteriors[near, 1 : len(self.alphabet)].sum(axis=1) + 1e-30
@@ -91,6 +94,20 @@ class LineEngine:
     def _widths(self) -> NDArray:
         """The widths of the symbols, and then of the reject class."""
         return np.append(self.widths, 1.5 * np.median(self.widths))
+
+    def first_hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
+        """Return the hypothesis; for a photo, after reading it again at the usual pitch if it was far off."""
+        first = self.hypothesis(geometry, normalisation)
+        if not self.profile.photographed:
+            return first
+        places, symbols = first.slots.best_path()
+        wide = np.array(
+            [symbol < len(self.alphabet) and self.alphabet[symbol].isalnum() for symbol in symbols], bool
+        )
+        apart = np.diff(first.slots.columns[places])[wide[1:] & wide[:-1]]
+        if len(apart) < 2 or abs(np.log(ratio := np.median(apart).clip(9, 26) / PHOTO_PITCH)) < 0.12:
+            return first
+        return self.hypothesis(geometry, normalisation._replace(across=normalisation.across * ratio))
 
     def best_hypothesis(
         self,
@@ -122,7 +139,7 @@ class LineEngine:
             count, doubt = hypothesis.doubt()
             return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
 
-        first = self.hypothesis(geometry, self.sizing.normalisation(geometry, usual))
+        first = self.first_hypothesis(geometry, self.sizing.normalisation(geometry, usual))
         changes = self.sizing.changes(geometry, usual, brief=self.profile.photographed)
         best = self.best_hypothesis(geometry, first, changes, judge)
         slots, chosen = best.slots, best.normalisation
@@ -141,6 +158,7 @@ class LineEngine:
             "usual": np.array(usual),
             "sizing": np.array(rest),
             "profile": np.array(PROFILES.index(self.profile), np.int64),
+            "cluttered": np.array(self.cluttered),
             "widths": self.widths,
             "weights": self.network.weights,
         }
@@ -156,4 +174,8 @@ class LineEngine:
         weights = stored.take("weights", np.float32, (ARCHITECTURE.weight_count(classes),), (-100, 100))
         widths = stored.take("widths", np.float64, (len(alphabet),), (1e-9, 1e4))
         profile = PROFILES[int(stored.take("profile", np.int64, (), (0, len(PROFILES) - 1)))]
-        return cls(alphabet, outsiders, sizing, widths, Network(ARCHITECTURE, classes, weights), profile)
+        network, cluttered = (
+            Network(ARCHITECTURE, classes, weights),
+            bool(stored.take("cluttered", np.bool_, ())),
+        )
+        return cls(alphabet, outsiders, sizing, widths, network, profile, cluttered)

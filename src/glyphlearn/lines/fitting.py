@@ -11,12 +11,11 @@ from glyphlearn.datasets.examples import MAX_LABELS, Examples
 from glyphlearn.errors import SourceError
 from glyphlearn.images.foreground import to_grey
 from glyphlearn.lines.confidence import Calibration, Decoding
-from glyphlearn.lines.decoder import decode
+from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.geometry import find_geometry
 from glyphlearn.lines.head import Head
 from glyphlearn.lines.head_training import HeadTrainer
-from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.training import REVIEW_AT, Trainer
 from glyphlearn.lines.validation import LineRecord, hold_out
 from glyphlearn.lines.words import words_of
@@ -95,21 +94,17 @@ def _validate(
     spelling, taught = trainer.spelling, np.setdiff1d(np.flatnonzero(trainer.real), held)
     engine = trainer.favour_untaught(np.setdiff1d(trainer.typical, held))
     alphabet, spaces = engine.alphabet + (head.extras if head else []), any(" " in text for text in typed)
-    language = LanguageModel.of(
-        [spelling.symbols[line] for line in taught], alphabet, engine.profile, engine.widths
-    )
+    prior = TextPrior.of([spelling.symbols[line] for line in taught], spaces, alphabet, engine)
 
     def read(line: int) -> dict[float, Decoding]:
         hypothesis = engine.read(geometry := trainer.geometries[line])
         if not head:
-            return {0.0: decode(hypothesis.slots, language, spaces)}
+            return {0.0: prior.decode(hypothesis.slots)}
         doubts, whole = (
             head.opinions(geometry, hypothesis, doubt) for doubt in (engine.profile.doubt, np.inf)
         )
         return {
-            weight: decode(
-                head.revised(hypothesis.slots, doubts if weight < 1 else whole, weight), language, spaces
-            )
+            weight: prior.decode(head.revised(hypothesis.slots, doubts if weight < 1 else whole, weight))
             for weight in VOTES
         }
 

@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.lines.alphabet import spelt, twinned_script, visual_clusters
-from glyphlearn.lines.engine import LineEngine
+from glyphlearn.lines.alphabet import twinned_script
 from glyphlearn.lines.profile import PROSE, Profile
 from glyphlearn.text import SPACE, is_mark
 
@@ -86,13 +85,3 @@ class LanguageModel(NamedTuple):
                 widths / 2 * [not is_mark(symbol[0]) for symbol in alphabet[: len(widths)]]
             )
         return cls(classes, rows.reshape(count, count), scores, half_widths)
-
-    @classmethod
-    def of_typed(
-        cls, texts: Sequence[str], right_to_left: bool, alphabet: Sequence[str], engine: LineEngine
-    ) -> Self:
-        """Estimate the model from texts as they were typed."""
-        places = {symbol: place for place, symbol in enumerate(alphabet)}
-        lines = (spelt(visual_clusters(text, right_to_left), right_to_left) for text in texts)
-        symbols = [[places.get(symbol, SPACE) for symbol in line] for line in lines]
-        return cls.of(symbols, alphabet, engine.profile, engine.widths)

@@ -14,11 +14,12 @@ from glyphlearn.datasets.examples import Examples
 from glyphlearn.direction import is_right_to_left
 from glyphlearn.evaluation.metrics import character_confusions, character_error, independent_characters
 from glyphlearn.evaluation.summary import Summary, Suspect
+from glyphlearn.lines.alphabet import spelt, visual_clusters
 from glyphlearn.lines.confidence import Calibration
 from glyphlearn.lines.decoder import Recognition
+from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.geometry import LineGeometry
-from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.profile import PROSE
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import load_starter
@@ -27,7 +28,7 @@ from glyphlearn.lines.validation import LineRecord
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 from glyphlearn.stored import Stored, nested
-from glyphlearn.text import characters
+from glyphlearn.text import SPACE, characters
 
 if TYPE_CHECKING:
     from glyphlearn.lines.head import Head
@@ -76,17 +77,18 @@ class LineRecogniser:
         return self.engine.alphabet + (self.head.extras if self.head else [] if self.texts else list(TWINS))
 
     @cached_property
-    def spaces(self) -> bool:
-        return not self.texts or any(" " in text for text in self.texts)
-
-    @cached_property
     def right_to_left(self) -> bool:
         return is_right_to_left(self.texts)
 
     @cached_property
-    def language(self) -> LanguageModel:
-        natural = [self.texts[line] for line in np.flatnonzero(~self.record.drawn & ~self.record.mislabelled)]
-        return LanguageModel.of_typed(natural, self.right_to_left, self.alphabet, self.engine)
+    def prior(self) -> TextPrior:
+        places = {symbol: place for place, symbol in enumerate(self.alphabet)}
+        natural = (self.texts[line] for line in np.flatnonzero(~self.record.drawn & ~self.record.mislabelled))
+        lines = (spelt(visual_clusters(text, self.right_to_left), self.right_to_left) for text in natural)
+        spaces = not self.texts or any(" " in text for text in self.texts)
+        return TextPrior.of(
+            [[places.get(c, SPACE) for c in line] for line in lines], spaces, self.alphabet, self.engine
+        )
 
     @cached_property
     def _widths(self) -> NDArray:

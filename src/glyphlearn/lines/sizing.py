@@ -71,7 +71,7 @@ class Sizing(NamedTuple):
 
     def with_polarity(self, lightness: NDArray, light: NDArray[np.bool_]) -> Self:
         """Return it with the polarity that best tells which of the taught lines are `light`."""
-        polarities = np.array([1.0, 2, 3, 5]) * (1 if light.mean() > 0.5 else -1)
+        polarities = np.array([1.0, 2, 4, 8, 16]) * (1 if light.mean() > 0.5 else -1)
         wrong = ((lightness + polarities[:, None] > 0) != light).sum(axis=1)
         return self._replace(polarity=float(polarities[wrong.argmin()]))
 
@@ -92,7 +92,7 @@ class Sizing(NamedTuple):
                 down=normalisation.down * down, across=normalisation.across * across
             )
 
-        if abs(geometry.lightness) < SURE_POLARITY:
+        if abs(geometry.lightness) < SURE_POLARITY or abs(self.polarity) > 2:
             yield lambda normalisation: normalisation._replace(light=not normalisation.light)
         usual = usual or self.usual
         for change in np.array([usual.size, np.log(geometry.size)]) - np.log(usual.size_of(geometry)):

@@ -15,7 +15,7 @@ from glyphlearn.lines.engine import Hypothesis, LineEngine
 from glyphlearn.lines.features import STEP
 from glyphlearn.lines.forced_alignment import align_by_network
 from glyphlearn.lines.geometry import LineGeometry
-from glyphlearn.lines.normalise import Normalisation, normalise, packed
+from glyphlearn.lines.normalise import Normalisation, normalise, packed, unpacked
 from glyphlearn.lines.optimiser import Optimiser, Sample, Schedule
 from glyphlearn.lines.profile import choose_profile
 from glyphlearn.lines.replay import load_replay
@@ -23,6 +23,7 @@ from glyphlearn.lines.sizing import Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.template_alignment import align_by_templates
 from glyphlearn.lines.twins import TWINS
+from glyphlearn.lines.unread_ink import unclaimed_columns
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
@@ -33,6 +34,7 @@ PHOTO_STEPS = 300  # more for photos, which vary more than their few characters 
 SCHEDULE = Schedule(0, rate=2.5e-3, dropout=0.1, output_rate=5)  # the output layer has new symbols to learn
 CLEARLY_BETTER = 0.2  # the fall in a line's error rate for which its normalisation is changed
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
+CLUTTERED = 0.1  # the share of lines with untranscribed ink at an end, above which that is usual
 SURVEYED = 12  # lines, on which the starter's error rate is measured
 FOREIGN = 0.7  # above this error rate, the starter can neither align the lines nor judge their normalisation
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
@@ -70,8 +72,14 @@ class Trainer:
             self.augmentation = self.augmentation._replace(decimal_points=0, small_print=0)
         network, widths = starter.adapted(spelling.alphabet + spelling.outsiders)
         widths = widths[: len(spelling.alphabet)]
-        self.engine = LineEngine(spelling.alphabet, spelling.outsiders, sizing, widths, network, profile)
-        self.normalisations = _first_normalisations(sizing, geometries, spelling.texts)
+        self.engine = LineEngine(
+            spelling.alphabet, spelling.outsiders, sizing, widths, network, profile, profile.photographed
+        )
+        if profile.photographed:
+            self.engine = replace(
+                self.engine, sizing=self._fit_sizing(typical[:: len(typical) // (2 * SURVEYED) + 1])
+            )
+        self.normalisations = _first_normalisations(self.engine.sizing, geometries, spelling.texts)
         self.errors = np.zeros(len(typed))
         self.images: list[NDArray] = [np.empty(0)] * len(typed)
         self.spans: list[NDArray] = [np.empty(0)] * len(typed)
@@ -148,11 +156,11 @@ class Trainer:
         return replace(self.engine, network=network.with_output(output))
 
     def _replay(self) -> Callable[[np.random.Generator], Sample] | None:
-        """Return a sampler of the starter's words of this profile, mostly around symbols that are hardly taught."""
+        """Return a sampler of the starter's words, mostly around symbols that are hardly taught."""
         engine, replay = self.engine, load_replay()
         classes = engine.alphabet + engine.outsiders
         places = {symbol: place for place, symbol in enumerate(classes)}
-        fitting = np.flatnonzero(replay.photographed == engine.profile.photographed).tolist()
+        fitting = np.flatnonzero(replay.photographed <= engine.profile.photographed).tolist()
         replay = replay.only([word for word in fitting if places.keys() >= set(replay.texts[word])])
         if not replay.texts:
             return None
@@ -165,7 +173,29 @@ class Trainer:
         counts = np.bincount(np.concatenate(self.spelling.symbols), minlength=len(classes))
         need = np.append(1 / (1 + counts / WELL_TAUGHT), 0)
         need[SPACE] = 0
-        return partial(augmenter.sample, augmenter.sampling_distribution(np.ones(len(texts)), need))
+        return partial(
+            augmenter.sample, augmenter.sampling_distribution(np.where(replay.photographed, 1, 0.3), need)
+        )
+
+    def _fit_sizing(self, lines: list[int]) -> Sizing:
+        """Return the sizing under which the starter reads these lines best, as bezels and units mislead the geometry."""
+
+        def misfit(sizing: Sizing) -> float:
+            def of(line: int) -> float:
+                hypothesis = self.engine.hypothesis(
+                    geometry := self.geometries[line], sizing.normalisation(geometry)
+                )
+                return _cost(hypothesis, self.spelling.symbols[line])
+
+            return sum(parallel_map(of, lines))
+
+        best = self.engine.sizing
+        least = misfit(best)
+        for part, factors in ("polarity", (16, -16)), ("stretch", (0.8, 0.64)), ("reach", (0.87, 0.75, 1.15)):
+            for sizing in [best._replace(**{part: getattr(best, part) * factor}) for factor in factors]:
+                if (cost := misfit(sizing)) < 0.92 * least:
+                    best, least = sizing, cost
+        return best
 
     def _survey(self, lines: list[int]) -> float:
         """Return the starter's median error rate on some lines, each in the polarity that suits it."""
@@ -180,10 +210,11 @@ class Trainer:
         geometry, symbols = self.geometries[line], self.spelling.symbols[line]
 
         def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
-            error = _error(hypothesis, symbols)
-            return -(error * len(symbols) + hypothesis.doubt()[1] / 2), error < enough
+            return -_cost(hypothesis, symbols), _error(hypothesis, symbols) < enough
 
-        first = self.engine.hypothesis(geometry, self._roomy(line))
+        first = self.engine.first_hypothesis(geometry, self._roomy(line))
+        if len(first.posteriors) < 2 * len(symbols):
+            first = self.engine.hypothesis(geometry, self._roomy(line))
         tried = list(self.engine.sizing.changes(geometry, None))[:changes]
         best = self.engine.best_hypothesis(geometry, first, tried, judge)
         better = _error(best, symbols) < _error(first, symbols) - CLEARLY_BETTER
@@ -208,7 +239,7 @@ class Trainer:
         self._learn_layout()
 
     def _learn_layout(self) -> None:
-        """Take the widths and the usual polarity from the lines as they are now aligned."""
+        """Take the widths, the usual polarity and the clutter from the lines as they are now aligned."""
         clusters, spans = np.concatenate(self.spelling.texts), np.concatenate(self.spans)
         totals, counts = (
             np.bincount(clusters, each, len(self.cluster_widths)) for each in (np.diff(spans)[:, 0], None)
@@ -218,10 +249,16 @@ class Trainer:
         for symbols, width in zip(self.spelling.spellings, self.cluster_widths, strict=True):
             if len(symbols) == 1:
                 widths[symbols] = width
+        cluttered = (
+            np.mean([_has_clutter(self.images[line], self.spans[line]) for line in self.typical]) > CLUTTERED
+        )
         lightness = np.array([self.geometries[line].lightness for line in self.typical])
         light = np.array([self.normalisations[line].light for line in self.typical])
         self.engine = replace(
-            self.engine, widths=widths, sizing=self.engine.sizing.with_polarity(lightness, light)
+            self.engine,
+            widths=widths,
+            cluttered=bool(cluttered),
+            sizing=self.engine.sizing.with_polarity(lightness, light),
         )
 
 
@@ -237,6 +274,19 @@ def _first_normalisations(
     return [
         sizing.normalisation(line._replace(size=size)) for line, size in zip(geometries, sizes, strict=True)
     ]
+
+
+def _has_clutter(image: NDArray, spans: NDArray) -> bool:
+    """Whether there is about a character's ink before or after the transcribed text."""
+    ink = unpacked(image)
+    return len(unclaimed_columns(ink, spans.mean(axis=1), np.diff(spans)[:, 0], True)) > len(
+        unclaimed_columns(ink, spans.mean(axis=1), np.diff(spans)[:, 0], False)
+    )
+
+
+def _cost(hypothesis: Hypothesis, text: NDArray) -> float:
+    """Return how badly a hypothesis fits a text, in characters."""
+    return _error(hypothesis, text) * (np.count_nonzero(text) + 1) + 1 + hypothesis.doubt()[1] / 2
 
 
 def _error(hypothesis: Hypothesis, text: NDArray) -> float:

@@ -1,0 +1,48 @@
+"""The formats of taught values, such as 999.99, as a soft constraint on decoding.
+
+A dropped or made-up character seldom leaves a value in one of them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from glyphlearn.constraints.automata import Automaton
+
+LEAST_ODDS = 0.03  # a plain reading in a new format must still pass, however regular the taught ones were
+ODDS_FOR_NOVELTY = 0.7  # the odds of a new format against a taught one, for each share of values that had one
+
+
+class Formats(NamedTuple):
+    """An `automaton` of the taught formats, which ignores spaces, and the prior `odds` of any other format."""
+
+    automaton: Automaton
+    odds: float
+
+    @classmethod
+    def of(cls, texts: Sequence[str], alphabet: Sequence[str]) -> Self:
+        """Take the formats of texts as they stand from left to right, and estimate the odds by Good-Turing."""
+        counts = Counter(map(_format_of, set(texts)))
+        novelty = (sum(count == 1 for count in counts.values()) + 0.5) / (counts.total() + 0.5)
+        prefixes = sorted({known[:end] for known in counts for end in range(len(known) + 1)})
+        states, kinds = (
+            {prefix: state for state, prefix in enumerate(prefixes)},
+            list(map(_format_of, alphabet)),
+        )
+        edges = [
+            (state, symbol, states[prefix + kind])
+            for prefix, state in states.items()
+            for symbol, kind in enumerate(kinds)
+            if prefix + kind in states
+        ]
+        automaton = Automaton.of(
+            np.array(edges, np.int32), np.array([prefix in counts for prefix in prefixes])
+        )
+        return cls(automaton, max(ODDS_FOR_NOVELTY * novelty, LEAST_ODDS))
+
+
+def _format_of(text: str) -> str:
+    return re.sub(r"\d", "9", re.sub(r"[^\W\d]", "A", text.replace(" ", "")))
