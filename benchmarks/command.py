@@ -13,18 +13,23 @@ from glyphlearn.images.folders import image_files
 
 def report(run: Run) -> None:
     rows = []
-    for name in "glyphs/lcd-cold", "glyphs/shapes", "lines/print-1476":
+    cases = [("glyphs/lcd-cold", "off"), ("glyphs/shapes", "off"), ("lines/print-1476", "off")]
+    for name, setting in dict.fromkeys([*cases, ("lines/print-1476", run.pretrained)]):
+        options = ["--pretrained", setting] if setting else []
         examples = run.data / name / "train"
         with tempfile.TemporaryDirectory() as folder:
-            teach = "teach", examples, "-o", Path(folder, "model.glyph")
-            read = "read", teach[-1], next(image_files(examples))
+            teach = "teach", examples, "-o", Path(folder, "model.glyph"), *options
+            read = "read", teach[3], next(image_files(examples)), *options
             first = _seconds(folder, *teach) + _seconds(folder, *read)
             teaching = _seconds(folder, *teach)
             helping, reading = (
                 statistics.median(_seconds(folder, *words) for _ in range(5)) for words in (["--help"], read)
             )
         rows.append(
-            [name, *(f"{took:.2f}" for took in (helping, teaching, reading, first - teaching - reading))]
+            [
+                name + ", pretrained" * (setting != "off"),
+                *(f"{took:.2f}" for took in (helping, teaching, reading, first - teaching - reading)),
+            ]
         )
     header = [
         "Set",

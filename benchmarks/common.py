@@ -10,9 +10,10 @@ class Run(NamedTuple):
     data: Path
     peers: bool
     tuning: bool
-    seeds: int = 5
+    seeds: int = 3
     sets: Sequence[str] = ()
     fonts: Path = Path("/usr/share/fonts")
+    pretrained: str | None = None
 
     def wants(self, name: str) -> bool:
         return not self.sets or any(part in name for part in self.sets)

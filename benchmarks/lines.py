@@ -1,138 +1,179 @@
-"""Lines and pages, beside Tesseract."""
+"""Lines and pages, with and without the pretrained network, beside Tesseract and RapidOCR."""
 
-import os
-import resource
-import string
-import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 import glyphlearn
+from benchmarks import ocr_peers
 from benchmarks.common import Run, print_table, timed
+from glyphlearn import Result
+from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.sources import list_source
+from glyphlearn.datasets.text_images import openers
 from glyphlearn.evaluation.metrics import character_error
-from glyphlearn.images.fonts import render_lines
+from glyphlearn.text import one_line
 
-# Each set, and Tesseract's language and mode for it.
-SETS = {
-    "lines/print-1476": ("frk", 13),
-    "lines/print-1488": ("frk", 13),
-    "lines/print-1509": ("fra", 13),
-    "lines/typewriter-diary": ("fra", 7),
-    "lines/typewriter-play": ("fra", 7),
-    "lines/lcd-readings": ("eng", 13),
-    "lines/modern-print": ("eng", 7),
-    "pages/fraktur-1809": ("frk", 6),
-    "pages/typewriter-diary": ("fra", 3),
+
+class Case(NamedTuple):
+    """A set, with Tesseract's language and mode for it. `taught` takes so many of every fourth line."""
+
+    folder: str
+    language: str
+    mode: int
+    taught: int | None = None
+    pretrained: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.folder + {None: "", 0: ", starter"}.get(self.taught, f", {self.taught} lines")
+
+
+CASES = [
+    Case("lines/print-1476", "frk", 13),
+    Case("lines/print-1488", "frk", 13),
+    Case("lines/print-1509", "fra", 13),
+    Case("lines/typewriter-diary", "fra", 7),
+    Case("lines/typewriter-diary", "fra", 7, taught=10, pretrained=False),
+    Case("lines/typewriter-diary", "fra", 7, taught=0, pretrained=False),
+    Case("lines/typewriter-play", "fra", 7),
+    Case("lines/modern-print", "eng", 7, taught=0, pretrained=False),
+    Case("lines/modern-print", "eng", 7, pretrained=False),
+    Case("lines/pump-displays", "eng", 13),
+    Case("lines/lcd-readings", "eng", 13),
+    Case("lines/dates", "eng", 7),
+    Case("lines/arabic", "ara", 7, pretrained=False),  # PP-OCRv6 lacks these two scripts, so it is not used
+    Case("lines/devanagari", "san", 7, pretrained=False),
+    Case("documents/notary-1742", "fra", 13),
+    Case("pages/fraktur-1809", "frk", 6, pretrained=False),
+    Case("pages/typewriter-diary", "fra", 3, pretrained=False),
+]
+TRUST = {
+    "Whole readings: pump-displays and dates": ("pump", "dates"),
+    "Whole readings: lcd-readings": ("lcd",),
+    "Words: the three books": ("print-1",),
 }
-# Beside the diary's lines: a Courier, as its type is, and two that are less and less like it.
-HELPING_FONTS = "NimbusMonoPS-Regular.otf", "LiberationMono-Regular.ttf", "DejaVuSansMono.ttf"
-FRENCH = string.ascii_letters + string.digits + string.punctuation + "àâçéèêëîïôùû"
-FONTS = {
-    "DSEG7Classic-Regular.ttf": "0123456789.-",
-    "OCRB.otf": "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789<",
-}
+Readings = list[tuple[str, Result]]
 
 
 def report(run: Run) -> None:
-    header = ["Set", "Tesseract's CER", "CER", "Each seed", "Expected", "Wrong refused", "Right refused"]
-    header += ["Teaching (s)", "Reading (ms)", "Tesseract (ms)"]
-    print_table("Lines and pages (%)", header, (_measure(run, name) for name in SETS if run.wants(name)))
-    fonts = (_from_font(run.fonts, name, chars) for name, chars in FONTS.items() if run.wants(name))
-    print_table("Taught from a font alone", ["Font", "Characters right (%)", "Teaching (s)"], fonts)
-    helped = (_helped(run, name) for name in HELPING_FONTS if run.wants(name))
-    print_table("lines/typewriter-diary with a font", ["Font", "CER", "Each seed", "Teaching (s)"], helped)
+    readings: dict[tuple[str, str], Readings] = defaultdict(list)
+    header = ["Set", "Networks", "CER", "Each seed", "Expected", "Teaching (s)", "Reading (ms)"]
+    header += ["Tesseract's CER", "(ms)", "RapidOCR's CER", "(ms)"]
+    rows = (row for case in CASES if run.wants(case.name) for row in _measure(run, case, readings))
+    print_table("Lines and pages (%)", header, rows)
+    print_table(
+        "Trust (%)", ["Unit", "Networks", "Wrong among those read", "Right ones kept"], _trust(readings)
+    )
 
 
-def _helped(run: Run, name: str) -> list[str]:
-    folder, font, errors = run.data / "lines/typewriter-diary", min(run.fonts.rglob(name)), []
-    entries = run.tested(list_source(folder / "test"))
-    for seed in range(run.seeds):
-        model, seconds = timed(
-            partial(glyphlearn.teach, folder / "train", font=font, chars=FRENCH, seed=seed)
+def _measure(run: Run, case: Case, readings: dict[tuple[str, str], Readings]) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        files, texts = zip(
+            *run.tested(_test_files(run.data / case.folder / "test", Path(scratch))), strict=True
         )
-        errors.append(
-            100 * model.test([entry.image for entry in entries], [entry.label for entry in entries]).error
+        peers = _peers(case, list(files), texts) if run.peers else [""] * 4
+        settings = {"built-in": "off"} | (
+            {"pretrained": run.pretrained} if case.pretrained and run.pretrained != "off" else {}
         )
-    return [name, f"**{errors[0]:.2f}**", ", ".join(f"{error:.2f}" for error in errors), f"{seconds:.1f}"]
+        for networks, setting in settings.items():
+            errors, ranges, times = [], [], []
+            for seed in range(1 if case.taught == 0 else run.seeds):
+                model, seconds = timed(
+                    partial(_teach, run.data / case.folder / "train", case.taught, seed, setting)
+                )
+                list(model.read_many(files[:5], jobs=1))  # loads the kernels
+                start = time.process_time()
+                results = list(model.read_many(files, jobs=1))
+                times.append((seconds, 1000 * (time.process_time() - start) / len(files)))
+                pairs = list(zip(texts, results, strict=True))
+                readings[case.name, networks] += pairs
+                errors.append(100 * character_error([(text, result.guess or "") for text, result in pairs]))
+                ranges.append(model.summary.error_range)
+            teaching, reading = np.median(times, axis=0)
+            expected = ", ".join(f"{100 * each[0]:.1f}-{100 * each[1]:.1f}" for each in ranges if each)
+            each = ", ".join(f"{error:.2f}" for error in errors)
+            yield [
+                case.name,
+                networks,
+                f"**{np.mean(errors):.2f}**",
+                each,
+                expected,
+                f"{teaching:.1f}",
+                f"{reading:.1f}",
+                *peers,
+            ]
+            peers = [""] * 4
 
 
-def _measure(run: Run, name: str) -> list[str]:
-    entries = run.tested(list_source(run.data / name / "test"))
-    files, texts = [entry.image for entry in entries], [entry.label for entry in entries]
-    errors, times = [], []
-    for seed in reversed(range(run.seeds)):
-        model, seconds = timed(lambda seed: glyphlearn.teach(run.data / name / "train", seed=seed), seed)
-        model.read(files[0])  # loads the kernels
-        start = time.process_time()
-        results = list(model.read_many(files, jobs=1))
-        times.append((seconds, 1000 * (time.process_time() - start) / len(files)))
-        evaluation = glyphlearn.TextEvaluation(list(zip(texts, results, strict=True)), [], 0)
-        errors.insert(0, 100 * evaluation.error)
-    refused, right = np.array([(char.text != char.guess, right) for char, right in evaluation.characters]).T
-    peer_error, peer_time = _tesseract(files, texts, *SETS[name]) if run.peers else (np.nan, np.nan)
-    teaching, reading = np.median(times, axis=0)
-    return [
-        name,
-        f"{peer_error:.1f}",
-        f"**{errors[0]:.2f}**",
-        ", ".join(f"{error:.2f}" for error in errors),
-        f"{100 * model.summary.error:.1f}",
-        f"{100 * refused[~right].mean():.0f}",
-        f"{100 * refused[right].mean():.2f}",
-        f"{teaching:.1f}",
-        f"{reading:.1f}",
-        f"{peer_time:.0f}",
-    ]
+def _teach(folder: Path, taught: int | None, seed: int, pretrained: str | None) -> glyphlearn.Model:
+    if taught is None:
+        return glyphlearn.teach(folder, seed=seed, pretrained=pretrained)
+    if not (entries := list_source(folder)[::4][:taught]):
+        return glyphlearn.load("starter")
+    images, texts = [entry.image for entry in entries], [entry.label for entry in entries]
+    return glyphlearn.teach(images, texts, layout="line", seed=seed, pretrained=pretrained)
 
 
-def _tesseract(files: list[str], texts: list[str], language: str, mode: int) -> tuple[float, float]:
-    """In one process on one thread, so that it starts up once. The long s is folded, for its sake."""
-    with tempfile.TemporaryDirectory() as folder:
-        (listing := Path(folder, "files.txt")).write_text("\n".join(files))
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        command = ["tesseract", listing, "-", "-l", language, "--psm", str(mode)]
-        done = subprocess.run(
-            command, env=os.environ | {"OMP_THREAD_LIMIT": "1"}, capture_output=True, check=True
-        )
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    read = done.stdout.decode().split("\f")
-    pairs = [
-        [text.replace("\N{LATIN SMALL LETTER LONG S}", "s") for text in pair]
-        for pair in zip(texts, read, strict=False)
-    ]
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return 100 * character_error(pairs), 1000 * seconds / len(files)
+def _test_files(folder: Path, scratch: Path) -> list[tuple[str, str]]:
+    """Each image and its text. Lines that XML marks are cut out into `scratch`, for every reader alike."""
+    if not (listing := Listing.of(folder)).outlines:
+        return list(zip(listing.images, listing.labels, strict=True))
+
+    def saved(number: int, name: str, text: str, grey: np.ndarray) -> tuple[str, str]:
+        cv2.imwrite(file := str(scratch / f"{number}.png"), grey)
+        return file, text
+
+    return [pair for job in openers(listing, saved) for pair in job()]
 
 
-def _from_font(folder: Path, name: str, chars: str) -> list[str]:
-    font, rng = min(folder.rglob(name)), np.random.default_rng(1)
-    model, seconds = timed(lambda: glyphlearn.teach(font=font, chars=chars, layout="line"))
-    texts = [
-        _number(rng) if "." in chars else "".join(rng.choice(list(chars), rng.integers(5, 30)))
-        for _ in range(200)
-    ]
-    error = model.test(list(_spoilt(font, texts, rng)), texts).error
-    return [name, f"{100 - 100 * error:.2f}", f"{seconds:.1f}"]
+def _peers(case: Case, files: list[str], texts: tuple[str, ...]) -> list[str]:
+    """Each peer's CER and time. The long s is folded, for their sake."""
+
+    def scored(read: list[str], seconds: float) -> list[str]:
+        pairs = [
+            [text.replace("\N{LATIN SMALL LETTER LONG S}", "s") for text in pair]
+            for pair in zip(texts, read, strict=True)
+        ]
+        return [f"{100 * character_error(pairs):.1f}", f"{1000 * seconds / len(files):.0f}"]
+
+    paged = case.folder.startswith("pages")
+    return scored(*ocr_peers.tesseract(files, case.language, case.mode)) + (
+        ["", ""] if paged else scored(*ocr_peers.rapidocr(files))
+    )
 
 
-def _number(rng: np.random.Generator) -> str:
-    return f"{rng.choice([1, 1, -1]) * 10 ** rng.uniform(1, 6):.{rng.integers(4)}f}"
+def _trust(readings: dict[tuple[str, str], Readings]) -> Iterator[list[str]]:
+    """With the seeds pooled."""
+    for unit, parts in TRUST.items():
+        for networks in "built-in", "pretrained":
+            pairs = [
+                pair
+                for (name, kind), some in readings.items()
+                if kind == networks and any(part in name for part in parts)
+                for pair in some
+            ]
+            if pairs:
+                marks = _words if unit.startswith("Words") else _wholes
+                read, right = np.array([mark for pair in pairs for mark in marks(*pair)]).T
+                wrong = f"{100 * np.sum(read & ~right) / max(read.sum(), 1):.1f} ({np.sum(read & ~right)} of {read.sum()})"
+                yield [unit, networks, wrong, f"{100 * read[right].mean():.1f}"]
 
 
-def _spoilt(font: Path, texts: list[str], rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """At 24 to 60 pixels to the em, slanted up to 14 degrees, blurred, with noise, in either polarity."""
-    for text in texts:
-        size, slant = int(rng.integers(24, 61)), rng.uniform(-0.25, 0.25)
-        image = np.pad(render_lines(font, [text], size)[0], [(0, 0), (size // 2,) * 2], constant_values=255)
-        shear = np.array([[1, slant, -slant * len(image) / 2], [0, 1, 0]])
-        image = cv2.warpAffine(image, shear, image.shape[::-1], borderValue=255)
-        ink, ground = rng.permutation([rng.uniform(10, 90), rng.uniform(160, 240)])
-        image = ink + (ground - ink) * cv2.GaussianBlur(image / 255, (0, 0), size * rng.uniform(0.01, 0.035))
-        yield (image + rng.normal(0, rng.uniform(4, 16), image.shape)).clip(0, 255).astype(np.uint8)
+def _wholes(text: str, result: Result) -> list[tuple[bool, bool]]:
+    return [(result.status == "read", result.guess == one_line(text))]
+
+
+def _words(text: str, result: Result) -> list[tuple[bool, bool]]:
+    words = [word for line in result.lines or () for word in line.words]
+    edits = Levenshtein.editops([word.guess for word in words], one_line(text).split())
+    wrong = {place for tag, place, _ in edits if tag != "insert"}
+    return [(word.text == word.guess, place not in wrong) for place, word in enumerate(words)]

@@ -1,5 +1,6 @@
 import os
 
+import ppocr
 import pytest
 from drawn import digit_folders, digits
 
@@ -24,3 +25,9 @@ def saved(model, tmp_path_factory):
 @pytest.fixture
 def examples(tmp_path):
     return digit_folders(tmp_path / "examples", 4)
+
+
+@pytest.fixture(scope="session")
+def ppocr_folder(tmp_path_factory):
+    """PP-OCRv6, laid out as the hub has it. Shared, so tests must not change it."""
+    return ppocr.lay_out(tmp_path_factory.mktemp("ppocr"))

@@ -1,0 +1,42 @@
+"""Stock OCR, which is not taught. Each gives its readings, and its processor time in seconds on one thread."""
+
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+
+def tesseract(files: list[str], language: str, mode: int) -> tuple[list[str], float]:
+    """In one process, so that it starts up once."""
+    with tempfile.TemporaryDirectory() as folder:
+        (listing := Path(folder, "files.txt")).write_text("\n".join(files))
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        command = ["tesseract", listing, "-", "-l", language, "--psm", str(mode)]
+        done = subprocess.run(
+            command, env=os.environ | {"OMP_THREAD_LIMIT": "1"}, capture_output=True, check=True
+        )
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return done.stdout.decode().split("\f")[: len(files)], seconds
+
+
+def rapidocr(files: list[str]) -> tuple[list[str], float]:
+    """Its recogniser alone, as the lines are cut out already."""
+    engine, start = _rapidocr(), time.process_time()
+    results = [engine(cv2.imread(file), use_det=False, use_cls=False) for file in files]
+    return [" ".join(result.txts or ()) for result in results], time.process_time() - start
+
+
+@cache
+def _rapidocr() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from rapidocr import RapidOCR
+
+    threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
+    return RapidOCR(params=threads | {"Global.log_level": "error"})
