@@ -12,7 +12,7 @@ from starter.train import TrainingLine
 # How many words are kept for the sake of each character. Rare signs get fewer than letters and digits.
 PLAIN, ACCENTED, OTHER = 50, 20, 8
 PHOTOS = 600  # whole lines of displays and codes
-LONGEST = 7  # characters in a word
+LONG = 7  # characters; a longer word is kept only for a character that is still rare
 MARGIN = 4  # pixels kept on each side of a word
 
 
@@ -21,7 +21,8 @@ def choose_replay(lines: Sequence[TrainingLine]) -> Replay:
     words, counts = [(line.image, line.text, line.spans) for line in photos], Counter[str]()
     for line in lines:
         for match in re.finditer(r"\S+", "" if line.photographed else line.text):
-            if len(match[0]) <= LONGEST and any(counts[c] < _wanted(c) for c in match[0]):
+            share = 1 if len(match[0]) <= LONG else 0.3
+            if any(counts[c] < share * _wanted(c) for c in match[0]):
                 counts.update(set(match[0]))
                 spans = line.spans[match.start() : match.end()]
                 left = max(int(spans[0, 0]) - MARGIN, 0)

@@ -35,7 +35,6 @@ AUGMENTATION = AugmentationSettings(
     small_print=0,
     rarity=0.25,
     rejects=0.008,
-    flipped=0,
     runs=48,
     run_length=8,
 )
@@ -106,4 +105,5 @@ def train(lines: Sequence[TrainingLine], steps: int, report: Callable[[str, Star
                 report(
                     f"step {optimiser.done}, {minutes:.1f} min: loss {np.mean(losses[-500:]):.4f}", starter
                 )
-    return starter
+    # A character that no line happened to show was not learnt.
+    return starter.only([SHAPES[symbol] for symbol in np.unique(symbols)])

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import glyphlearn
 from glyphlearn._compute import threads
-from glyphlearn.lines import training as course
+from glyphlearn.lines import training
 
 TAUGHT, NEW = sentences(48, seed=0), sentences(12, seed=1)
 RNG = np.random.default_rng(0)
@@ -45,7 +45,7 @@ def book(teaching):
 
 @pytest.fixture
 def briefly(monkeypatch):
-    monkeypatch.setattr(course, "STEPS", (40, 40))
+    monkeypatch.setattr(training, "STEPS", (40, 40))
 
 
 def test_teach_reports_the_expected_error_and_what_does_not_fit(teaching, book):
@@ -100,11 +100,20 @@ def test_boxes_lie_on_the_ink(book):
         assert abs(np.subtract(char.box, alone.getbbox())).max() <= 5
 
 
-def test_a_character_like_nothing_taught_is_marked_not_dropped(book):
-    marked = [book.read(typeset(f"old {strange} dog")) for strange in "#@%*?&<>$"]
-    assert sum("\ufffd" in result.text.split()[1] for result in marked) >= 4  # the rest pass for digits
-    assert all(len(result.guess) >= 9 and "\ufffd" not in result.guess for result in marked)
-    assert all((result.status == "read") == ("\ufffd" not in result.text) for result in marked)
+def test_untaught_characters_of_prose_are_read(book):
+    texts = [f"old {sign} Dog" for sign in "#@%*?&<>$"]
+    assert [book.read(typeset(text)).guess for text in texts] == texts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_character_like_nothing_known_is_marked_not_dropped(book, seed):
+    image = typeset("old         dog", 60)
+    scrawl = np.random.default_rng(seed).uniform((125, 22), (175, 68), (7, 2))
+    ImageDraw.Draw(image).line(scrawl.ravel().tolist(), 0, 5)
+    result = book.read(image)
+    assert result.status != "read"
+    assert "\ufffd" in result.text[3:-3]
+    assert "\ufffd" not in result.guess
 
 
 def test_blank_and_noise(book):
@@ -247,7 +256,7 @@ def test_update_corrects_a_text_and_any_number_of_cores_agree(
 
 
 def test_right_to_left_text_is_typed_and_read_in_logical_order(monkeypatch):
-    monkeypatch.setattr(course, "STEPS", (350, 350))
+    monkeypatch.setattr(training, "STEPS", (350, 350))
     hebrew = str.maketrans("abcdefghijklmnopqrstuvwxyz", "".join(map(chr, range(0x5D0, 0x5D0 + 26))))
 
     def typed(seen):
@@ -261,8 +270,7 @@ def test_right_to_left_text_is_typed_and_read_in_logical_order(monkeypatch):
     assert result.lines[0].words[0].box[0] > result.lines[0].words[2].box[0]
 
 
-def test_a_font_alone_teaches_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(course, "STEPS", (400, 400))
+def test_a_font_alone_teaches_lines(tmp_path):
     (font := tmp_path / "font.otf").write_bytes(ImageFont.load_default(20).font_bytes)
     model = glyphlearn.teach(font=font, chars="0123456789.-", layout="line")
     numbers = ["100.32", "-47", "5889.06", "11211"]

@@ -16,10 +16,11 @@ from glyphlearn.lines.distort import degrade, warp_pieces
 from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.normalise import HEIGHT, packed
 from glyphlearn.lines.optimiser import Sample
-from glyphlearn.lines.synthetic_marks import draw_point, draw_reject_mark
+from glyphlearn.lines.synthetic_marks import FLIPS, draw_point, draw_reject_mark, foreign_flips
 from glyphlearn.text import SPACE
 
 REJECT_MARKS = 400  # drawn once, as drawing is slow
+COLON_SHARE = 0.15  # of the points that are drawn between digits
 MARGIN_USED = 60  # pixels at each end of a line, which show what is not text
 NOISE_WIDTH = 16_384  # columns of noise, made once and reused at random offsets
 
@@ -35,11 +36,11 @@ class AugmentationSettings(NamedTuple):
     shear: float
     noise: float
     fade: float
-    decimal_points: float  # the share of the gaps between digits that get a decimal point, if one was taught
+    decimal_points: float  # the share of the gaps between digits that get a point, if the alphabet has one
     small_print: float  # the share of gaps that hold small print, such as a unit
     rarity: float = 0.6  # a character's sampling weight falls with this power of its count
     rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
-    flipped: float = 0.3  # the share of the rejects that are characters turned upside down, not drawn marks
+    flipped: float = 0  # the share of the rejects that are flipped characters, if they look like no other
     runs: int = 24  # in a batch
     run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
 
@@ -85,7 +86,7 @@ class Augmenter:
         self.lengths = np.array([*map(len, spellings), 1])
         self.spelt = np.concatenate([*spellings, [classes - 2]])
         self.firsts = self.lengths.cumsum() - self.lengths
-        self.point = alphabet.index(".") if "." in alphabet else 0
+        self.point, self.colon = (alphabet.index(mark) if mark in alphabet else 0 for mark in ".:")
         self.digits = np.array([*(character.isdigit() for character in alphabet), False])
         counts = np.array([len(text) + 2 for text in texts])
         self.bounds, self.lines = np.r_[0, counts.cumsum()], np.repeat(np.arange(len(texts)), counts)
@@ -106,9 +107,11 @@ class Augmenter:
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
         self.first_mark = offset
         self.atlas, self.noise = np.hstack([*images, _reject_marks(self.pitch + 4)]), _noise()
+        if settings.flipped:
+            self.flips = foreign_flips(self.atlas, self.lefts, self.rights, self.symbols, len(alphabet))
 
     def sampling_distribution(self, weights: NDArray, need: NDArray | None = None) -> NDArray:
-        """Return the cumulative probability of sampling each piece, given each line's weight and symbol's `need`."""
+        """Return the pieces' cumulative probabilities, given each line's weight and each symbol's `need`."""
         weights = weights[self.lines]
         weights = (
             weights / np.maximum(np.bincount(self.symbols, weights), 1)[self.symbols] ** self.settings.rarity
@@ -175,7 +178,7 @@ class Augmenter:
         drawn = self._substitute_rejects(pieces, heights, rng)
         stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + drawn * rng.uniform(-0.3, 0.5, count))
         widths = np.maximum(
-            np.rint((pieces.rights - pieces.lefts) * stretch), 2 * STEP * self.lengths[pieces.symbols]
+            np.rint(abs(pieces.rights - pieces.lefts) * stretch), 2 * STEP * self.lengths[pieces.symbols]
         )
         widths = widths.astype(np.int64)
         self._substitute_small_print(pieces, widths, heights, lift, rng)
@@ -185,9 +188,14 @@ class Augmenter:
         """Turn a few characters into the reject class, in place. Return a mask of the drawn ones."""
         runs, symbols, lefts, rights = pieces
         rejected = (rng.random(len(runs)) < self.settings.rejects) & (symbols != SPACE)
-        drawn = rejected & ((rng.random(len(runs)) >= self.settings.flipped) | (rights - lefts < self.pitch))
+        drawn = rejected & (rng.random(len(runs)) >= self.settings.flipped)
+        if self.settings.flipped:
+            flip = rng.integers(len(FLIPS), size=len(runs))
+            flipped = rejected & ~drawn & self.flips[symbols, flip]
+            mirrored, rejected = flipped & (FLIPS[flip, 1] < 0), drawn | flipped
+            heights[flipped] *= FLIPS[flip[flipped], 0]
+            lefts[mirrored], rights[mirrored] = rights[mirrored], lefts[mirrored]
         symbols[rejected] = self.reject_class
-        heights[rejected] *= -1
         lefts[drawn] = self.first_mark + (self.pitch + 4) * rng.integers(REJECT_MARKS, size=drawn.sum())
         rights[drawn] = lefts[drawn] + self.pitch + 4
         return drawn
@@ -205,14 +213,17 @@ class Augmenter:
     def _add_decimal_points(self, batch: TrainingBatch, rng: np.random.Generator) -> TrainingBatch:
         """Draw points between some pairs of digits, and return the batch with them among its symbols."""
         ink, symbols, starts, stops = batch
-        chosen = rng.random(len(symbols) - 1) < self.settings.decimal_points * (self.point > 0)
+        marks = np.where(rng.random(len(symbols) - 1) < COLON_SHARE, self.colon, self.point)
+        chosen = (rng.random(len(marks)) < self.settings.decimal_points) & (marks > 0)
         pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
-        after = np.array(
-            [n for n in pairs if draw_point(ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], rng)], int
+        drawn = (
+            draw_point(ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, rng)
+            for n in pairs
         )
+        after = pairs[np.fromiter(drawn, bool)]
         return TrainingBatch(
             ink,
-            np.insert(symbols, after + 1, self.point),
+            np.insert(symbols, after + 1, marks[after]),
             np.insert(starts, after + 1, stops[after] - 3),
             np.insert(stops, after + 1, stops[after] + 3),
         )

@@ -17,7 +17,7 @@ from glyphlearn.lines.normalise import RIM, Normalisation, NormalisedLine, norma
 from glyphlearn.lines.profile import PROFILES, Profile
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import ARCHITECTURE
-from glyphlearn.lines.unread_ink import unclaimed_columns
+from glyphlearn.lines.unread_ink import unclaimed_columns, without_unlit
 from glyphlearn.stored import Stored, as_array
 from glyphlearn.text import SPACE
 
@@ -88,6 +88,8 @@ class LineEngine:
                 (0.98, 0.01),
             )
             slots = merged(slots, ConfusionNetwork(rejects, columns))
+        if self.profile.photographed and "8" in self.alphabet:
+            slots = without_unlit(slots, self.alphabet.index("8"), normalised.contrast)
         return Hypothesis(normalisation, normalised, posteriors, slots)
 
     @cached_property

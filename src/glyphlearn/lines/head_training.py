@@ -55,7 +55,7 @@ class HeadTrainer:
             backbone,
             engine.alphabet + engine.outsiders,
             len(engine.alphabet),
-            _rest_of_scripts(engine.alphabet, backbone.characters) if engine.profile.open_alphabet else [],
+            rest_of_scripts(engine.alphabet, backbone.characters) if engine.profile.open_alphabet else [],
             np.array([some.mean(axis=0), some.std(axis=0) + 0.1 * some.std() + 1e-3]),
             self.optimiser.network,
             backbone.fingerprint,
@@ -83,7 +83,7 @@ class HeadTrainer:
         )
 
 
-def _rest_of_scripts(alphabet: Sequence[str], characters: Sequence[str]) -> list[str]:
+def rest_of_scripts(alphabet: Sequence[str], characters: Sequence[str]) -> list[str]:
     """Return the `characters` that an alphabet lacks of its large scripts, such as Han, and their punctuation."""
     if not (large := set(scripts_of(alphabet)) - COMMON - STARTER_SCRIPTS):
         return []

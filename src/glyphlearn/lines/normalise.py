@@ -43,6 +43,7 @@ class NormalisedLine(NamedTuple):
     down: float
     across: float
     slant: float
+    contrast: NDArray[np.float32]  # of each column's strongest ink, before it was evened out
 
     def boxes(self, centres: NDArray, widths: NDArray, to_page: NDArray) -> NDArray:
         """Return the (n, 4) page boxes of characters' ink, from their centre columns and their usual
@@ -99,7 +100,7 @@ def normalise(geometry: LineGeometry, normalisation: Normalisation) -> Normalise
     full = np.maximum(0.6 * nearby + 0.4 * quantiles(peaks[:, MARGIN:-MARGIN], 0.85)[0], 0.25 * peaks.max())
     ink = ink / (full.clip(0) + np.float32(0.5))
     return NormalisedLine(
-        ink.clip(FAINTEST, FULLEST), centre, len(grey) / height, grey.shape[1] / width, slant
+        ink.clip(FAINTEST, FULLEST), centre, len(grey) / height, grey.shape[1] / width, slant, peaks[0]
     )
 
 

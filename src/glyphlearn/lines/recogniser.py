@@ -33,6 +33,7 @@ from glyphlearn.text import SPACE, characters
 if TYPE_CHECKING:
     from glyphlearn.lines.head import Head
 
+STARTER_ODDS = np.array([(0.8, 1.0), (0.9, 0.9)])  # it is too modest on real print, which is less worn
 VERSION = 2  # raise it when stored arrays would give other answers, to have old models retaught
 
 
@@ -61,7 +62,7 @@ class LineRecogniser:
         """Return the shipped network, which was taught nothing."""
         alphabet, widths, network = load_starter()
         engine = LineEngine(alphabet, [], Sizing.untaught(), widths, network, PROSE)
-        return cls([], [], engine, None, Calibration(np.array(PROSE.odds)), LineRecord.empty())
+        return cls([], [], engine, None, Calibration(STARTER_ODDS), LineRecord.empty())
 
     @property
     def labels(self) -> list[str]:

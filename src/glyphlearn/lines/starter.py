@@ -45,6 +45,10 @@ class Starter(NamedTuple):
         output[-1, :-2] -= (columns >= 0) * np.array([symbol not in places for symbol in symbols])
         return self.network.with_output(output), widths
 
+    def only(self, alphabet: list[str]) -> "Starter":
+        network, widths = self.adapted(alphabet)
+        return Starter(alphabet, widths, network)
+
     def save(self, path: Path) -> None:
         with replacing(path) as file:
             weights = self.network.weights.astype(np.float16)

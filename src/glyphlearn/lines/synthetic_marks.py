@@ -5,6 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.lines.normalise import HEIGHT, RIM
+from glyphlearn.text import SPACE
+
+FLIPS = np.array([(-1, 1), (1, -1), (-1, -1)])  # the steps down and across: upside down, mirrored, and both
 
 
 def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
@@ -15,13 +18,13 @@ def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
     for _ in range(rng.integers(2, 5)):
         # Letters have their corners at the edges and the middle more often than elsewhere.
         shares = np.where(rng.random((4, 2)) < 0.7, rng.integers(3, size=(4, 2)) / 2, rng.random((4, 2)))
-        decimal_points = (low + shares * np.subtract(high, low)).astype(np.int32)
+        corners = (low + shares * np.subtract(high, low)).astype(np.int32)
         if (kind := rng.random()) < 0.6:
-            cv2.polylines(canvas, [decimal_points[: rng.integers(2, 4)]], False, 255, thickness)
+            cv2.polylines(canvas, [corners[: rng.integers(2, 4)]], False, 255, thickness)
         elif kind < 0.9:
             centre, axes = (
-                decimal_points[:2].mean(axis=0).astype(int),
-                abs(decimal_points[0] - decimal_points[1]) // 2,
+                corners[:2].mean(axis=0).astype(int),
+                abs(corners[0] - corners[1]) // 2,
             )
             start = rng.uniform(0, 360)
             cv2.ellipse(
@@ -35,24 +38,46 @@ def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
                 thickness,
             )
         else:
-            cv2.fillPoly(canvas, [decimal_points], 255)
+            cv2.fillPoly(canvas, [corners], 255)
     return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
 
 
-def draw_point(pair: NDArray, between: int, rng: np.random.Generator) -> bool:
-    """Draw a decimal point into the ink of two digits, at column `between`, and return whether there was
-    room.
+def draw_point(pair: NDArray, between: int, colon: bool, rng: np.random.Generator) -> bool:
+    """Draw a decimal point or a colon between two digits, and return whether there was room.
 
-    On displays a point sits at the feet of two digits, where forced alignment cannot cut it out to be
-    reused.
+    On displays it has no column of its own, so forced alignment cannot cut it out to be reused.
     """
     sides = np.sort(abs(pair[:, 2:] - pair[:, :-2]), axis=1)[:, -4:].mean(axis=1)
     rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
-    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2), rng.uniform(0.7, 1.5)
+    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2), rng.uniform(0.7, 1.9)
     y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
-    away = np.hypot((y - foot) / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
+    from_dot = abs(abs(y - HEIGHT / 2) - rng.uniform(3.5, 6)) if colon else y - foot
+    away = np.hypot(from_dot / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
     point = np.clip(1.5 - away, 0, 1)
     if (pair * point).sum() >= 0.25 * point.sum():
         return False
     np.maximum(pair, rng.uniform(0.4, 1) * point, out=pair)
     return True
+
+
+def foreign_flips(atlas: NDArray, lefts: NDArray, rights: NDArray, symbols: NDArray, count: int) -> NDArray:
+    """Return (count, FLIPS): which flips of each symbol look like no symbol, as a 3 that becomes an E does.
+
+    The pieces of the packed `atlas` between `lefts` and `rights` show the `symbols`. Their mean pictures are
+    compared, and a flip must differ from all by most of what the two most alike differ by.
+    """
+    means, wide = np.zeros((count, HEIGHT // 2, 8), np.float32), (rights - lefts >= 8) & (symbols != SPACE)
+    for symbol in (shown := np.unique(symbols[wide])):
+        for piece in np.flatnonzero(wide & (symbols == symbol))[:30]:
+            ink = atlas[RIM:-RIM, max(int(lefts[piece]), 0) : int(rights[piece])].astype(np.float32)
+            means[symbol] += cv2.resize(ink, (8, HEIGHT // 2), interpolation=cv2.INTER_AREA)
+    foreign = np.zeros((count, len(FLIPS)), bool)
+    if len(shown) > 1:
+        means = means[shown] - means[shown].mean(axis=(1, 2), keepdims=True)
+        means /= np.linalg.norm(means, axis=(1, 2), keepdims=True) + 1e-6
+        distances = 1 - np.einsum("ayx,byx->ab", means, means)
+        least = np.median((distances + 9 * np.eye(len(shown))).min(axis=1))
+        for flip, (down, across) in enumerate(FLIPS):
+            nearest = 1 - np.einsum("ayx,byx->ab", means[:, ::down, ::across], means).max(axis=1)
+            foreign[shown, flip] = nearest > 0.8 * least
+    return foreign

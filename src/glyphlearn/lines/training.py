@@ -35,13 +35,18 @@ SCHEDULE = Schedule(0, rate=2.5e-3, dropout=0.1, output_rate=5)  # the output la
 CLEARLY_BETTER = 0.2  # the fall in a line's error rate for which its normalisation is changed
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 CLUTTERED = 0.1  # the share of lines with untranscribed ink at an end, above which that is usual
+IGNORED = 0.2  # the share of lines with an untranscribed point, from which that is taken to be on purpose
 SURVEYED = 12  # lines, on which the starter's error rate is measured
 FOREIGN = 0.7  # above this error rate, the starter can neither align the lines nor judge their normalisation
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
 WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a photo counts for less
 # Log odds for a symbol that no real line shows, as training on the others pushes it down.
 UNTAUGHT_BIAS = 0.5
-REPLAY_SHARE = 0.25  # of the batches are the starter's words
+REPLAY_SHARES = {
+    100: 0.6,
+    1200: 0.25,
+    10_000: 0.15,
+}  # of the batches are the starter's words, by taught symbols
 WELL_TAUGHT = 3  # times; a symbol that is taught as often is replayed half as much
 
 
@@ -67,9 +72,9 @@ class Trainer:
         self.spelling = spelling = Transcriptions(typed, [*starter.alphabet, *TWINS], profile.open_alphabet)
         sizing = Sizing.of([geometries[n] for n in typical], [len(spelling.texts[n]) for n in typical])
         self.augmentation = profile.augmentation
-        if not real.any():  # a font draws its own points, and its size says nothing of what will be read
+        if not real.any():  # a font has no units, and its size says nothing of what will be read
             sizing = sizing._replace(usual=sizing.usual._replace(variance=1.0))
-            self.augmentation = self.augmentation._replace(decimal_points=0, small_print=0)
+            self.augmentation = self.augmentation._replace(small_print=0)
         network, widths = starter.adapted(spelling.alphabet + spelling.outsiders)
         widths = widths[: len(spelling.alphabet)]
         self.engine = LineEngine(
@@ -86,6 +91,7 @@ class Trainer:
         self.cluster_widths = np.array([widths[symbols].sum() for symbols in spelling.spellings])
 
         strangeness = self._survey(typical[:: len(typical) // SURVEYED + 1])
+        self.absent_marks = self._absent_marks(typical[:: len(typical) // (2 * SURVEYED) + 1])
         if strangeness < FOREIGN:
             self.review(range(len(typed)), strangeness + 2 * WELL_READ)
         else:
@@ -104,20 +110,26 @@ class Trainer:
         weights = np.clip(1 - 2 * murkiness, 0.3, 1)
         weights[list(left_out)] = 1e-9  # not 0, which would leave nothing if all were left out
         spelling, optimiser = self.spelling, self.optimiser
+        marks = self.absent_marks
+        classes = spelling.alphabet + spelling.outsiders
         augmenter = Augmenter(
             self.images,
             spelling.texts,
             self.spans,
-            spelling.clusters,
-            spelling.spellings,
+            spelling.clusters + marks,
+            spelling.spellings + [[classes.index(mark)] for mark in marks],
             self.engine.network.classes,
             self.augmentation,
         )
+        share = np.interp(sum(map(len, spelling.symbols)), list(REPLAY_SHARES), list(REPLAY_SHARES.values()))
         distribution = augmenter.sampling_distribution(weights)
 
         def sample(rng: np.random.Generator) -> Sample:
-            replayed = self.replay and rng.random() < REPLAY_SHARE
-            return self.replay(rng) if self.replay and replayed else augmenter.sample(distribution, rng)
+            return (
+                self.replay(rng)
+                if self.replay and rng.random() < share
+                else augmenter.sample(distribution, rng)
+            )
 
         while optimiser.done < until * optimiser.schedule.steps:
             optimiser.step(sample)
@@ -165,7 +177,9 @@ class Trainer:
         if not replay.texts:
             return None
         texts = [np.array([places[symbol] for symbol in text]) for text in replay.texts]
-        settings = self.augmentation._replace(decimal_points=0, small_print=0, flipped=0, rarity=0)
+        settings = self.augmentation._replace(
+            decimal_points=0, small_print=0, flipped=0, rejects=0.01, rarity=0
+        )
         spellings = [[place] for place in range(len(classes))]
         augmenter = Augmenter(
             replay.images, texts, replay.spans, classes, spellings, len(classes) + 2, settings
@@ -196,6 +210,24 @@ class Trainer:
                 if (cost := misfit(sizing)) < 0.92 * least:
                     best, least = sizing, cost
         return best
+
+    def _absent_marks(self, lines: list[int]) -> list[str]:
+        """Return the untaught points and colons that the starter seldom sees in these lines.
+
+        They are drawn between digits, to be refused. One that is often there and never typed is to be ignored.
+        """
+        engine = self.engine
+        marks = [mark for mark in ".:" if mark in engine.outsiders]
+        columns = [len(engine.alphabet) + engine.outsiders.index(mark) for mark in marks]
+
+        def seen(line: int) -> NDArray:
+            return (
+                engine.hypothesis(self.geometries[line], self._roomy(line)).posteriors[:, columns].max(axis=0)
+                > 0.5
+            )
+
+        shares = np.mean(list(parallel_map(seen, lines)), axis=0) if marks else []
+        return [mark for mark, share in zip(marks, shares, strict=True) if share < IGNORED]
 
     def _survey(self, lines: list[int]) -> float:
         """Return the starter's median error rate on some lines, each in the polarity that suits it."""
