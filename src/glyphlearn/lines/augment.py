@@ -105,7 +105,7 @@ class Augmenter:
         offset = int(widths.sum())
 
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
-        self.first_mark = offset
+        self.first_mark, self.shown = offset, np.bincount(self.symbols, minlength=len(alphabet)) > 0
         self.atlas, self.noise = np.hstack([*images, _reject_marks(self.pitch + 4)]), _noise()
         if settings.flipped:
             self.flips = foreign_flips(self.atlas, self.lefts, self.rights, self.symbols, len(alphabet))
@@ -214,10 +214,16 @@ class Augmenter:
         """Draw points between some pairs of digits, and return the batch with them among its symbols."""
         ink, symbols, starts, stops = batch
         marks = np.where(rng.random(len(symbols) - 1) < COLON_SHARE, self.colon, self.point)
-        chosen = (rng.random(len(marks)) < self.settings.decimal_points) & (marks > 0)
+        # A mark that was never taught is drawn seldom and plainly, or every gap would be in doubt.
+        taught = self.shown[marks]
+        chosen = (rng.random(len(marks)) < self.settings.decimal_points * np.where(taught, 1, 0.3)) & (
+            marks > 0
+        )
         pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
         drawn = (
-            draw_point(ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, rng)
+            draw_point(
+                ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, taught[n], rng
+            )
             for n in pairs
         )
         after = pairs[np.fromiter(drawn, bool)]

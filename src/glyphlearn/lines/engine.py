@@ -14,15 +14,15 @@ from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.network import Network
 from glyphlearn.lines.normalise import RIM, Normalisation, NormalisedLine, normalise
+from glyphlearn.lines.photo_normalisation import corrected
 from glyphlearn.lines.profile import PROFILES, Profile
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import ARCHITECTURE
-from glyphlearn.lines.unread_ink import unclaimed_columns, without_unlit
+from glyphlearn.lines.unread_ink import unclaimed_columns
 from glyphlearn.stored import Stored, as_array
 from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
-PHOTO_PITCH = 16  # normalised pixels from digit to digit, which leave a decimal point room to be seen
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 
@@ -88,8 +88,6 @@ class LineEngine:
                 (0.98, 0.01),
             )
             slots = merged(slots, ConfusionNetwork(rejects, columns))
-        if self.profile.photographed and "8" in self.alphabet:
-            slots = without_unlit(slots, self.alphabet.index("8"), normalised.contrast)
         return Hypothesis(normalisation, normalised, posteriors, slots)
 
     @cached_property
@@ -98,18 +96,13 @@ class LineEngine:
         return np.append(self.widths, 1.5 * np.median(self.widths))
 
     def first_hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
-        """Return the hypothesis; for a photo, after reading it again at the usual pitch if it was far off."""
-        first = self.hypothesis(geometry, normalisation)
+        """Return the hypothesis; for a photo, after a first reading has corrected the normalisation."""
+        first = self.hypothesis(geometry, normalisation._replace(floor=0))
         if not self.profile.photographed:
             return first
-        places, symbols = first.slots.best_path()
-        wide = np.array(
-            [symbol < len(self.alphabet) and self.alphabet[symbol].isalnum() for symbol in symbols], bool
+        return self.hypothesis(
+            geometry, corrected(first.normalisation, first.slots, self.alphabet, first.normalised.contrast)
         )
-        apart = np.diff(first.slots.columns[places])[wide[1:] & wide[:-1]]
-        if len(apart) < 2 or abs(np.log(ratio := np.median(apart).clip(9, 26) / PHOTO_PITCH)) < 0.12:
-            return first
-        return self.hypothesis(geometry, normalisation._replace(across=normalisation.across * ratio))
 
     def best_hypothesis(
         self,

@@ -33,6 +33,7 @@ class Normalisation(NamedTuple):
     slanted: bool = True  # whether to look for a slant, which one diagonal character can feign
     level: bool = False  # whether to take the image's middle for the line's
     lift: float = 0  # normalised pixels by which the text is taken to lie higher
+    floor: float = 0  # the contrast up to which ink counts as background
 
 
 class NormalisedLine(NamedTuple):
@@ -82,6 +83,8 @@ def normalise(geometry: LineGeometry, normalisation: Normalisation) -> Normalise
     if not normalisation.light:  # dark ink takes a share of the light, so it is fainter in a shadow
         ink *= cv2.LUT(background, _SHADOW_GAIN)
     ink -= quantiles(ink, 0.3)[0]
+    if normalisation.floor:
+        ink -= ink.clip(0, normalisation.floor)
 
     columns = np.arange(-MARGIN, width + MARGIN, dtype=np.float32)
     centre = np.full(len(geometry.centre), len(grey) / 2) if normalisation.level else geometry.centre

@@ -36,9 +36,7 @@ class Profile(NamedTuple):
 PROSE = Profile(
     "prose",
     LanguageWeights(weight=0.5, max_penalty=1.2, insertion_bonus=0.45, point_bonus=0.0),
-    AugmentationSettings(
-        0.1, 0.09, 1.1, 0.1, 0.06, fade=0, decimal_points=0, small_print=0, rejects=0.01, flipped=0
-    ),
+    AugmentationSettings(0.1, 0.09, 1.1, 0.1, 0.06, fade=0, decimal_points=0, small_print=0, rejects=0.01),
     open_alphabet=True,
     photographed=False,
     doubt=0.9,

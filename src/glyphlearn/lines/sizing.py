@@ -93,7 +93,7 @@ class Sizing(NamedTuple):
             )
 
         if abs(geometry.lightness) < SURE_POLARITY or abs(self.polarity) > 2:
-            yield lambda normalisation: normalisation._replace(light=not normalisation.light)
+            yield lambda normalisation: normalisation._replace(light=not normalisation.light, floor=0)
         usual = usual or self.usual
         for change in np.array([usual.size, np.log(geometry.size)]) - np.log(usual.size_of(geometry)):
             if 0.1 < abs(change) < 2 and usual.variance < 1:

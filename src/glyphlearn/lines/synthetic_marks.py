@@ -42,21 +42,25 @@ def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
     return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
 
 
-def draw_point(pair: NDArray, between: int, colon: bool, rng: np.random.Generator) -> bool:
+def draw_point(pair: NDArray, between: int, colon: bool, faint: bool, rng: np.random.Generator) -> bool:
     """Draw a decimal point or a colon between two digits, and return whether there was room.
 
-    On displays it has no column of its own, so forced alignment cannot cut it out to be reused.
+    On displays it has no column of its own, so forced alignment cannot cut it out to be reused. It may be
+    `faint`.
     """
     sides = np.sort(abs(pair[:, 2:] - pair[:, :-2]), axis=1)[:, -4:].mean(axis=1)
     rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
-    foot, radius = np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2), rng.uniform(0.7, 1.9)
+    foot, radius = (
+        np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2),
+        rng.uniform(0.7 if faint else 1.2, 1.9),
+    )
     y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
     from_dot = abs(abs(y - HEIGHT / 2) - rng.uniform(3.5, 6)) if colon else y - foot
     away = np.hypot(from_dot / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
     point = np.clip(1.5 - away, 0, 1)
     if (pair * point).sum() >= 0.25 * point.sum():
         return False
-    np.maximum(pair, rng.uniform(0.4, 1) * point, out=pair)
+    np.maximum(pair, rng.uniform(0.4 if faint else 0.8, 1) * point, out=pair)
     return True
 
 

@@ -1,14 +1,11 @@
-"""Checks of a reading against the ink: what a network overlooked, and what it should have."""
+"""Find ink that no character of a reading accounts for, as a network can overlook a strange mark."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
-from glyphlearn.lines.confusion import BLANK, ConfusionNetwork
 from glyphlearn.lines.normalise import HEIGHT, INK, RIM
-from glyphlearn.text import SPACE
 
-UNLIT = 0.17, 0.33  # of the strongest contrast: an 8 under the first is unlit, and one over the second is lit
 UNCLAIMED = 0.45  # of a typical character's ink: more than this between characters is not just a speck
 
 
@@ -44,21 +41,3 @@ def unclaimed_columns(ink: NDArray, centres: NDArray, widths: NDArray, ends_too:
                 middles[found] += 1
             found += 1
     return np.minimum(middles[:found], columns - 1)
-
-
-def without_unlit(slots: ConfusionNetwork, eight: int, contrast: NDArray) -> ConfusionNetwork:
-    """Return the slots with each 8 that is far fainter than the line's characters turned into a blank.
-
-    That is how a display's unlit segments look. `contrast` is each column's, before it was evened out.
-    """
-    places, symbols = slots.best_path()
-    near = (slots.columns[:, None].astype(int) + np.arange(-5, 6)).clip(0, len(contrast) - 1)
-    sure = places[(symbols != SPACE) & (slots.probabilities[places, symbols] > 0.5)]
-    if not len(sure):
-        return slots
-    share = contrast[near[:, 3:-3]].max(axis=1) / (contrast[near[sure]].max() + 1e-6)
-    unlit = slots.probabilities[:, eight] * np.interp(share, UNLIT, [1, 0])
-    probabilities = slots.probabilities.copy()
-    probabilities[:, eight] -= unlit
-    probabilities[:, BLANK] += unlit
-    return ConfusionNetwork(probabilities.clip(0), slots.columns)
