@@ -164,8 +164,9 @@ def _trust(readings: dict[tuple[str, str], Readings]) -> Iterator[list[str]]:
             if pairs:
                 marks = _words if unit.startswith("Words") else _wholes
                 read, right = np.array([mark for pair in pairs for mark in marks(*pair)]).T
-                wrong = f"{100 * np.sum(read & ~right) / max(read.sum(), 1):.1f} ({np.sum(read & ~right)} of {read.sum()})"
-                yield [unit, networks, wrong, f"{100 * read[right].mean():.1f}"]
+                wrong, total = np.sum(read & ~right), read.sum()
+                share = f"{100 * wrong / max(total, 1):.1f} ({wrong} of {total})"
+                yield [unit, networks, share, f"{100 * read[right].mean():.1f}"]
 
 
 def _wholes(text: str, result: Result) -> list[tuple[bool, bool]]:

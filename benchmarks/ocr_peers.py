@@ -1,4 +1,4 @@
-"""Stock OCR, which is not taught. Each gives its readings, and its processor time in seconds on one thread."""
+"""Stock OCR, untaught. Each gives its readings, and its processor time in seconds on one thread."""
 
 import os
 import resource

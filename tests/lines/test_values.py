@@ -7,28 +7,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import glyphlearn
 
-SEGMENTS = dict(
-    zip(
-        "0123456789-Er ",
-        [
-            "abcdef",
-            "bc",
-            "abdeg",
-            "abcdg",
-            "bcfg",
-            "acdfg",
-            "acdefg",
-            "abc",
-            "abcdefg",
-            "abcdfg",
-            "g",
-            "adefg",
-            "eg",
-        ]
-        + [""],
-        strict=True,
-    )
-)
+LIT = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg g adefg eg"
+SEGMENTS = dict(zip("0123456789-Er", LIT.split(), strict=True)) | {" ": ""}
 BARS = {"a": (5, 0, 25, 5), "b": (25, 4, 30, 27), "c": (25, 31, 30, 54), "d": (5, 53, 25, 58)}
 BARS |= {"e": (0, 31, 5, 54), "f": (0, 4, 5, 27), "g": (5, 27, 25, 32)}
 

@@ -45,7 +45,7 @@ class Constraint(NamedTuple):
         return any(part is not None for part in self)
 
     def in_charset(self, symbols: Sequence[str]) -> NDArray[np.bool_]:
-        """Return a mask of the symbols of lines that use only allowed code points. A space is always allowed."""
+        """Return a mask of a line model's symbols whose code points are allowed. A space always is."""
         points = None if self.charset is None else set("".join(self.charset) + " ")
         return np.array([points is None or points >= set(symbol) for symbol in symbols])
 

@@ -18,7 +18,7 @@ LEAST_BLANK = 1e-6  # any slot may be passed over at this cost, so that a mismat
 CROWDED, CROWDING_COST, MOST_CROWDING_COST = 0.65, 20.0, 5.0
 
 _ANYTHING = Automaton(*np.zeros((3, 0), np.int32), np.ones(1, bool))  # type: ignore[call-arg]
-# A path's state: its last two symbols, both automata's states, whether it may end, and its last symbol's slot.
+# A path's state: its last two symbols, both automata's states, whether it may end, and its last slot.
 _LAST, _EARLIER, _FIRST, _SECOND, _COMPLETE, _SLOT = range(6)
 
 

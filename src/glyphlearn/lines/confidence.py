@@ -69,7 +69,7 @@ class Decoding(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Platt scaling: the slope and bias that turn log odds into those of being right, for symbols and gaps."""
+    """Platt scaling: a slope and a bias on the log odds of symbols, and another pair for gaps."""
 
     odds: NDArray = np.array([[1.0, 0.0], [1.0, 0.0]])
 

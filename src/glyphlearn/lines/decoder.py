@@ -19,7 +19,7 @@ from glyphlearn.text import SPACE
 
 
 class Recognition(NamedTuple):
-    """A line's slots. `boxes(symbols, columns, to_page)` gives characters' (n, 4) boxes, through a (2, 3) map."""
+    """A line's slots. `boxes(symbols, columns, to_page)` gives (n, 4) boxes, through a (2, 3) map."""
 
     slots: ConfusionNetwork
     boxes: Callable[[NDArray, NDArray, NDArray], NDArray]

@@ -1,4 +1,4 @@
-"""From a confusion network to an assessed reading: beam search under a constraint, or under the taught formats."""
+"""From a confusion network to an assessed reading, under a constraint or under the taught formats."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -21,7 +21,7 @@ UNKNOWN_SHARE = 0.3  # from this probability of the reject class, there is ink l
 
 
 class TextPrior(NamedTuple):
-    """What the taught texts say about new ones: their `language`, whether they have `spaces`, and their `formats`."""
+    """What the taught texts say about new ones: their `language`, `formats`, and use of `spaces`."""
 
     language: LanguageModel
     spaces: bool = True
@@ -94,8 +94,10 @@ class TextPrior(NamedTuple):
             # A reject may stand for any character, so it is ruled out only where none may stand.
             if rival == shares.shape[1] - 2:
                 other[slot] = chosen if chosen > SPACE else shares[slot, 1:REJECT].argmax() + 1
-            if other[slot] != chosen and not _allows(other, allowed, automata):
-                own, held = shares[slot, chosen], shares[slot, rival]
+            own, held = shares[slot, chosen], shares[slot, rival]
+            # Ink that is likely there stays a doubt when it is dropped, whatever the constraint says.
+            dropped = chosen <= SPACE < other[slot] and slots.probabilities[slot, 1:BLANK].sum() > 0.5
+            if other[slot] != chosen and not dropped and not _allows(other, allowed, automata):
                 moved = held * (1 - odds) * own / (own + odds * held)
                 shares[slot, chosen], shares[slot, rival] = own + moved, held - moved
         return Decoding.of(ConfusionNetwork(shares, slots.columns), choices, self.spaces)
@@ -111,7 +113,7 @@ def _allows(choices: NDArray, allowed: NDArray, automata: Sequence[Automaton]) -
 
 
 def _likelihood(slots: ConfusionNetwork, choices: NDArray) -> float:
-    """Return the log probability of a path's ink, in which a reject may be any symbol and a space is a blank."""
+    """Return the log probability of a path. A reject may be any symbol, and a space is a blank."""
     shares = slots.probabilities
     inked = shares[np.arange(len(choices)), choices] + shares[:, REJECT]
     return float(np.log(np.where(choices > SPACE, inked, shares[:, SPACE] + shares[:, BLANK]) + 1e-9).sum())

@@ -23,6 +23,7 @@ from glyphlearn.stored import Stored, as_array
 from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
+CLEAR_DOUBT = 0.4  # is no reason to try other normalisations: in a photo, or for each character of prose
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 
@@ -100,9 +101,9 @@ class LineEngine:
         first = self.hypothesis(geometry, normalisation._replace(floor=0))
         if not self.profile.photographed:
             return first
-        return self.hypothesis(
-            geometry, corrected(first.normalisation, first.slots, self.alphabet, first.normalised.contrast)
-        )
+        contrast = first.normalised.contrast
+        better = corrected(first.normalisation, first.slots, self.alphabet, contrast, self.cluttered)
+        return first if better == first.normalisation else self.hypothesis(geometry, better)
 
     def best_hypothesis(
         self,
@@ -132,7 +133,8 @@ class LineEngine:
 
         def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
             count, doubt = hypothesis.doubt()
-            return count - doubt, count > 0 and doubt < 0.4 + 0.3 * max(count - 8, 0)
+            allowed = CLEAR_DOUBT * (1 if self.profile.photographed else max(count - 1, 1))
+            return count - doubt, count > 0 and doubt < allowed
 
         first = self.first_hypothesis(geometry, self.sizing.normalisation(geometry, usual))
         changes = self.sizing.changes(geometry, usual, brief=self.profile.photographed)

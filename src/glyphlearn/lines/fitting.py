@@ -65,7 +65,7 @@ def fit_lines(
         trainer.train(1, mislabelled)
         if head:
             head_trainer.train(1, mislabelled)
-    return trainer.favour_untaught(np.setdiff1d(trainer.typical, mislabelled)), head, calibration, record
+    return trainer.favour_untaught(mislabelled), head, calibration, record
 
 
 def _backbone(setting: str | None, text: str, progress: Progress) -> Backbone | None:
@@ -90,14 +90,14 @@ def _validate(
     mislabelled: list[int],
     held: list[int],
 ) -> tuple[Head | None, Calibration, LineRecord]:
-    """Read the held-out lines. Return the head with its best weight or None, the calibration and the record."""
+    """Read the held-out lines. Return the head at its best weight or None, the calibration and a record."""
     spelling, taught = trainer.spelling, np.setdiff1d(np.flatnonzero(trainer.real), held)
-    engine = trainer.favour_untaught(np.setdiff1d(trainer.typical, held))
+    engine = trainer.favour_untaught(held)
     alphabet, spaces = engine.alphabet + (head.extras if head else []), any(" " in text for text in typed)
     prior = TextPrior.of([spelling.symbols[line] for line in taught], spaces, alphabet, engine)
 
     def read(line: int) -> dict[float, Decoding]:
-        hypothesis = engine.read(geometry := trainer.geometries[line])
+        hypothesis = engine.read(geometry := trainer.lines[line].geometry)
         if not head:
             return {0.0: prior.decode(hypothesis.slots)}
         doubts, whole = (

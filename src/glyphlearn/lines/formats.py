@@ -17,14 +17,14 @@ ODDS_FOR_NOVELTY = 0.7  # the odds of a new format against a taught one, for eac
 
 
 class Formats(NamedTuple):
-    """An `automaton` of the taught formats, which ignores spaces, and the prior `odds` of any other format."""
+    """An `automaton` of the taught formats, which ignores spaces, and the prior `odds` of any other."""
 
     automaton: Automaton
     odds: float
 
     @classmethod
     def of(cls, texts: Sequence[str], alphabet: Sequence[str]) -> Self:
-        """Take the formats of texts as they stand from left to right, and estimate the odds by Good-Turing."""
+        """Take the formats of texts, from left to right, and estimate the odds by Good-Turing."""
         counts = Counter(map(_format_of, set(texts)))
         novelty = (sum(count == 1 for count in counts.values()) + 0.5) / (counts.total() + 0.5)
         prefixes = sorted({known[:end] for known in counts for end in range(len(known) + 1)})

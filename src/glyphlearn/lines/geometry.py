@@ -64,7 +64,12 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
     """Measure the geometry of the one line of text in a grey image."""
     scale = min(1.0, WORKING_HEIGHT / len(grey))
     height, width = round(len(grey) * scale), max(1, round(grey.shape[1] * scale))
-    small: NDArray = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small: NDArray = grey
+    while (
+        len(small) >= 2 * height and small.shape[1] > 1
+    ):  # halving is far quicker than averaging by a fraction
+        small = cv2.resize(small, None, fx=0.5, fy=0.5)
+    small = cv2.resize(small, (width, height)).astype(np.float32)
     small = cv2.GaussianBlur(small, (0, 0), max(0.6, height / 50))
     detail = (small - cv2.blur(small, (height | 1, 1), borderType=cv2.BORDER_REFLECT)).ravel()
     power = detail * detail
@@ -87,12 +92,12 @@ def find_geometry(grey: NDArray[np.uint8]) -> LineGeometry:
     coarse = cv2.resize(strokes, (places, height), interpolation=cv2.INTER_AREA).astype(np.float64)
     x = ((np.arange(places) + 0.5) / places - 0.5) * width
     # Small print beside a number must not pull the slope, so tall strokes count most.
-    tall = cv2.morphologyEx(
-        cv2.dilate(strokes, np.ones((3, 3))), cv2.MORPH_OPEN, np.ones((height // 3 | 1, 1))
-    )
-    tall = 0.3 * coarse + cv2.resize(tall, (places, height), interpolation=cv2.INTER_AREA) * (
-        width < 12 * height
-    )
+    tall = 0.3 * coarse
+    if width < 12 * height:
+        upright = cv2.morphologyEx(
+            cv2.dilate(strokes, np.ones((3, 3))), cv2.MORPH_OPEN, np.ones((height // 3 | 1, 1))
+        )
+        tall += cv2.resize(upright, (places, height), interpolation=cv2.INTER_AREA)
     tilt = _sharpest_slope(tall, x, min(STEEPEST, 0.8 * height / width) * (width > 2 * height)) * x
     y, weights = np.arange(height)[:, None] + 0.5 - tilt, coarse
     for _ in range(4):

@@ -5,7 +5,7 @@ The head's logits are added to the stock ones, and start at zero, so it learns o
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -71,13 +71,21 @@ def line_image(
     return (255 * (0.08 + 0.84 * levels).clip(0, 1) ** np.exp(0.4 * tone)).astype(np.uint8)
 
 
+class Opinion(NamedTuple):
+    """The head's reading of a stretch. It counts between the columns `left` and `right`."""
+
+    left: float
+    right: float
+    slots: ConfusionNetwork
+
+
 @dataclass(frozen=True)
 class Head:
     """The `network` has the built-in engine's `classes`, a reject class and a blank. It takes the backbone's
     features less `scaling[0]` and over `scaling[1]`.
 
-    `extras` are further characters of a large script, which only the backbone reads. They come after the first
-    `symbols` classes. `weight` is its share of the vote, and `fingerprint` that of the weights it was taught on.
+    `extras` are further characters of a large script, which only the backbone reads; they follow the first
+    `symbols` classes. `weight` is its share of the vote, and `fingerprint` identifies the backbone's weights.
     """
 
     backbone: Backbone
@@ -120,7 +128,7 @@ class Head:
         ]
 
     def read(self, image: NDArray[np.uint8], left: float, step: float) -> ConfusionNetwork:
-        """Read a `line_image`, or a part whose first frame starts at the column `left`, with `step` for each."""
+        """Read a `line_image` or a part of one, which starts at the column `left`, with `step` to a frame."""
         frames, logits = self.inputs(np.hstack(self.backbone(image)), extras=True)
         count = self.network.classes
         logits[:, :count] += self.network(frames)
@@ -129,10 +137,8 @@ class Head:
             softmax(logits), self.symbols + len(self.extras), left + step / 2, step
         )
 
-    def opinions(
-        self, geometry: LineGeometry, hypothesis: Hypothesis, doubt: float
-    ) -> list[tuple[float, float, ConfusionNetwork]]:
-        """Read the stretches in which a slot is less certain than `doubt`. Return each one's ends and slots."""
+    def opinions(self, geometry: LineGeometry, hypothesis: Hypothesis, doubt: float) -> list[Opinion]:
+        """Read the stretches of a line in which a slot is less certain than `doubt`."""
         slots, width = hypothesis.slots, hypothesis.normalised.ink.shape[1] - 2 * MARGIN
         places, _ = slots.best_path()
         doubts = slots.columns[slots.certainty() < doubt]
@@ -141,7 +147,7 @@ class Head:
         image = line_image(geometry, hypothesis.normalisation)
         zoom = image.shape[1] / width
         if len(places) < SHORT or len(doubts) > len(places) / 3:
-            return [(-np.inf, np.inf, self.read(image, MARGIN, FRAME_WIDTH / zoom))]
+            return [Opinion(-np.inf, np.inf, self.read(image, MARGIN, FRAME_WIDTH / zoom))]
         # A stretch ends midway between two characters, so that both networks agree on what is inside it.
         centres = slots.columns[places]
         ends, opinions = np.r_[-np.inf, (centres[1:] + centres[:-1]) / 2, np.inf], []
@@ -155,13 +161,13 @@ class Head:
                 .clip([0, 1], [image.shape[1] - 1, image.shape[1]])
             )
             read = self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
-            opinions.append((max(left, group[0] - CONTEXT / 2), min(right, group[-1] + CONTEXT / 2), read))
+            opinions.append(
+                Opinion(max(left, group[0] - CONTEXT / 2), min(right, group[-1] + CONTEXT / 2), read)
+            )
         return opinions
 
-    def revised(
-        self, slots: ConfusionNetwork, opinions: list[tuple[float, float, ConfusionNetwork]], weight: float
-    ) -> ConfusionNetwork:
-        """Return the built-in network's slots, with those in each stretch replaced by a vote of this `weight`."""
+    def revised(self, slots: ConfusionNetwork, opinions: list[Opinion], weight: float) -> ConfusionNetwork:
+        """Return the built-in network's slots, with a vote of this `weight` in each opinion's stretch."""
         slots = slots.widened(self.symbols + len(self.extras))
         for left, right, read in opinions:
             near = (slots.columns > left - CONTEXT) & (slots.columns < right + CONTEXT)

@@ -31,7 +31,13 @@ class HeadTrainer:
     def __init__(
         self, backbone: Backbone, trainer: Trainer, rng: np.random.Generator, progress: Progress
     ) -> None:
-        engine, lines = trainer.engine, list(zip(trainer.geometries, trainer.normalisations, strict=True))
+        engine, lines = (
+            trainer.engine,
+            [
+                (line.geometry, chosen)
+                for line, chosen in zip(trainer.lines, trainer.normalisations, strict=True)
+            ],
+        )
         widths = np.array([geometry.grey.shape[1] / chosen.across * ZOOM for geometry, chosen in lines])
         order = np.tile(rng.permutation(len(lines)), COPIES)
         spent = widths[order].cumsum()
@@ -84,7 +90,7 @@ class HeadTrainer:
 
 
 def rest_of_scripts(alphabet: Sequence[str], characters: Sequence[str]) -> list[str]:
-    """Return the `characters` that an alphabet lacks of its large scripts, such as Han, and their punctuation."""
+    """Return the `characters` of an alphabet's large scripts, such as Han, that it lacks, with their signs."""
     if not (large := set(scripts_of(alphabet)) - COMMON - STARTER_SCRIPTS):
         return []
     known = set(alphabet)

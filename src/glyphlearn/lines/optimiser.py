@@ -77,7 +77,7 @@ class Optimiser:
     def _gradient(
         self, sample: Callable[[np.random.Generator], Sample], gradient: Network, rng: np.random.Generator
     ) -> float:
-        """Write the gradient of the CTC loss on a new sample. Return the share of symbols that were missed."""
+        """Write the gradient of the CTC loss on a new sample. Return the share of symbols missed."""
         frames, symbols, starts, stops, prior = sample(rng)
         logits, inputs = self._trained.forward(frames, self.schedule.dropout, rng)
         probabilities = softmax(logits if prior is None else logits + prior)
@@ -87,7 +87,7 @@ class Optimiser:
         return float(abs(errors).sum()) / 2
 
     def _update(self, layers: slice, rate: float, share: float) -> None:
-        """Step some layers down the shards' gradient, and move their running means by `share` towards them."""
+        """Step some layers down the shards' gradient, and move their running means by `share`."""
         for layer in range(layers.start, layers.stop):
             weights, mean, power = (each.layers[layer] for each in (self._trained, self._mean, self._power))
             gradient, *others = (shard.layers[layer] for shard, _ in self._shards)
@@ -116,7 +116,7 @@ def _orthogonalised(matrix: Array) -> Array:
 
 @kernel
 def _errors(probabilities: NDArray, targets: NDArray, count: int) -> NDArray:
-    """Turn the probabilities into the gradient of the logits. Tiny values become 0, as subnormals are slow."""
+    """Turn the probabilities into the gradient of the logits. Tiny values, being slow, become 0."""
     for t in range(len(targets)):
         total = np.float32(0)
         for i in range(targets.shape[1]):

@@ -1,4 +1,4 @@
-"""Correct a photo's normalisation from a first reading of it: its pitch, and the level of its unlit segments."""
+"""Correct a photo's normalisation from a first reading: its pitch, and the level of unlit segments."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,16 @@ FLOOR = 0.17, 0.5  # the least and the most of the faintest character's contrast
 
 
 def corrected(
-    normalisation: Normalisation, slots: ConfusionNetwork, alphabet: Sequence[str], contrast: NDArray
+    normalisation: Normalisation,
+    slots: ConfusionNetwork,
+    alphabet: Sequence[str],
+    contrast: NDArray,
+    cluttered: bool,
 ) -> Normalisation:
-    """Return the normalisation to read again with. `contrast` is each column's in the first reading."""
+    """Return the normalisation to read again with. `contrast` is each column's in the first reading.
+
+    In a `cluttered` photo, strokes are faint for many reasons, so there is a floor only under unlit cells.
+    """
     places, symbols = slots.best_path()
     characters = np.array([alphabet[symbol] if symbol < len(alphabet) else "?" for symbol in symbols], str)
     wide, columns = np.char.isalnum(characters), slots.columns[places]
@@ -29,6 +36,8 @@ def corrected(
     strongest, middle = contrast[near].max(axis=1), contrast[near[:, 6:-6]].max(axis=1)
     unlit = (characters[wide] == "8") & (middle < UNLIT * strongest.max())
     faintest = strongest[~unlit].min(initial=strongest.max())
-    floor = np.clip(1.3 * middle[unlit].max(initial=0), FLOOR[0] * faintest, FLOOR[1] * faintest)
+    floor = np.clip(
+        1.3 * middle[unlit].max(initial=0), FLOOR[0] * faintest * (not cluttered), FLOOR[1] * faintest
+    )
     across = normalisation.across * (ratio if abs(np.log(ratio)) > 0.1 else 1)
     return normalisation._replace(across=float(across), floor=float(floor))

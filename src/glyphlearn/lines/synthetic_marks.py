@@ -77,7 +77,14 @@ def foreign_flips(atlas: NDArray, lefts: NDArray, rights: NDArray, symbols: NDAr
             means[symbol] += cv2.resize(ink, (8, HEIGHT // 2), interpolation=cv2.INTER_AREA)
     foreign = np.zeros((count, len(FLIPS)), bool)
     if len(shown) > 1:
-        means = means[shown] - means[shown].mean(axis=(1, 2), keepdims=True)
+        # Centred, as a narrow 1 may stand anywhere in its cell.
+        middles = (
+            means[shown].clip(1e-6).sum(axis=1) @ np.arange(8) / means[shown].clip(1e-6).sum(axis=(1, 2))
+        )
+        means = np.array(
+            [np.roll(mean, round(3.5 - x), axis=1) for mean, x in zip(means[shown], middles, strict=True)]
+        )
+        means = np.array([cv2.blur(mean, (3, 1)) - mean.mean() for mean in means])
         means /= np.linalg.norm(means, axis=(1, 2), keepdims=True) + 1e-6
         distances = 1 - np.einsum("ayx,byx->ab", means, means)
         least = np.median((distances + 9 * np.eye(len(shown))).min(axis=1))

@@ -89,6 +89,12 @@ class PlacedText(NamedTuple):
         return quantiles(text, 0.97)[0] if text.size else 255.0
 
 
+def has_clear_edges(grey: Bytes) -> bool:
+    """Answer quickly for most crops: nothing as strong as a stroke reaches an edge."""
+    low, high = quantiles(grey, 0.02, 0.98)
+    return bool(np.ptp(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])) < (high - low) / 2)
+
+
 def cut_at_edges(text: PlacedText, grey: Bytes, trimmed: bool = False) -> Iterator[Doubt]:
     """Yield the cuts that show in the crop itself. Merely touching its edge, as in a tight crop, is none.
 

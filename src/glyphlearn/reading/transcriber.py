@@ -16,7 +16,7 @@ from glyphlearn.lines.decoder import Decoder, line_of
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.words import word_of
-from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region
+from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region, has_clear_edges
 from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
 from glyphlearn.registry import BatchReader
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
@@ -25,7 +25,7 @@ from glyphlearn.segmentation.box_borders import has_marks, without_border
 from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
 from glyphlearn.segmentation.form import Form
 from glyphlearn.segmentation.outlines import homogeneous, transformed
-from glyphlearn.segmentation.segment import find_stack, segment
+from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_line, segment
 
 Size = tuple[int, int]  # the source image's width and height
 RegionReader = Callable[[TextLine, Size], Line | None]
@@ -37,6 +37,7 @@ STRAY_LENGTH, STRAY_SIZE = (
     0.3,
 )  # A blot or a stamp is under this many characters, and this far off in log size.
 LEGIBLE = 0.25  # the merit for each letter at which a line is surely text
+PLAINLY_READ = 0.25  # the merit for each character and space at which a reading is surely of one line
 SMALL_PRINT = 0.15  # of a line's height; illegible marks by it that are lower may be a bezel's texture
 NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
 TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
@@ -45,12 +46,17 @@ _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", 
 
 def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result:
     """Read a line or a page. Where the segmentation cannot tell which, the better reading stands."""
-    found, size = segment(picture, layout, right_to_left=decoder.model.right_to_left), picture.size
+    size, alone = picture.size, None
+    if layout != "page" and may_be_one_line(size):  # most need no layout analysis, which takes as long again
+        line, _ = alone = _read_alone(decoder, segment(picture, "line").whole.crop(), size)
+        if line and _merit([line]) > PLAINLY_READ * len(line.guess) and fills_image(line.box, size):
+            return _result([line], size)
+    found = segment(picture, layout, right_to_left=decoder.model.right_to_left)
     lines = [] if found.is_line else _read_page(decoder, found.lines, size)
     if lines and found.is_page(len(lines)):
         return _result(lines, size)
     whole = found.whole.crop()
-    line, kind = _read_alone(decoder, whole, size)
+    line, kind = alone or _read_alone(decoder, whole, size)
     if line and (not lines or _merit([line]) > _merit(lines)):
         # The stack of a given layout is in the pixels of its crop.
         stack, to_source = (find_stack(whole.pixels), whole.to_source) if layout else (found.stack, np.eye(3))
@@ -122,6 +128,8 @@ def _read_alone(
     kind = int(kinds_of(ForegroundMaps(ImageBatch.of_grey([geometry.grey])), LEAST_CONTRAST[0])[0])
     if kind != MARKED or not (line := decoder.line(geometry, None, _to_source(crop, to_crop), size)):
         return None, kind
+    if not around and has_clear_edges(crop.pixels):
+        return line, kind
     text = PlacedText.of(line, geometry, to_crop, crop.to_source)
     doubts = [*cut_at_edges(text, crop.pixels), *(cut_by_region(text, around) if around else ())]
     return with_doubts(line, doubts, decoder.min_confidence), kind

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.load import Picture
+from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.columns import runs
 from glyphlearn.segmentation.containers import Block, Crop, Outline, Segmentation, TextLine
@@ -22,6 +23,8 @@ from glyphlearn.segmentation.rows import Row, count_letters
 
 SHEET = 12, 300  # One line is on a sheet if the image is this many letters, and pixels, high.
 PEER = 0.6  # A line with letters smaller than this share of the largest may be a display's unit.
+LINE_SHAPE = 2.5  # Widths to a height, under which an image's layout is always analysed.
+ROOM = 0.5  # Of a line's height. In less, the gap leaves no room for a legible second line.
 PROSE = 8  # Letters. A row of as many is a line whatever its size.
 LONGEST_VALUE, WORD = 10, 3  # Letters. A longer line is no display, so a small word by it is a line too.
 WHOLE = 0.85  # A row along the image's edge that is under this share of the main one's size was cut through.
@@ -65,6 +68,17 @@ def segment(
     if layout == "page" or stack or (page and _is_page(page)):
         return Segmentation(blocks, whole, layout == "page", stack)
     return Segmentation([Block("block_1", [whole])], whole)
+
+
+def may_be_one_line(size: tuple[int, int]) -> bool:
+    """Whether an image of this width and height has the shape of a cropped line."""
+    return size[0] >= LINE_SHAPE * size[1] and size[1] < SHEET[1]
+
+
+def fills_image(box: Box, size: tuple[int, int]) -> bool:
+    """Whether a line that was read in this box leaves no room for another above or below it."""
+    _, top, _, bottom = box
+    return max(top, size[1] - bottom) < ROOM * (bottom - top)
 
 
 def find_stack(grey: Bytes) -> list[TextLine]:
@@ -171,7 +185,7 @@ def _is_one_line(grey: Bytes) -> bool:
     height, width = grey.shape
     if height < 4 * SMALLEST_LETTER - 2:
         return True
-    if width < 2.5 * height:
+    if width < LINE_SHAPE * height:
         return False
     small = grey[:: max(1, height // 48), :: max(1, height // 64)]
     edges = cv2.absdiff(small[:, 1:], small[:, :-1]).astype(np.float32)
