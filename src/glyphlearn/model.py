@@ -175,12 +175,8 @@ class Model:
         An image that is taught again takes its new label. If this raises, the model is as it was.
         """
         listing = Listing.of(source, labels, layout, self.layout)
-        options = _checked(
-            method or self.method,
-            self.seed if seed is None else seed,
-            listing.layout,
-            pretrained or self._options.pretrained,
-        )
+        seed, pretrained = self.seed if seed is None else seed, pretrained or self._options.pretrained
+        options = _checked(method or self.method, seed, listing.layout, pretrained)
         if options.layout != self.layout:
             raise SourceError(
                 f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
@@ -277,11 +273,10 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
             Examples.none(), Options(layout="line", pretrained=_setting(pretrained)), LineRecogniser.starter()
         )
     file = ModelFile(path, _setting(pretrained))
-    model = (
-        Model(file.examples(), file.options, None)
-        if file.stale
-        else Model(file, file.options, file.recogniser())
-    )
+    if file.stale:
+        model = Model(file.examples(), file.options, None)
+    else:
+        model = Model(file, file.options, file.recogniser())
     model._log = model._log.stored_in(path)
     return model
 

@@ -95,23 +95,19 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as `--format jsonl` prints them."""
-        return {
-            "file": self.file,
-            **({"page": self.page} if self.page else {}),
+        fields: dict[str, Any] = {"file": self.file} | ({"page": self.page} if self.page else {})
+        fields |= {
             "status": self.status,
             "text": self.text,
             "guess": self.guess,
             "confidence": self.confidence,
-            **(
-                {
-                    "alternatives": [alternative._asdict() for alternative in self.alternatives],
-                    "nearest": self.nearest,
-                }
-                if self.lines is None
-                else {"lines": [_line_dict(line) for line in self.lines]}
-            ),
-            **({"message": self.message} if self.message else {}),
         }
+        if self.lines is None:
+            fields["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
+            fields["nearest"] = self.nearest
+        else:
+            fields["lines"] = [_line_dict(line) for line in self.lines]
+        return fields | ({"message": self.message} if self.message else {})
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -137,11 +133,8 @@ def _line_dict(line: Line) -> dict[str, Any]:
         return {"text": part.text, "guess": part.guess, "confidence": part.confidence, "box": list(part.box)}
 
     words = [common(word) | {"chars": list(map(common, word.chars))} for word in line.words]
-    return (
-        common(line)
-        | {"words": words, "status": line.status}
-        | ({"region": line.region} if line.region else {})
-    )
+    region = {"region": line.region} if line.region else {}
+    return common(line) | {"words": words, "status": line.status} | region
 
 
 def _part_from(fields: dict[str, Any]) -> Any:

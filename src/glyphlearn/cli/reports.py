@@ -25,11 +25,9 @@ def count(number: int, thing: str) -> str:
 
 def teaching(model: Model) -> Iterator[str]:
     """Describe what a model was taught, and the error that it expects."""
-    return (
-        _taught_glyphs(model.summary)
-        if model.layout == "glyph"
-        else _taught_lines(model.summary, len(model.examples))
-    )
+    if model.layout == "glyph":
+        return _taught_glyphs(model.summary)
+    return _taught_lines(model.summary, len(model.examples))
 
 
 def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:

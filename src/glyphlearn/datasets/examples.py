@@ -107,12 +107,8 @@ class Examples:
         stored.require(np.isin(shapes[:, 2], (1, 3)).all(), "shapes")
         pixels = stored.take("pixels", np.uint8, (int(shapes.prod(axis=1).sum()),))
         sizes = stored.take("sizes", np.int64, (len(names), 2), (1, 2**31))
-        return cls(
-            names,
-            labels,
-            ImageBatch.packed(pixels, shapes, sizes),
-            stored.take("drawn", np.bool_, (len(names),)),
-        )
+        drawn = stored.take("drawn", np.bool_, (len(names),))
+        return cls(names, labels, ImageBatch.packed(pixels, shapes, sizes), drawn)
 
 
 def fingerprints(pictures: ImageBatch) -> list[bytes]:

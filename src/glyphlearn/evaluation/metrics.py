@@ -232,11 +232,8 @@ def count_statuses(pairs: Iterable[tuple[str, Result]]) -> dict[str, int]:
 def character_error(pairs: Sequence[tuple[str, str]]) -> float | None:
     """Return the CER of pairs of truth and guess, in NFC code points and with white space collapsed."""
     length = sum(len(one_line(text)) for text, _ in pairs)
-    return (
-        sum(Levenshtein.distance(one_line(text), one_line(guess)) for text, guess in pairs) / length
-        if length
-        else None
-    )
+    edits = sum(Levenshtein.distance(one_line(text), one_line(guess)) for text, guess in pairs)
+    return edits / length if length else None
 
 
 def independent_characters(pairs: Sequence[tuple[str, str]]) -> float:

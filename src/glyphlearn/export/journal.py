@@ -55,14 +55,8 @@ class Journal:
     def add_page(self, name: str, stamp: str, result: Result) -> None:
         """Keep one page's result until its file is finished."""
         fields = json.dumps(result.to_dict() | {"size": result.size})
-        self._ask(
-            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?)",
-            name,
-            result.page,
-            stamp,
-            result.status == "error",
-            fields,
-        )
+        row = name, result.page, stamp, result.status == "error", fields
+        self._ask("REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", *row)
 
     def pages(self, name: str, stamp: str) -> Iterator[Result]:
         """Yield the kept results of a file's pages, in order."""

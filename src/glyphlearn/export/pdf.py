@@ -90,10 +90,8 @@ def _add_page(
     """Write a page with its image and its invisible text, and return the reference to it."""
     (width, height), images, drawing = image.size if image else result.size or A4, "", ""
     if image:
-        images, drawing = (
-            f"/I {file.add(image.entries, image.stream)}",
-            f"q {width} 0 0 {height} 0 0 cm /I Do Q",
-        )
+        images = f"/I {file.add(image.entries, image.stream)}"
+        drawing = f"q {width} 0 0 {height} 0 0 cm /I Do Q"
     scale = POINTS / DPI
     text = "\n".join(_text_operators(line, height, guess, codes) for line in shown_lines(result, guess))
     content = file.add_deflated(f"{scale} 0 0 {scale} 0 0 cm {drawing}\nBT 3 Tr\n{text}\nET".encode())

@@ -87,17 +87,11 @@ def _headline(evaluation: Evaluation | TextEvaluation) -> dict[str, tuple[str, s
             "Wrong among read": (percent(now.wrong), ""),
             "False accepts": (percent(now.false_accept), others),
         }
-    return (
-        tested
-        | {"Character error": error}
-        | {
-            f"{unit.capitalize()} read": (
-                percent(tally.shares[0]),
-                f"{tally.wrong:,} wrong among {tally.read:,}",
-            )
-            for unit, tally in evaluation.tallies.items()
-        }
-    )
+    figures = tested | {"Character error": error}
+    for unit, tally in evaluation.tallies.items():
+        remark = f"{tally.wrong:,} wrong among {tally.read:,}"
+        figures[f"{unit.capitalize()} read"] = percent(tally.shares[0]), remark
+    return figures
 
 
 def _error_reject_curve(

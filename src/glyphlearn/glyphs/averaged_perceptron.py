@@ -39,7 +39,7 @@ class AveragedPerceptron:
     unit: float
     sketches: NDArray[np.uint64]
 
-    def judge(self, patches: NDArray[np.uint8]) -> Evidence:
+    def score(self, patches: NDArray[np.uint8]) -> Evidence:
         codes = self.encoder(patches)
         scores = self.scores(codes)
         return self.evidence(scores, sketch(codes))

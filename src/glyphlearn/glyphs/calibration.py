@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.logistic import fit_odds, sigmoid
-from glyphlearn.glyphs.classifier import LEAD_ODDS, Evidence, Validation
+from glyphlearn.glyphs.classifier import MARGIN_ODDS, Evidence, Validation
 from glyphlearn.stored import Stored
 
 MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
 RUNNERS_UP = 3
 
 # Log odds of being right, for a lead of 1 and for none, and how far from that a set may be.
-ODDS, ODDS_SPREAD = np.array([LEAD_ODDS, 0.0]), np.array([3.0, 0.3])
+ODDS, ODDS_SPREAD = np.array([MARGIN_ODDS, 0.0]), np.array([3.0, 0.3])
 # In familiarity, which is 2 for a taught example itself: how far the threshold lies over untaught images
 # when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
@@ -51,14 +51,14 @@ def rank(evidence: Evidence, unknown: int | None) -> Ranking:
         scores[:, place], rest[rows, best] = rest[rows, best], -np.inf
     second = scores[:, 1] if places > 1 else np.zeros(len(rest))
     rival = np.maximum(second, reject_score)
-    familiarity = scores[:, 0] + (scores[:, 0] - rival.clip(0)) / 2 + evidence.likeness / 2
+    familiarity = scores[:, 0] + (scores[:, 0] - rival.clip(0)) / 2 + evidence.similarity / 2
     return Ranking(classes, scores, rival, reject_score > second, familiarity)
 
 
 class Probabilities(NamedTuple):
     """The (n, places) probabilities of the ranked classes, and which images lie between two classes."""
 
-    of_classes: NDArray
+    ranked: NDArray
     ambiguous: NDArray
 
 
@@ -108,10 +108,10 @@ class Calibration:
         taught = sigmoid(STEEPNESS * (ranking.familiarity - self.threshold) + odds_at_threshold)
         runners_up = np.exp(self.slope * (ranking.scores[:, 1:] - ranking.rival[:, None]))
         runners_up *= (1 - best[:, None]) / np.maximum(runners_up.sum(axis=1, keepdims=True), 1)
-        of_classes = np.column_stack([best, np.minimum(runners_up, best[:, None])]) * taught[:, None]
+        ranked = np.column_stack([best, np.minimum(runners_up, best[:, None])]) * taught[:, None]
         both_fit = ranking.familiarity + ranking.rival >= self.threshold
         return Probabilities(
-            of_classes.round(4), both_fit & (best < taught) & ~ranking.rejected & (runners_up.shape[1] > 0)
+            ranked.round(4), both_fit & (best < taught) & ~ranking.rejected & (runners_up.shape[1] > 0)
         )
 
     def to_arrays(self) -> dict[str, NDArray]:

@@ -10,14 +10,14 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored
 
-LEAD_ODDS = 18.0  # the log odds of being right that calibration expects of a margin of 1 in the scores
+MARGIN_ODDS = 18.0  # the log odds of being right that calibration expects of a margin of 1 in the scores
 
 
 class Evidence(NamedTuple):
     """A classifier's uncalibrated output for n images."""
 
     scores: NDArray  # (n, classes): about 1 for an image's own class, and 0 for an unlike one
-    likeness: NDArray  # (n,): similarity to the nearest taught example; 1 for a copy, 0 for the average
+    similarity: NDArray  # (n,): similarity to the nearest taught example; 1 for a copy, 0 for the average
     nearest: NDArray  # (n,): that example
 
 
@@ -49,7 +49,7 @@ class Classifier(Protocol):
         Near copies share a number in `groups`. They are left out together, and only one of them is tried.
         """
 
-    def judge(self, foreground: ForegroundMaps) -> Evidence: ...
+    def score(self, foreground: ForegroundMaps) -> Evidence: ...
 
     def describe(self) -> str:
         """Say in one line, for the teaching report, what was chosen while fitting."""

@@ -66,7 +66,7 @@ class Emptiness:
             # Being empty is all that such a class looks like, so alone it fits fully.
             alone = np.flatnonzero(held)[allowed.sum(axis=1) == 1]
             scores[alone] = self.taught[kinds[alone]]
-            evidence = Evidence(scores, np.where(held, 1, evidence.likeness), evidence.nearest)
+            evidence = Evidence(scores, np.where(held, 1, evidence.similarity), evidence.nearest)
         return evidence, np.where(held, MARKED, kinds)
 
     def to_arrays(self) -> dict[str, NDArray]:

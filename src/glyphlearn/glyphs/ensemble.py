@@ -33,7 +33,7 @@ VIEWS_OF_LARGE_SETS = 2  # more would add time and memory, and take away few err
 PERCEPTRON_CLASS_SIZE = 20  # the least mean class size for a perceptron; smaller classes get kernel ridge
 PERCEPTRON_CLASSES = 500  # the most for a perceptron, whose time grows with their number
 SURFACE_WEIGHT = 0.6  # with more than this on the texture views, the images are taken for surfaces
-CLEAR_LEAD = 0.4  # past this, a large set's second view would not change the answer
+CLEAR_MARGIN = 0.4  # past this, a large set's second view would not change the answer
 
 
 @dataclass
@@ -81,9 +81,9 @@ class Ensemble:
         leave_class_out.scores[np.arange(len(validated)), classes[validated]] = -1
         return self, Validation(validated, leave_one_out, leave_class_out, fair)
 
-    def judge(self, foreground: ForegroundMaps) -> Evidence:
+    def score(self, foreground: ForegroundMaps) -> Evidence:
         def ask(view: str, rows: NDArray) -> Evidence:
-            return self.members[view].judge(VIEWS[view].patches(foreground, rows))
+            return self.members[view].score(VIEWS[view].patches(foreground, rows))
 
         return self._combine(ask, size_colour.measure(foreground))
 
@@ -99,15 +99,15 @@ class Ensemble:
         """
         (main, total), *others = self.weights.items()
         rows = np.arange(len(features))
-        scores, likeness, nearest = ask(main, rows)
+        scores, similarity, nearest = ask(main, rows)
         if isinstance(self.members[main], AveragedPerceptron):
             second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-            rows = rows[first - second < CLEAR_LEAD]
+            rows = rows[first - second < CLEAR_MARGIN]
         for view, weight in others if len(rows) else ():
             more, total = ask(view, rows), total + weight
             scores[rows] += weight / total * (more.scores - scores[rows])
-            likeness[rows] += weight / total * (more.likeness - likeness[rows])
-        return Evidence(self.size_colour.adjust(scores, features, left_out), likeness, nearest)
+            similarity[rows] += weight / total * (more.similarity - similarity[rows])
+        return Evidence(self.size_colour.adjust(scores, features, left_out), similarity, nearest)
 
     def describe(self) -> str:
         views = ", ".join(

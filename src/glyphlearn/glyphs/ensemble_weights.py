@@ -22,7 +22,7 @@ KINDS: dict[str, dict[str, float]] = {
 }
 _WEIGHTS = np.array([[kind.get(view, 0.0) for view in VIEWS] for kind in KINDS.values()])
 
-PLAIN = 0.2  # ink on paper has under 0.1 of clutter, and photos over 0.3
+PLAIN_CLUTTER = 0.2  # ink on paper has under 0.1 of clutter, and photos over 0.3
 SOLID = 0.52  # strokes fill under half of their ellipse of inertia, and silhouettes more
 SMALL = 0.12  # a loose object's radius of gyration, in image sides
 RECTILINEAR = 0.3  # the edges of print and displays are mostly level or upright; those of faces are not
@@ -40,7 +40,7 @@ class SubjectPrior(NamedTuple):
 def subject_prior(foreground: ForegroundMaps, portraits: NDArray[np.uint8]) -> SubjectPrior:
     """Guess the kind of subject from image statistics. `portraits` are that view's patches."""
     area, _, _, xx, yy, xy = foreground.largest_object()[1]
-    plain = np.median(foreground.clutter) < PLAIN
+    plain = np.median(foreground.clutter) < PLAIN_CLUTTER
     solid = np.median(area / (4 * np.pi * np.sqrt(xx * yy - xy**2))) > SOLID
     alone = np.median(area / np.maximum(foreground.moments.area, 1)) > 0.5
     small = np.median(np.sqrt((xx + yy) / foreground.layout[:, 1:].prod(axis=1))) < SMALL

@@ -95,7 +95,7 @@ class KernelRidge:
             (same_class & ~same_group).any(axis=1),
         )
 
-    def judge(self, patches: NDArray[np.uint8]) -> Evidence:
+    def score(self, patches: NDArray[np.uint8]) -> Evidence:
         codes = self.encoder(patches)
         scores = np.empty((len(codes), sum(len(shard.classes) for shard in self.shards)), np.float32)
         nearness = np.empty((len(codes), len(self.examples)), np.float32)

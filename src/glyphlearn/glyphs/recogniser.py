@@ -77,37 +77,30 @@ class GlyphRecogniser:
         with serial_libraries:
             groups = near_copies(examples.pictures, classes)
             sizes = np.bincount(classes[representatives(groups)])
-            classifier, trial = METHODS[options.method].fit(
+            classifier, validation = METHODS[options.method].fit(
                 examples.pictures, classes, groups, np.random.default_rng(options.seed), progress
             )
-            calibration = Calibration.fit(trial, classes, sizes, unknown)
+            calibration = Calibration.fit(validation, classes, sizes, unknown)
             inspection = Inspection.fit(examples.pictures, classes, groups, _real_classes(labels))
             several = SeveralObjects.fit(examples.pictures, classes)
-        one_out, class_out = rank(trial.leave_one_out, unknown), rank(trial.leave_class_out, unknown)
-        real = classes[trial.examples] != unknown
-        validation = ValidationRecord(
-            trial.examples,
+        one_out, class_out = (
+            rank(validation.leave_one_out, unknown),
+            rank(validation.leave_class_out, unknown),
+        )
+        real = classes[validation.examples] != unknown
+        record = ValidationRecord(
+            validation.examples,
             one_out.classes[:, 0],
             # With no other group in its class, an example says nothing about its label.
-            calibration.probabilities(one_out).of_classes[:, 0] * (sizes[classes[trial.examples]] > 1),
-            trial.fair & real,
+            calibration.probabilities(one_out).ranked[:, 0] * (sizes[classes[validation.examples]] > 1),
+            validation.fair & real,
             np.where(
-                real & (one_out.classes.shape[1] > 1),
-                calibration.probabilities(class_out).of_classes[:, 0],
-                -1,
+                real & (one_out.classes.shape[1] > 1), calibration.probabilities(class_out).ranked[:, 0], -1
             ),
         )
         emptiness = Emptiness.fit(examples.pictures, classes)
         return cls(
-            labels,
-            examples.names,
-            unknown,
-            classifier,
-            calibration,
-            emptiness,
-            inspection,
-            several,
-            validation,
+            labels, examples.names, unknown, classifier, calibration, emptiness, inspection, several, record
         )
 
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> BatchReader:
@@ -127,7 +120,7 @@ class GlyphRecogniser:
         if not len(pictures):
             return []
         maps = ForegroundMaps(pictures)
-        evidence, kinds = self._judge(maps)
+        evidence, kinds = self._evidence(maps)
         free = self._results(maps, evidence, kinds, min_confidence)
         if allowed is None:
             return free
@@ -146,7 +139,7 @@ class GlyphRecogniser:
 
     def predict(self, pictures: ImageBatch) -> Prediction:
         """Rank the classes for each image. What the probabilities leave of 1 is that of an untaught class."""
-        return self._predicted(*self._judge(ForegroundMaps(pictures)))
+        return self._predicted(*self._evidence(ForegroundMaps(pictures)))
 
     def _predicted(self, evidence: Evidence, kinds: NDArray) -> Prediction:
         ranking = rank(evidence, self.unknown)
@@ -194,12 +187,11 @@ class GlyphRecogniser:
 
     def probabilities(self, pictures: ImageBatch) -> NDArray:
         """Return the (n, classes) probabilities, given that each image shows one of the classes."""
-        return softmax(
-            self.calibration.slope * self._judge(ForegroundMaps(pictures))[0].scores.astype(np.float64)
-        )
+        evidence, _ = self._evidence(ForegroundMaps(pictures))
+        return softmax(self.calibration.slope * evidence.scores.astype(np.float64))
 
-    def _judge(self, maps: ForegroundMaps) -> tuple[Evidence, NDArray]:
-        return self.emptiness.screen(maps, self.classifier.judge(maps))
+    def _evidence(self, maps: ForegroundMaps) -> tuple[Evidence, NDArray]:
+        return self.emptiness.screen(maps, self.classifier.score(maps))
 
     def summary(self, labels: list[str]) -> Summary:
         looks_at, real = self.classifier.describe(), len(_real_classes(self.labels))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.direction import is_right_to_left
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
-from glyphlearn.glyphs.ensemble_weights import PLAIN
+from glyphlearn.glyphs.ensemble_weights import PLAIN_CLUTTER
 from glyphlearn.glyphs.recogniser import GlyphRecogniser, Prediction
 from glyphlearn.images.foreground import ForegroundMaps, to_grey
 from glyphlearn.images.image_batch import ImageBatch
@@ -63,7 +63,7 @@ class GlyphRowModel:
         self.prior.language.scores[:] = 0
         sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
         geometries = [find_geometry(to_grey(sample.picture(number).pixels)) for number in range(len(sample))]
-        self.plain = np.median(ForegroundMaps(sample).clutter) < PLAIN
+        self.plain = np.median(ForegroundMaps(sample).clutter) < PLAIN_CLUTTER
         # A taught picture's height in text sizes, and its width and its glyph's place in heights.
         self.height = float(np.median([len(geometry.grey) / geometry.size for geometry in geometries]))
         self.aspect = float(
@@ -151,11 +151,8 @@ class GlyphRowModel:
         centres = np.interp(
             places / geometry.grey.shape[1], np.linspace(0, 1, len(geometry.centre)), geometry.centre
         )
-        centres = np.clip(
-            centres + (0.5 - self.middle) * rows,
-            0.45 * rows,
-            max(len(geometry.grey) - 0.45 * rows, 0.45 * rows),
-        )
+        reach = 0.45 * rows
+        centres = np.clip(centres + (0.5 - self.middle) * rows, reach, max(len(geometry.grey) - reach, reach))
         size = round(cell), max(round(rows), 1)
         classes, probabilities, _, blank = self._predict(
             [cv2.getRectSubPix(geometry.grey, size, place) for place in zip(places, centres, strict=True)]

@@ -175,9 +175,6 @@ def _widest_gaps(ink: NDArray, layout: NDArray, found: NDArray) -> None:
                 if profiles[way, at]:
                     gap = (at - last - 1) * (1.0 if way < 2 else 0.5**0.5)
                     if min(before, total - before) >= LEAST_SHARE * total and gap > found[0, n]:
-                        found[0, n], found[1, n], found[2, n] = (
-                            gap,
-                            way,
-                            (at + last) / 2 - height * (way == 3),
-                        )
+                        found[0, n], found[1, n] = gap, way
+                        found[2, n] = (at + last) / 2 - height * (way == 3)
                     before, last = before + profiles[way, at], at

@@ -12,7 +12,7 @@ from glyphlearn.images.load import Picture
 # Glyph images are reduced to this side, both to be stored and to be read. A part that fills a tenth
 # of a photo's width keeps its shape, and a thousand colour photos still fit in a third of a gigabyte.
 MAX_SIDE = 384
-BATCH_PIXELS, BATCH_PICTURES = 2_000_000, 512  # the most in one task on a thread
+BATCH_PIXELS, BATCH_IMAGES = 2_000_000, 512  # the most in one task on a thread
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class ImageBatch:
 
     def batches(self) -> list[slice]:
         """Cut the batch into slices that are each worth one task on a thread."""
-        work = np.cumsum(self.layout[:, 1:].prod(axis=1) + BATCH_PIXELS // BATCH_PICTURES) // BATCH_PIXELS
+        work = np.cumsum(self.layout[:, 1:].prod(axis=1) + BATCH_PIXELS // BATCH_IMAGES) // BATCH_PIXELS
         starts = np.unique(work, return_index=True)[1].tolist()
         return [slice(start, stop) for start, stop in pairwise([*starts, len(self)])]
 

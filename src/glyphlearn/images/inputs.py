@@ -15,7 +15,7 @@ from PIL import Image
 from glyphlearn._compute.threads import spans
 from glyphlearn.errors import ImageError, MissingImageError
 from glyphlearn.images.folders import image_files
-from glyphlearn.images.image_batch import BATCH_PICTURES, BATCH_PIXELS, MAX_SIDE, ImageBatch
+from glyphlearn.images.image_batch import BATCH_IMAGES, BATCH_PIXELS, MAX_SIDE, ImageBatch
 from glyphlearn.images.load import MAX_PAGES, ImageLike, Picture, load_pages, page_count
 from glyphlearn.images.pixels import as_bytes
 
@@ -88,14 +88,12 @@ def jobs(images: Iterable[ImageLike], max_side: int = MAX_SIDE, home: Path | Non
         elif isinstance(image, str | os.PathLike):
             waiting.append(partial(loader.whole, number, image))
             # Lines and pages cost far more to read than glyphs, and may pack into very few bytes.
-            load += (
-                1 if max_side > MAX_SIDE else max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_PICTURES)
-            )
+            load += 1 if max_side > MAX_SIDE else max(_file_size(image) / BATCH_FILE_BYTES, 4 / BATCH_IMAGES)
         else:  # at once, as the caller may reuse the array or close the image
             pages = loader.whole(number, image)
             waiting.append(pages.copy)
             pixels = pages[0][1].pixels.size if pages[0][1] else 0
-            load += max(pixels / BATCH_PIXELS, 1 / BATCH_PICTURES) * (max_side / MAX_SIDE)
+            load += max(pixels / BATCH_PIXELS, 1 / BATCH_IMAGES) * (max_side / MAX_SIDE)
         if load >= 1:
             yield partial(_join, waiting)
             waiting, load = [], 0.0
@@ -115,7 +113,7 @@ class _Loader(NamedTuple):
 
     def jobs_for_pages(self, number: int, file: str | os.PathLike[str], count: int) -> Iterator[Job]:
         """A job walks past all the pages before its own, so the jobs of a long file have more each."""
-        together = 1 if self.max_side > MAX_SIDE else BATCH_PICTURES // 16
+        together = 1 if self.max_side > MAX_SIDE else BATCH_IMAGES // 16
         # The last page is always read, so that the file is heard of.
         pages = range(min(file.done, count - 1) if isinstance(file, Rest) else 0, count)
         for span in spans(len(pages), max(together, count // JOBS_FOR_A_FILE)):

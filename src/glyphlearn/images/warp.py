@@ -81,14 +81,8 @@ def cut(
     Beyond an image its edge repeats or, with `fade`, there is zero.
     """
     patches = np.empty((len(layout), side, side), np.uint8)
-    _cut(
-        plane,
-        layout,
-        np.ascontiguousarray(transforms, np.float64),
-        patches.reshape(len(layout), -1),
-        side,
-        fade,
-    )
+    transforms = np.ascontiguousarray(transforms, np.float64)
+    _cut(plane, layout, transforms, patches.reshape(len(layout), -1), side, fade)
     return patches
 
 
@@ -98,11 +92,9 @@ def _halve(image: NDArray, height: int, width: int) -> NDArray:
     narrow = (width + 1) // 2
     half = np.empty((height + 1) // 2 * narrow, np.uint8)
     for y in range(0, height, 2):
-        upper, lower, out = (
-            image[y * width :],
-            image[min(y + 1, height - 1) * width :],
-            half[y // 2 * narrow :],
-        )
+        upper = image[y * width :]
+        lower = image[min(y + 1, height - 1) * width :]
+        out = half[y // 2 * narrow :]
         out[narrow - 1] = (upper[width - 1] + lower[width - 1] + 1) >> 1
         for x in range(width // 2):
             out[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2

@@ -67,14 +67,15 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         """Return the (n, classes) probabilities, given that the image shows one of them."""
         check_is_fitted(self)
 
-        def judge(batch: inputs.Batch) -> NDArray:
+        def probabilities(batch: inputs.Batch) -> NDArray:
             for origin in batch.origins:
                 if origin.error or origin.page:
                     raise origin.error or ImageError("the file has several pages", origin.file)
             return self.recogniser_.probabilities(batch.pictures)
 
         images = self._as_bytes(validate_images(self, X, self.image_shape, reset=False))
-        return np.vstack(list(parallel_map(lambda job: np.vstack([*map(judge, job())]), inputs.jobs(images))))
+        parts = parallel_map(lambda job: np.vstack([*map(probabilities, job())]), inputs.jobs(images))
+        return np.vstack(list(parts))
 
     def predict(self, X: Any) -> NDArray:
         probabilities = self.predict_proba(X)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.glyphs import framing
-from glyphlearn.glyphs.classifier import LEAD_ODDS, Evidence, Validation
-from glyphlearn.glyphs.ensemble_weights import PLAIN
+from glyphlearn.glyphs.classifier import MARGIN_ODDS, Evidence, Validation
+from glyphlearn.glyphs.ensemble_weights import PLAIN_CLUTTER
 from glyphlearn.glyphs.near_copies import representatives
 from glyphlearn.glyphs.similarity import ranks
 from glyphlearn.images.foreground import ForegroundMaps
@@ -89,8 +89,8 @@ class ScoreScale:
         # The nearest example of the class that is guessed, if it has a thumbnail.
         guessed = scores.argmax(axis=1)[:, None] == classes[self.examples]
         nearest = np.where(guessed | ~guessed.any(axis=1, keepdims=True), apart, FAR).argmin(axis=1)
-        likeness = 1 - np.minimum(apart[np.arange(len(apart)), nearest], self.usual) / self.usual
-        return Evidence(scores, likeness.astype(float), self.examples[nearest])
+        similarity = 1 - np.minimum(apart[np.arange(len(apart)), nearest], self.usual) / self.usual
+        return Evidence(scores, similarity.astype(float), self.examples[nearest])
 
 
 def _joined(parts: list[Evidence]) -> Evidence:
@@ -106,7 +106,7 @@ def _trust(scores: NDArray, truth: NDArray) -> float:
     if not len(scores) or scores.shape[1] < 2:
         return 1.0
     second, first = np.sort(scores, axis=1)[:, -2:].T
-    odds = LEAD_ODDS * np.where(scores.argmax(axis=1) == truth, first - second, second - first)
+    odds = MARGIN_ODDS * np.where(scores.argmax(axis=1) == truth, first - second, second - first)
     return float(TRUSTS[np.logaddexp(0, -TRUSTS[:, None] * odds).sum(axis=1).argmin()])
 
 
@@ -158,11 +158,11 @@ class Adapter(ABC, Generic[Learnt]):
         """Rebuild what was learnt, checking each array."""
 
     @classmethod
-    def patches(cls, scene: ForegroundMaps, inked: bool) -> NDArray[np.uint8]:
+    def patches(cls, foreground: ForegroundMaps, inked: bool) -> NDArray[np.uint8]:
         """Frame each image, and cut it to (side, side)."""
-        plane, frames = framing.ink(scene, upright=0) if inked else framing.whole(scene, share=0.8)
-        plane = scene.ink if cls.binary else plane
-        return cut(plane, scene.layout, frames, cls.side, fade=plane is scene.ink)
+        plane, frames = framing.ink(foreground, upright=0) if inked else framing.whole(foreground, share=0.8)
+        plane = foreground.ink if cls.binary else plane
+        return cut(plane, foreground.layout, frames, cls.side, fade=plane is foreground.ink)
 
     @classmethod
     def fit(
@@ -179,7 +179,7 @@ class Adapter(ABC, Generic[Learnt]):
         """
         firsts = representatives(groups)
         sample = pictures[firsts[:: -(-len(firsts) // 200)]]
-        inked = bool(np.median(ForegroundMaps(sample).clutter) < PLAIN)
+        inked = bool(np.median(ForegroundMaps(sample).clutter) < PLAIN_CLUTTER)
         cutting = parallel_map(
             lambda span: cls.patches(ForegroundMaps(pictures[span]), inked), pictures.batches()
         )
@@ -212,15 +212,14 @@ class Adapter(ABC, Generic[Learnt]):
         trust = _trust(held_out.scores[fair], classes[tried[fair]])
         held_out, class_out = _tempered(held_out, trust), _tempered(class_out, trust)
         class_out.scores[np.arange(len(tried)), classes[tried]] = -1
-        return cls(final.learnt, final.scale, inked, trust, classes), Validation(
-            tried, held_out, class_out, fair
-        )
+        validation = Validation(tried, held_out, class_out, fair)
+        return cls(final.learnt, final.scale, inked, trust, classes), validation
 
     def _evidence(self, patches: NDArray, without: NDArray | None = None) -> Evidence:
         return self.scale.evidence(self.affinities(self.learnt, patches), patches, self.classes, without)
 
-    def judge(self, scene: ForegroundMaps) -> Evidence:
-        return _tempered(self._evidence(self.patches(scene, self.inked)), self.trust)
+    def score(self, foreground: ForegroundMaps) -> Evidence:
+        return _tempered(self._evidence(self.patches(foreground, self.inked)), self.trust)
 
     def describe(self) -> str:
         return f"{'the ink' if self.inked else 'the whole picture'}, by {self.summary()}"

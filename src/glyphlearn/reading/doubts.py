@@ -8,7 +8,7 @@ from glyphlearn.lines.decoder import line_of
 from glyphlearn.lines.words import word_of
 from glyphlearn.results import REFUSED, Box, Char, Line, Word
 
-UNHARMED = 0.1  # the chance that a word is right although ink in or beside it was cut off or passed over
+UNHARMED = 0.1  # the probability that a word is right although ink in or beside it was cut off or passed over
 
 
 class Doubt(NamedTuple):

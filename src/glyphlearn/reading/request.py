@@ -72,12 +72,8 @@ def make_reader(
     if regions:
         form = Form(read_regions(regions))
         own = (Constraint.of(region.charset, region.pattern, region.lexicon) for region in form.regions)
-        one = partial(
-            transcriber.transcribe_form,
-            form,
-            [region_reader(each or constraint) for each in own],
-            pattern=pattern,
-        )
+        readers = [region_reader(each or constraint) for each in own]
+        one = partial(transcriber.transcribe_form, form, readers, pattern=pattern)
     else:
         one = partial(transcriber.transcribe, Decoder(line_model(), constraint, min_confidence), layout)
     return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE)

@@ -134,8 +134,8 @@ class Aligner:
                 motion = self._motion if factor < 4 else cv2.MOTION_AFFINE
                 step = np.eye(3 if motion == cv2.MOTION_HOMOGRAPHY else 2, 3, dtype=np.float32)
                 details = _detail(seen, mask), _detail(reference, mask)
-                likeness, back = cv2.findTransformECC(*details, step, motion, stop, mask, 3)
-                if likeness < HOPELESS:
+                correlation, back = cv2.findTransformECC(*details, step, motion, stop, mask, 3)
+                if correlation < HOPELESS:
                     return Fit(0, False, to_image)
                 to_image = to_image @ np.linalg.inv(shrunk) @ np.linalg.inv(homogeneous(back)) @ shrunk
         except (cv2.error, np.linalg.LinAlgError):  # How it says that the two have nothing in common.

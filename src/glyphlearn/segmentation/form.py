@@ -54,10 +54,8 @@ class Form:
     ) -> Surroundings:
         margin = min(3 * size[1] // 2, WIDEST_MARGIN)
         x, y = corner[0] - margin, corner[1] - margin
-        from_box, size = (
-            to_picture @ [[1, 0, x], [0, 1, y], [0, 0, 1]],
-            (size[0] + 2 * margin, size[1] + 2 * margin),
-        )
+        from_box = to_picture @ [[1, 0, x], [0, 1, y], [0, 0, 1]]
+        size = (size[0] + 2 * margin, size[1] + 2 * margin)
         grey = to_grey(_rectified(pixels, from_box, size, np.eye(3)).pixels)
         right, bottom = pixels.shape[1] - 1, len(pixels) - 1
         image = transformed([(0, 0), (right, 0), (right, bottom), (0, bottom)], np.linalg.inv(from_box))

@@ -128,10 +128,8 @@ def assign_ink(
 
 def _extent(row: Row, components: Components, lefts: NDArray, rights: NDArray) -> tuple[int, int]:
     """Return where a line starts and stops, with the marks that follow one another at its ends."""
-    start, stop = (
-        components.left[row.components].min(),
-        (components.left[row.components] + components.width[row.components]).max(),
-    )
+    start = components.left[row.components].min()
+    stop = (components.left[row.components] + components.width[row.components]).max()
     marks = sorted(zip(lefts.tolist(), rights.tolist(), strict=True))
     for left, right in marks:
         if left < stop + MARK_GAP * row.size:

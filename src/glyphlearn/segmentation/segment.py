@@ -193,9 +193,8 @@ def _is_one_line(grey: Bytes) -> bool:
     slices = cv2.blur(slices, (1, 3)) - np.percentile(slices, 5)
     for profile in slices.T:
         inked = runs(profile > max(0.3 * profile.max(), 0.12 * slices.max()))
-        if np.count_nonzero(np.diff(inked) > len(profile) / 12) > 1 or np.diff(inked).sum() > 0.85 * len(
-            profile
-        ):
+        heights = np.diff(inked)
+        if np.count_nonzero(heights > len(profile) / 12) > 1 or heights.sum() > 0.85 * len(profile):
             return False
     return height < SHEET[1] and not _may_be_stacked(grey)
 
@@ -221,9 +220,8 @@ def _may_be_stacked(grey: Bytes) -> bool:
     totals = np.r_[0, crossed.cumsum()]
     # What a crop left of a neighbour is a low band at the top or the bottom.
     at_edge = (starts % (height + 1) == 0) | (stops % (height + 1) == height)
-    bands = (totals[stops] - totals[starts] > BAND_EDGES * height) & ~(
-        at_edge & (stops - starts < height / 4)
-    )
+    is_remnant = at_edge & (stops - starts < height / 4)
+    bands = (totals[stops] - totals[starts] > BAND_EDGES * height) & ~is_remnant
     return bool((np.diff(starts[bands] // (height + 1)) == 0).any())
 
 

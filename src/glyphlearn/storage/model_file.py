@@ -43,11 +43,8 @@ class ModelFile:
                     and seed >= 0
                     and all(isinstance(t, str) for t in names + labels)
                 ):
-                    self.options, self.names, self.labels = (
-                        Options(method, seed, layout, pretrained),
-                        names,
-                        labels,
-                    )
+                    self.options = Options(method, seed, layout, pretrained)
+                    self.names, self.labels = names, labels
                 case _:
                     raise ModelError("the model is damaged (its manifest is malformed)")
             if not set(labels) - {UNKNOWN} or not all(label.strip() for label in labels):

@@ -25,7 +25,7 @@ from glyphlearn.studio.state import Row, StudioState, head, some
 
 SIDE = 128  # of a glyph as it is shown and grouped
 READ_AT_ONCE = 250
-LOOK_ALIKE = 0.6  # the likeness from which a glyph follows a correction, until the model has read it again
+LOOK_ALIKE = 0.6  # the similarity from which a glyph follows a correction, until the model has read it again
 MAX_LABEL = 200
 
 

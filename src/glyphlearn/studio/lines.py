@@ -46,7 +46,7 @@ class WaitingLine:
     def worth(self) -> float:
         """How many characters there are to learn from: those in doubt or, before any reading, all.
 
-        A line that is mostly doubt is more likely an ornament or dirt than text, and so counts for less.
+        A line that is mostly doubt is more likely an ornament or noise than text, and so counts for less.
         """
         doubt = sum(self.doubts)
         return doubt * (1 - doubt / len(self.doubts)) if self.doubts else self.length / 1000
@@ -94,11 +94,7 @@ class LineState(StudioState):
             lines = {line.name: line for line in self._waiting()}
             order = lines if view == "pages" else sorted(lines, key=lambda name: -lines[name].worth)
             return [
-                {
-                    "key": name,
-                    "place": lines[name].place,
-                    "characters": lines[name].characters,
-                }
+                {"key": name, "place": lines[name].place, "characters": lines[name].characters}
                 for name in head(order, keep)
             ]
 
@@ -111,7 +107,7 @@ class LineState(StudioState):
                 "key": name,
                 "place": name,
                 "characters": [(texts[name], False)],
-                "misfit": texts[name] in mislabelled,
+                "mislabelled": texts[name] in mislabelled,
             }
             for name in head(sorted(texts, key=lambda name: texts[name] not in mislabelled), keep)
         ]
@@ -148,11 +144,7 @@ class LineState(StudioState):
 
     def _counts(self) -> Row:
         waiting = self._waiting()
-        return {
-            "waiting": len(waiting),
-            "sure": sum(line.sure for line in waiting),
-            "labels": [],
-        }
+        return {"waiting": len(waiting), "sure": sum(line.sure for line in waiting), "labels": []}
 
     def _doubts(self) -> list[float]:
         return [doubt for line in self._waiting() for doubt in line.doubts]

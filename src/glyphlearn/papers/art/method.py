@@ -26,11 +26,11 @@ class Art(Adapter[LabelledMatcher]):
     version = 2
 
     @classmethod
-    def patches(cls, scene: ForegroundMaps, inked: bool) -> NDArray[np.uint8]:
+    def patches(cls, foreground: ForegroundMaps, inked: bool) -> NDArray[np.uint8]:
         """Apply the paper's median filter before framing, which specks would mislead."""
         greys = [
-            scene.grey[start : start + height * width].reshape(1, height, width)
-            for start, height, width in scene.layout.tolist()
+            foreground.grey[start : start + height * width].reshape(1, height, width)
+            for start, height, width in foreground.layout.tolist()
         ]
         filtered = [median(grey)[0] for grey in greys]
         return super().patches(ForegroundMaps(ImageBatch.of_grey(filtered)), inked)

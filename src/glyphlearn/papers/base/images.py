@@ -110,9 +110,5 @@ def _stacked(images: list, shape: tuple[int, ...] | None) -> NDArray:
     pictures = [next(load_pages(image)).pixels for image in images]
     shape = shape or (*pictures[0].shape[:2], 3)[: max(picture.ndim for picture in pictures)]
     mode = "RGB" if shape[2:] == (3,) else "L"
-    return np.stack(
-        [
-            np.array(Image.fromarray(picture).convert(mode).resize((shape[1], shape[0])))
-            for picture in pictures
-        ]
-    )
+    size = shape[1], shape[0]
+    return np.stack([np.array(Image.fromarray(picture).convert(mode).resize(size)) for picture in pictures])

@@ -121,14 +121,8 @@ def _encode(
                 some = points[first : min(first + POINTS_AT_ONCE, count)]
                 for i in range(len(some)):
                     store(fired, i * WORDS, respond(image, pixels[some[i], 0], step, mask, shared, levels))
-                _set_bits(
-                    found[: list_ones(fired[: len(some) * WORDS], found, filled)],
-                    some,
-                    pixels,
-                    own,
-                    moved,
-                    codes[n],
-                )
+                listed = list_ones(fired[: len(some) * WORDS], found, filled)
+                _set_bits(found[:listed], some, pixels, own, moved, codes[n])
 
 
 @kernel

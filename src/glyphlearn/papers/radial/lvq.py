@@ -138,17 +138,8 @@ def train(
     most = max(1, min(TURN // prototypes.size, int(20 / training.rate)))
     for order in presentations(len(samples), training.steps, most, rng):
         left = 1 - np.arange(done, done + len(order)) / training.steps
-        _adapt(
-            prototypes,
-            labels,
-            samples,
-            classes,
-            order,
-            left,
-            RULES[training.rule],
-            training.rate,
-            temperature,
-        )
+        rule = RULES[training.rule]
+        _adapt(prototypes, labels, samples, classes, order, left, rule, training.rate, temperature)
         prototypes.clip(low, high, out=prototypes)
         done += len(order)
 

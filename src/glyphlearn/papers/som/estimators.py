@@ -117,10 +117,8 @@ class SOM(_MapParameters, Quantiser):
         checks.choice(self.algorithm, "algorithm", ("online", "batch"))
         if hexagonal and self.toroidal and rows % 2:
             raise ValueError(f"a hexagonal torus needs an even number of rows, not {rows}")
-        lattice, rng = (
-            som.MapLattice((rows, columns), hexagonal, bool(self.toroidal)),
-            checks.generator(self.random_state),
-        )
+        lattice = som.MapLattice((rows, columns), hexagonal, bool(self.toroidal))
+        rng = checks.generator(self.random_state)
         if not isinstance(self.init, str):
             units, wanted = np.array(self.init, np.float32, order="C"), (rows * columns, samples.shape[1])
             if units.shape != wanted or not (abs(units) <= checks.LARGEST).all():

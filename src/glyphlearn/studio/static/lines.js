@@ -33,10 +33,10 @@ class LineRow {
     };
   }
 
-  show({ key, place, characters, misfit }) {
+  show({ key, place, characters, mislabelled }) {
     this.#image.src ||= address("api/picture", { name: key });
     this.#image.alt = this.#input.ariaLabel = place;
-    this.#place.replaceChildren(place, misfit ? make("span", { className: "bad" }, " · this text does not fit the image") : "");
+    this.#place.replaceChildren(place, mislabelled ? make("span", { className: "bad" }, " · this text does not fit the image") : "");
     // A new guess must not replace what is being typed or checked.
     const inHand = this.#input.value && document.activeElement === this.#input && queue.view !== "taught";
     if (this.edited || inHand) return;
