@@ -22,7 +22,7 @@ def worn(text):
 def taught(folder, votes):
     """Briefly, with only these `votes` to choose from."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "STEPS", (20, 20))
+        patch.setattr(training, "MOST_STEPS", 20)
         patch.setattr(head_training, "BUDGET", 0)
         patch.setattr(head_training, "BASE_STEPS", 30)
         patch.setattr(fitting, "VOTES", votes)

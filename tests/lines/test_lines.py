@@ -45,7 +45,7 @@ def book(teaching):
 
 @pytest.fixture
 def briefly(monkeypatch):
-    monkeypatch.setattr(training, "STEPS", (40, 40))
+    monkeypatch.setattr(training, "MOST_STEPS", 40)
 
 
 def test_teach_reports_the_expected_error_and_what_does_not_fit(teaching, book):
@@ -256,7 +256,7 @@ def test_update_corrects_a_text_and_any_number_of_cores_agree(
 
 
 def test_right_to_left_text_is_typed_and_read_in_logical_order(monkeypatch):
-    monkeypatch.setattr(training, "STEPS", (350, 350))
+    monkeypatch.setattr(training, "MOST_STEPS", 350)
     hebrew = str.maketrans("abcdefghijklmnopqrstuvwxyz", "".join(map(chr, range(0x5D0, 0x5D0 + 26))))
 
     def typed(seen):

@@ -38,6 +38,7 @@ class AugmentationSettings(NamedTuple):
     fade: float
     decimal_points: float  # the share of the gaps between digits that get a point, if the alphabet has one
     small_print: float  # the share of gaps that hold small print, such as a unit
+    faint_points: bool = False
     rarity: float = 0.6  # a character's sampling weight falls with this power of its count
     rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
     flipped: float = 0  # the share of the rejects that are flipped characters, if they look like no other
@@ -214,15 +215,15 @@ class Augmenter:
         """Draw points between some pairs of digits, and return the batch with them among its symbols."""
         ink, symbols, starts, stops = batch
         marks = np.where(rng.random(len(symbols) - 1) < COLON_SHARE, self.colon, self.point)
-        # A mark that was never taught is drawn seldom and plainly, or every gap would be in doubt.
-        taught = self.shown[marks]
-        chosen = (rng.random(len(marks)) < self.settings.decimal_points * np.where(taught, 1, 0.3)) & (
+        # Unless real ones are faint, marks are drawn seldom and plainly, or every gap would be in doubt.
+        faint = self.shown[marks] & self.settings.faint_points
+        chosen = (rng.random(len(marks)) < self.settings.decimal_points * np.where(faint, 1, 0.3)) & (
             marks > 0
         )
         pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
         drawn = (
             draw_point(
-                ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, taught[n], rng
+                ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, faint[n], rng
             )
             for n in pairs
         )

@@ -36,7 +36,7 @@ class TextPrior(NamedTuple):
         engine: LineEngine,
     ) -> Self:
         """Estimate it from texts of symbols."""
-        language = LanguageModel.of(texts, alphabet, engine.profile, engine.widths)
+        language = LanguageModel.of(texts, alphabet, engine.profile, engine.widths, engine.cluttered)
         if engine.profile.open_alphabet or not texts:
             return cls(language, spaces)
         return cls(

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.logistic import softmax
+from glyphlearn.lines import second_reading
 from glyphlearn.lines.confusion import BLANK, REJECT, ConfusionNetwork, merged, vote
 from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.network import Network
 from glyphlearn.lines.normalise import RIM, Normalisation, NormalisedLine, normalise
-from glyphlearn.lines.photo_normalisation import corrected
 from glyphlearn.lines.profile import PROFILES, Profile
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import ARCHITECTURE
@@ -97,12 +97,13 @@ class LineEngine:
         return np.append(self.widths, 1.5 * np.median(self.widths))
 
     def first_hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
-        """Return the hypothesis; for a photo, after a first reading has corrected the normalisation."""
+        """Return the hypothesis. A photo, or print of no taught size, may be read again after a correction."""
         first = self.hypothesis(geometry, normalisation._replace(floor=0))
-        if not self.profile.photographed:
-            return first
-        contrast = first.normalised.contrast
-        better = corrected(first.normalisation, first.slots, self.alphabet, contrast, self.cluttered)
+        better, line, _, slots = first
+        if self.profile.photographed:
+            better = second_reading.for_photo(better, slots, self.alphabet, line.contrast, self.cluttered)
+        elif not self.sizing.reach:
+            better = second_reading.for_print(better, slots, self.alphabet, line)
         return first if better == first.normalisation else self.hypothesis(geometry, better)
 
     def best_hypothesis(

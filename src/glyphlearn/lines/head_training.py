@@ -90,7 +90,7 @@ class HeadTrainer:
 
 
 def rest_of_scripts(alphabet: Sequence[str], characters: Sequence[str]) -> list[str]:
-    """Return the `characters` of an alphabet's large scripts, such as Han, that it lacks, with their signs."""
+    """Return the `characters` of an alphabet's large scripts, such as Han, that it lacks."""
     if not (large := set(scripts_of(alphabet)) - COMMON - STARTER_SCRIPTS):
         return []
     known = set(alphabet)

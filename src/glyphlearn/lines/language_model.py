@@ -12,6 +12,7 @@ from glyphlearn.text import SPACE, is_mark
 
 SMOOTHING = 6.0  # pseudo-counts that the lower-order model lends to each context
 MAX_CLASSES = 400  # the rarest characters of a larger alphabet count as one class
+MIXED_CASE = 2.0  # the cost in log odds of a capital after a small letter, where no text tells
 MIXED_SCRIPTS = 4.0  # the cost in log odds of a change between Latin, Greek and Cyrillic within a word
 
 
@@ -41,6 +42,7 @@ class LanguageModel(NamedTuple):
         alphabet: Sequence[str],
         profile: Profile = PROSE,
         widths: NDArray | None = None,
+        faint_points: bool = False,
     ) -> Self:
         """Estimate the model from texts of symbols, and their `widths` in pixels. No texts give a flat
         model.
@@ -73,12 +75,18 @@ class LanguageModel(NamedTuple):
         scores = (
             np.maximum(weights.weight * (scores - typical), -weights.max_penalty) + weights.insertion_bonus
         )
-        if "." in alphabet:
+        if faint_points and "." in alphabet:
             scores[:, classes[alphabet.index(".")]] += weights.point_bonus
         scripts = np.zeros(count, int)
         scripts[classes] = list(map(twinned_script, alphabet))
         before = scripts[np.r_[np.arange(count), pairs % count], None]
         scores -= MIXED_SCRIPTS * ((before != scripts) & (before * scripts > 0))
+        if not len(texts):
+            lower, upper = (
+                np.bincount(classes, list(map(case, alphabet)), count) > 0
+                for case in (str.islower, str.isupper)
+            )
+            scores -= MIXED_CASE * np.outer(lower, upper)
         half_widths = np.zeros(len(alphabet))
         if widths is not None and not profile.photographed:
             half_widths[: len(widths)] = (

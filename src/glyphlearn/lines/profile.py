@@ -17,7 +17,7 @@ class LanguageWeights(NamedTuple):
     weight: float  # relative to the network's log probabilities
     max_penalty: float  # for one unexpected character
     insertion_bonus: float  # for each character, as a doubtful one is more often dropped than made up
-    point_bonus: float  # added for a decimal point
+    point_bonus: float  # added for a decimal point, where the taught photos are cluttered
 
 
 class Profile(NamedTuple):

@@ -27,8 +27,8 @@ from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
 SCHEDULE = Schedule(0, rate=2.5e-3, dropout=0.1, output_rate=5)  # the output layer has new symbols to learn
-STEPS = 60, 2000  # the fewest and the most
-BASE_STEPS, SYMBOLS_A_STEP = 110, 16  # so many steps, and one more for so many symbols of text
+STEPS = {50: 80, 1500: 250, 3000: 260, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
+MOST_STEPS = 2000
 STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
@@ -59,7 +59,8 @@ class Trainer:
         progress: Progress,
     ) -> None:
         progress("Aligning", 0)
-        self.real, self.typical, self.progress = real, np.flatnonzero(real if real.any() else ~real), progress
+        self.real, self.progress = real, progress
+        self.typical: list[int] = np.flatnonzero(real if real.any() else ~real).tolist()
         starter, profile = load_starter(), choose_profile([typed[line] for line in self.typical])
         self.spelling = spelling = Transcriptions(typed, [*starter.alphabet, *TWINS], profile.open_alphabet)
         self.lines = list(map(survey.TaughtLine, geometries, spelling.symbols))
@@ -97,8 +98,10 @@ class Trainer:
             self._align_by_templates()
 
         self.taught_symbols = sum(map(len, spelling.symbols))
-        steps = (BASE_STEPS + self.taught_symbols / SYMBOLS_A_STEP) * (1 + STRANGE_STEPS * strangeness**2)
-        steps = np.clip(steps + PHOTO_STEPS * profile.photographed, *STEPS)
+        steps = np.interp(self.taught_symbols, list(STEPS), list(STEPS.values()))
+        steps = min(
+            steps * (1 + STRANGE_STEPS * strangeness**2) + PHOTO_STEPS * profile.photographed, MOST_STEPS
+        )
         self.optimiser = Optimiser(network, SCHEDULE._replace(steps=int(steps)), rng)
         self.engine = replace(self.engine, network=self.optimiser.network)
 
@@ -117,7 +120,7 @@ class Trainer:
             spelling.clusters + self.absent_marks,  # which are drawn between digits, to be refused
             spelling.spellings + [[classes.index(mark)] for mark in self.absent_marks],
             self.engine.network.classes,
-            self.augmentation,
+            self.augmentation._replace(faint_points=self.engine.cluttered),
         )
         distribution = augmenter.sampling_distribution(weights)
         share = np.interp(self.taught_symbols, list(REPLAY_SHARES), list(REPLAY_SHARES.values()))
