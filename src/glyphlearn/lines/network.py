@@ -103,9 +103,9 @@ class Network:
 
         def dense(errors: Array, gain: float | None = None) -> Array:
             """Go back through a layer and, with a `gain`, through the rectifier that gave its input."""
-            layer, slopes, values = stack.pop()
-            np.matmul(values.T, errors, out=slopes[:-1])
-            _sum_rows(errors, slopes[-1])
+            layer, own, values = stack.pop()
+            np.matmul(values.T, errors, out=own[:-1])
+            _sum_rows(errors, own[-1])
             if stack:
                 errors = errors @ layer[:-1].T
             if gain:
@@ -177,12 +177,12 @@ def _depthwise_backward(
     """Write the layer's gradient, and add that of its input to `out`."""
     taps, width = len(layer) - 1, values.shape[1]
     for tap in range(taps):
-        weights, slopes = layer[tap], gradient[tap]
+        weights, own = layer[tap], gradient[tap]
         for i in range(width):
-            slopes[i] = 0
+            own[i] = 0
         for t in range(max(taps // 2 - tap, 0), min(len(values), len(values) - tap + taps // 2)):
             source, row, error = values[t + tap - taps // 2], out[t + tap - taps // 2], errors[t]
             for i in range(width):
-                slopes[i] += error[i] * source[i]
+                own[i] += error[i] * source[i]
                 row[i] += error[i] * weights[i]
     _sum_rows(errors, gradient[taps])

@@ -26,14 +26,14 @@ from glyphlearn.lines.unread_ink import unclaimed_columns
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
-SCHEDULE = Schedule(0, rate=2.5e-3, dropout=0.1, output_rate=5)  # the output layer has new symbols to learn
+SCHEDULE = Schedule(0, rate=3.3e-3, output_rate=4)  # the output layer has new symbols to learn
 STEPS = {50: 80, 1500: 250, 3000: 260, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
 MOST_STEPS = 2000
 STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 # The share of the batches that replay the starter's words, by the number of symbols taught.
-REPLAY_SHARES = {100: 0.6, 1200: 0.25, 10_000: 0.15}
+REPLAY_SHARES = {100: 0.6, 1200: 0.17, 10_000: 0.12}
 UNTAUGHT_BIAS = 0.5  # log odds for a symbol that no real line shows, as training on the others pushes it down
 
 SURVEYED = 500  # characters, in at most 24 lines, that the starter is tried on first
