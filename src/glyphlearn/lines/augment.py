@@ -129,6 +129,7 @@ class Augmenter:
             (self.firsts[characters] - lengths.cumsum() + lengths)[owner] + np.arange(len(owner))
         ]
         inset = np.minimum((stops - starts) // 4, 4) * (lengths == 1)  # a character is named near its middle
+        inset[(characters == SPACE) & (stops - starts < 6)] = -2  # and a narrow space has room to be named
         return Sample(
             frames(ink), symbols, ((starts + inset) // STEP)[owner], ((stops - inset + 1) // STEP)[owner]
         )
@@ -178,10 +179,8 @@ class Augmenter:
         heights = np.exp(heighten)
         drawn = self._substitute_rejects(pieces, heights, rng)
         stretch = np.exp(widen + rng.uniform(-0.08, 0.08, count) + drawn * rng.uniform(-0.3, 0.5, count))
-        widths = np.maximum(
-            np.rint(abs(pieces.rights - pieces.lefts) * stretch), 2 * STEP * self.lengths[pieces.symbols]
-        )
-        widths = widths.astype(np.int64)
+        least = np.where(pieces.symbols == SPACE, 1, 2 * STEP * self.lengths[pieces.symbols])
+        widths = np.maximum(np.rint(abs(pieces.rights - pieces.lefts) * stretch), least).astype(np.int64)
         self._substitute_small_print(pieces, widths, heights, lift, rng)
         return widths, heights, lift, shear
 

@@ -81,7 +81,9 @@ class LanguageModel(NamedTuple):
         scripts[classes] = list(map(twinned_script, alphabet))
         before = scripts[np.r_[np.arange(count), pairs % count], None]
         scores -= MIXED_SCRIPTS * ((before != scripts) & (before * scripts > 0))
-        if not len(texts):
+        if len(texts):
+            scores[:, classes[SPACE]] -= weights.space_cost
+        else:
             lower, upper = (
                 np.bincount(classes, list(map(case, alphabet)), count) > 0
                 for case in (str.islower, str.isupper)

@@ -18,6 +18,7 @@ class LanguageWeights(NamedTuple):
     max_penalty: float  # for one unexpected character
     insertion_bonus: float  # for each character, as a doubtful one is more often dropped than made up
     point_bonus: float  # added for a decimal point, where the taught photos are cluttered
+    space_cost: float = 0  # as the training batches hold more spaces than real lines do
 
 
 class Profile(NamedTuple):
@@ -35,8 +36,10 @@ class Profile(NamedTuple):
 
 PROSE = Profile(
     "prose",
-    LanguageWeights(weight=0.5, max_penalty=1.2, insertion_bonus=0.45, point_bonus=0.0),
-    AugmentationSettings(0.1, 0.09, 1.1, 0.1, 0.06, fade=0, decimal_points=0, small_print=0, rejects=0.01),
+    LanguageWeights(weight=0.5, max_penalty=1.2, insertion_bonus=0.45, point_bonus=0.0, space_cost=1.2),
+    AugmentationSettings(
+        0.14, 0.12, 1.4, 0.14, 0.12, fade=0.15, rarity=0.7, decimal_points=0, small_print=0, rejects=0.01
+    ),
     open_alphabet=True,
     photographed=False,
     doubt=0.9,
