@@ -77,6 +77,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     paths = str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")
+    os.environ.setdefault("GLYPHLEARN_PRETRAINED", "off")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     os.chdir(arguments.folder)
     cases = {case[1]: (number, *case) for number, case in enumerate(_ask())}

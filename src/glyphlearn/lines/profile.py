@@ -42,7 +42,7 @@ PROSE = Profile(
     ),
     open_alphabet=True,
     photographed=False,
-    doubt=0.9,
+    doubt=0.95,
     min_confidence=0.8,
     odds=((1.0, 0.1), (0.95, 0.2)),
 )

@@ -33,7 +33,7 @@ STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read
 PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 # The share of the batches that replay the starter's words, by the number of symbols taught.
-REPLAY_SHARES = {100: 0.6, 1200: 0.17, 10_000: 0.12}
+REPLAY_SHARES = {100: 0.6, 1200: 0.2, 10_000: 0.12}
 UNTAUGHT_BIAS = 0.5  # log odds for a symbol that no real line shows, as training on the others pushes it down
 
 SURVEYED = 500  # characters, in at most 24 lines, that the starter is tried on first
