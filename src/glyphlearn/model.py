@@ -103,7 +103,7 @@ class Model:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
         `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
-        An answer under `min_confidence` is refused: by default 0.9 for a glyph, and 0.8 for a word
+        An answer under `min_confidence` is refused: by default 0.9 for a glyph or a value, and 0.8 for a word
         of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.

@@ -58,7 +58,7 @@ def test_the_slow_network_is_asked_only_about_doubts(book, monkeypatch):
 
 
 def test_a_network_that_held_out_lines_do_not_want_is_not_needed(ppocr_folder, tmp_path):
-    taught(ppocr_folder, {0.0: 0, 1.0: 0}).save(tmp_path / "book.glyph")
+    taught(ppocr_folder, {0.0: 0, 1.0: 9}).save(tmp_path / "book.glyph")
     model = glyphlearn.load(tmp_path / "book.glyph", pretrained="off")
     assert model.read(typeset(TAUGHT[0])).guess == TAUGHT[0]
 

@@ -47,7 +47,7 @@ def test_processes_print_what_one_thread_does(saved, archive, alone):
 
 
 def test_processes_that_cannot_be_forked_agree_too(model, archive, monkeypatch):
-    monkeypatch.setattr(processes, "SPAWNING", 0.001)
+    monkeypatch.setattr(processes, "SPAWN_SECONDS", 0.001)
     monkeypatch.setattr(threading, "active_count", lambda: 2)
     assert list(model.read_many(archive, jobs=2, scheduler="processes")) == list(model.read_many(archive))
 
@@ -114,7 +114,7 @@ def test_a_worker_that_cannot_see_the_files_is_explained(model, examples, worker
 
 
 def test_a_scheduler_that_does_not_answer_is_named(model, examples, monkeypatch):
-    monkeypatch.setattr(cluster, "PATIENCE", 0.3)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(glyphlearn.GlyphlearnError, match="no Dask scheduler answers"):

@@ -56,7 +56,7 @@ MinConfidenceOption = Annotated[
     typer.Option(
         metavar="P",
         callback=_check_probability,
-        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the words of a line model]",
+        help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the words of prose]",
     ),
 ]
 PretrainedOption = Annotated[

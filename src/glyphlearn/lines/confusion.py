@@ -18,7 +18,7 @@ RIVALS_WITHIN = 4.5  # normalised pixels; spikes that are further apart belong t
 RIVALS_TOGETHER = 1.15  # spikes whose peaks add up to more than this are both there
 DIP = 0.2  # a spike that falls and rises again by this much is a doubled symbol
 PAIRED_WITHIN = 11.0  # normalised pixels between two networks' slots for one character
-VETO = 3e-3  # is added to each voter's probabilities, so that none can rule a symbol out alone
+VETO = 0.05  # is added to each voter's probabilities, so that none can rule a symbol out alone
 
 
 class ConfusionNetwork(NamedTuple):

@@ -26,8 +26,9 @@ from glyphlearn.registry import Options
 
 VALIDATE_AT = 0.65  # share of the steps, which leaves enough to learn the held-out lines afterwards
 KNOWN_SHARE = 0.5  # of the taught letters and digits, which PP-OCRv6 must know to be worth its time
-# The pretrained network's share of the vote, and the errors on held-out lines that choosing it must save.
-VOTES = {0.5: 0.0, 0.7: 0.5, 0.3: 0.5, 1.0: 2.5, 0.0: 1.5}
+# The pretrained network's share of the vote, and the standard deviations of the held-out errors by which
+# it must do better than an even vote.
+VOTES = {0.5: 0.0, 0.7: 0.7, 0.3: 0.7, 1.0: 1.2, 0.0: 0.8}
 
 logger = logging.getLogger("glyphlearn")
 
@@ -111,15 +112,19 @@ def _validate(
     lines = validation + mislabelled
     readings = dict(zip(lines, parallel_map(read, lines), strict=True))
 
-    def errors(weight: float) -> float:
-        return VOTES[weight] + sum(
+    def errors(weight: float) -> int:
+        return sum(
             Levenshtein.distance(
                 readings[line][weight].with_spaces().tolist(), spelling.symbols[line].tolist()
             )
             for line in validation
         )
 
-    weight = min(VOTES, key=errors) if head else 0.0
+    weight = 0.0
+    if head:
+        counts = {weight: errors(weight) for weight in VOTES}
+        spread = np.sqrt(min(counts.values()) + 1)
+        weight = min(VOTES, key=lambda weight: counts[weight] + VOTES[weight] * spread)
     tried = [readings[line][weight] for line in validation]
     calibration = Calibration.fit(tried, [spelling.symbols[line] for line in validation], engine.profile.odds)
     words = {

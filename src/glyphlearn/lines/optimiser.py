@@ -38,7 +38,7 @@ class Schedule(NamedTuple):
     weight_decay: float = 0.0  # towards the weights that training started from
     dropout: float = 0.0
     muon: bool = False  # whether the hidden matrices take orthogonalised steps
-    output_rate: float = 1.0  # the output layer's, as a multiple of `rate`
+    output_rates: Array | None = None  # of each class in the output layer, as multiples of `rate`
     warm_up: int = 10
     averaged: float = 0.125  # the share of the steps over which the kept weights are a running mean
 
@@ -98,8 +98,9 @@ class Optimiser:
             if self.schedule.muon and len(weights) > 32 and layer < len(self.network.layers) - 1:
                 direction[:-1] = _orthogonalised((1 - MOMENTUM) * gradient[:-1] + MOMENTUM * mean[:-1])
             start, kept = self._start.layers[layer].ravel(), self.network.layers[layer].ravel()
-            own = rate * (self.schedule.output_rate if layer == len(self.network.layers) - 1 else 1)
-            _descend(weights.ravel(), direction.ravel(), start, own, self.schedule.weight_decay, kept, share)
+            if layer == len(self.network.layers) - 1 and self.schedule.output_rates is not None:
+                direction *= self.schedule.output_rates
+            _descend(weights.ravel(), direction.ravel(), start, rate, self.schedule.weight_decay, kept, share)
 
 
 def _orthogonalised(matrix: Array) -> Array:

@@ -56,7 +56,7 @@ VALUES = Profile(
     open_alphabet=False,
     photographed=True,
     doubt=0.9995,
-    min_confidence=0.8,
+    min_confidence=0.9,  # as they are acted on unattended, and no reader sees a slip
     odds=((1.0, 0.1), (0.95, 0.2)),
 )
 PROFILES = PROSE, VALUES

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.lines import survey
-from glyphlearn.lines.alphabet import Transcriptions
+from glyphlearn.lines.alphabet import Transcriptions, base_of
 from glyphlearn.lines.augment import Augmenter
+from glyphlearn.lines.confusion import BLANK
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.features import STEP
 from glyphlearn.lines.forced_alignment import align_by_network
@@ -26,11 +27,15 @@ from glyphlearn.lines.unread_ink import unclaimed_columns
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
-SCHEDULE = Schedule(0, rate=3.3e-3, output_rate=4)  # the output layer has new symbols to learn
+RATE = 3.3e-3
+# Multiples of it in the output layer: taught symbols may be new to it, and the others would only be pushed down.
+TAUGHT_RATE, UNTAUGHT_RATE = 4, 0.3
 STEPS = {50: 80, 1500: 250, 3000: 260, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
 MOST_STEPS = 2000
 STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
-PHOTO_STEPS = 300  # more for photos, which vary more than their few characters suggest
+PHOTO_STEPS = 4  # times as many for photos, which vary more than their few characters suggest
+# Characters in a run, by the number of symbols taught. Much text is not learnt by heart, and each cut may err.
+RUN_LENGTHS, BATCH = {3000: 4, 20_000: 10}, 96
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 # The share of the batches that replay the starter's words, by the number of symbols taught.
 REPLAY_SHARES = {100: 0.6, 1200: 0.2, 10_000: 0.12}
@@ -38,6 +43,7 @@ UNTAUGHT_BIAS = 0.5  # log odds for a symbol that no real line shows, as trainin
 
 SURVEYED = 500  # characters, in at most 24 lines, that the starter is tried on first
 FOREIGN = 0.7  # above this error rate, the starter can neither align the lines nor judge their normalisation
+UNKNOWN = 0.2  # nor can it if it lacks this share of the text's symbols
 WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a photo counts for less
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
 CLUTTERED = 0.1  # the share of lines with untranscribed ink at an end, above which that is usual
@@ -90,7 +96,8 @@ class Trainer:
         self.errors, self.images, self.spans = np.zeros(len(typed)), list[NDArray](), list[NDArray]()
         self.cluster_widths = np.array([widths[symbols].sum() for symbols in spelling.spellings])
         self.replay = None
-        if strangeness < FOREIGN:
+        known = {*starter.alphabet, *TWINS}
+        if strangeness < FOREIGN and np.mean([base_of(c) not in known for c in "".join(typed)]) < UNKNOWN:
             self.images, self.spans = [np.empty(0)] * len(typed), [np.empty(0)] * len(typed)
             self.review(range(len(typed)), strangeness + 2 * WELL_READ)
             self.replay = load_replay().sampler(spelling, profile)
@@ -98,11 +105,14 @@ class Trainer:
             self._align_by_templates()
 
         self.taught_symbols = sum(map(len, spelling.symbols))
+        length = np.interp(self.taught_symbols, list(RUN_LENGTHS), list(RUN_LENGTHS.values()))
+        self.augmentation = self.augmentation._replace(run_length=length, runs=round(BATCH / length))
         steps = np.interp(self.taught_symbols, list(STEPS), list(STEPS.values()))
-        steps = min(
-            steps * (1 + STRANGE_STEPS * strangeness**2) + PHOTO_STEPS * profile.photographed, MOST_STEPS
-        )
-        self.optimiser = Optimiser(network, SCHEDULE._replace(steps=int(steps)), rng)
+        steps *= PHOTO_STEPS if profile.photographed and real.any() else 1 + STRANGE_STEPS * strangeness**2
+        steps = min(steps, MOST_STEPS)
+        rates = np.full(network.classes, UNTAUGHT_RATE, np.float32)
+        rates[np.concatenate([*spelling.symbols, [SPACE, BLANK]])] = TAUGHT_RATE
+        self.optimiser = Optimiser(network, Schedule(int(steps), RATE, output_rates=rates), rng)
         self.engine = replace(self.engine, network=self.optimiser.network)
 
     def train(self, until: float, left_out: Sequence[int] = ()) -> None:
