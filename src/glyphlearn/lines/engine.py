@@ -24,6 +24,7 @@ from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
 CLEAR_DOUBT = 0.4  # is no reason to try other normalisations: in a photo, or for each character of prose
+UNREAD = 0.35  # the probability given to a character in unexplained ink: enough to refuse, too little to guess
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 
@@ -74,7 +75,7 @@ class LineEngine:
     cluttered: bool = False
 
     def hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
-        """Normalise a line and run the network. Ink that no symbol explains goes to the reject class."""
+        """Normalise a line and run the network. Ink that no symbol explains becomes a doubt."""
         normalised = normalise(geometry, normalisation)
         posteriors = softmax(self.network(frames(normalised.ink[RIM:-RIM])))
         slots = ConfusionNetwork.from_frames(posteriors, len(self.alphabet), STEP / 2, STEP)
@@ -82,12 +83,7 @@ class LineEngine:
         centres, widths = slots.columns[places[symbols != SPACE]], self._widths[symbols[symbols != SPACE]]
         if len(columns := unclaimed_columns(normalised.ink, centres, widths, not self.cluttered)):
             rejects = np.zeros((len(columns), len(self.alphabet) + 2), np.float32)
-            near = (columns[:, None] // STEP + np.arange(-3, 4)).clip(0, len(posteriors) - 1)
-            like = posteriors[near, 1 : len(self.alphabet)].sum(axis=1) + 1e-30
-            rejects[:, 1:REJECT], rejects[:, REJECT:] = (
-                0.01 * like / like.sum(axis=1, keepdims=True),
-                (0.98, 0.01),
-            )
+            rejects[:, REJECT:] = UNREAD, 1 - UNREAD
             slots = merged(slots, ConfusionNetwork(rejects, columns))
         return Hypothesis(normalisation, normalised, posteriors, slots)
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 from glyphlearn.lines.normalise import HEIGHT, INK, RIM
 
+TAIL = 1.0  # of a character's width
 UNCLAIMED = 0.45  # of a typical character's ink: more than this between characters is not just a speck
 
 
@@ -28,6 +29,10 @@ def unclaimed_columns(ink: NDArray, centres: NDArray, widths: NDArray, ends_too:
         stops[n] = int(min(max(centres[n] - (0.6 * widths[n] + 2), 0), columns))
         starts[n + 1] = int(min(max(centres[n] + (0.6 * widths[n] + 2), 0), columns))
         mass, at = running[starts[n + 1]] - running[stops[n]], n
+        # A tail or a flourish that runs on unbroken is the character's too.
+        for _ in range(int(TAIL * widths[n])):
+            stops[n] -= stops[n] > 0 and running[stops[n]] > running[stops[n] - 1]
+            starts[n + 1] += starts[n + 1] < columns and running[starts[n + 1] + 1] > running[starts[n + 1]]
         while at and masses[at - 1] > mass:  # kept in order, for the median
             masses[at], at = masses[at - 1], at - 1
         masses[at] = mass
