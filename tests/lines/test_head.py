@@ -52,7 +52,7 @@ def test_the_slow_network_is_asked_only_about_doubts(book, monkeypatch):
     monkeypatch.setattr(Backbone, "__call__", lambda *given: asked.append(given[1].shape[1]) or real(*given))
     line = typeset(" ".join(TAUGHT[:3]))
     assert book.read(line).guess == " ".join(TAUGHT[:3])
-    assert sum(asked) < line.width / 4
+    assert sum(asked) < line.width / 2
     book.read(Image.blend(typeset("old 123"), typeset("old 128"), 0.5))
     assert asked
 

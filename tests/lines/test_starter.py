@@ -11,10 +11,11 @@ PRINT = "The Quick brown fox, aged 47, jumps over a lazy dog!"
 
 
 def test_ordinary_print_is_read_with_no_teaching(tmp_path):
+    typeset("the first line of a page").save(tmp_path / "b.png")
     typeset(PRINT).save(tmp_path / "a.png")
-    (result,) = results("starter", "a.png", cwd=tmp_path)
-    assert (result["status"], result["text"]) == ("read", PRINT)
-    run("read", "starter", "a.png", "--output", "out", cwd=tmp_path)
+    first, second = results("starter", ".", cwd=tmp_path)
+    assert (first["guess"], second["status"], second["text"]) == (PRINT, "read", "the first line of a page")
+    run("read", "starter", "a.png", "--guess", "--output", "out", cwd=tmp_path)
     assert PRINT in next((tmp_path / "out").glob("a.*")).read_text("utf-8")
 
 

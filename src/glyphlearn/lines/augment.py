@@ -6,7 +6,7 @@ character are mixed in as the reject class, so that the network can say that it 
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -44,6 +44,10 @@ class AugmentationSettings(NamedTuple):
     flipped: float = 0  # the share of the rejects that are flipped characters, if they look like no other
     runs: int = 24  # in a batch
     run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
+
+    def for_clean_images(self) -> Self:
+        """Return it without the wear that can wipe out a point, and so leaves a doubt in every gap."""
+        return self._replace(fade=min(self.fade, 0.15), faint_points=False)
 
 
 class TrainingBatch(NamedTuple):

@@ -24,7 +24,9 @@ from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
 CLEAR_DOUBT = 0.4  # is no reason to try other normalisations: in a photo, or for each character of prose
-UNREAD = 0.35  # the probability given to a character in unexplained ink: enough to refuse, too little to guess
+UNREAD = (
+    0.35  # the probability given to a character in unexplained ink: enough to refuse, too little to guess
+)
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 

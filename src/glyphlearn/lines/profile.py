@@ -51,7 +51,17 @@ VALUES = Profile(
     "values",
     LanguageWeights(weight=0.6, max_penalty=2.0, insertion_bonus=0.4, point_bonus=1.4),
     AugmentationSettings(
-        0.25, 0.16, 2.0, 0.15, 0.1, fade=0.3, decimal_points=0.35, small_print=0.25, rejects=0.07, flipped=0.8
+        0.25,
+        0.16,
+        2.0,
+        0.15,
+        0.1,
+        fade=0.3,
+        decimal_points=0.35,
+        faint_points=True,
+        small_print=0.25,
+        rejects=0.07,
+        flipped=0.8,
     ),
     open_alphabet=False,
     photographed=True,

@@ -51,9 +51,10 @@ def for_photo(
 
     near = (columns[wide, None].astype(int) + np.arange(-8, 9)).clip(0, len(contrast) - 1)
     strongest, middle = contrast[near].max(axis=1), contrast[near[:, 6:-6]].max(axis=1)
-    unlit = (characters[wide] == "8") & (middle < UNLIT * strongest.max())
+    lit = strongest.max() if cluttered else contrast.max()
+    unlit = (characters[wide] == "8") & (middle < UNLIT * lit)
     floor = 1.3 * middle[unlit].max(initial=0)
-    faintest = strongest[~unlit & (strongest > floor)].min(initial=strongest.max())
+    faintest = strongest[~unlit & (strongest > floor)].min(initial=lit)
     floor = np.clip(floor, FLOOR[0] * faintest * (not cluttered), FLOOR[1] * faintest)
     across = normalisation.across * (ratio if abs(np.log(ratio)) > 0.1 else 1)
     return normalisation._replace(across=float(across), floor=float(floor))

@@ -21,7 +21,7 @@ CLEARLY_BETTER = 0.2  # the fall in a line's error rate for which its normalisat
 RECOGNISED = 0.35  # under this error rate, a line's polarity is surely right
 IGNORED = 0.2  # the share of lines with an untranscribed point, from which that is taken to be on purpose
 # What is tried on photos in turn, as factors, since bezels and units mislead their geometry.
-SIZING_TRIALS = {"polarity": (16, -16), "stretch": (0.8, 0.64), "reach": (0.87, 0.75, 1.15)}
+SIZING_TRIALS = {"polarity": (16, -16), "stretch": (0.8, 0.64), "reach": (0.87, 1.15)}
 
 
 class TaughtLine(NamedTuple):

@@ -52,13 +52,13 @@ def draw_point(pair: NDArray, between: int, colon: bool, faint: bool, rng: np.ra
     rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
     foot, radius = (
         np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2),
-        rng.uniform(0.7 if faint else 1.2, 1.9),
+        rng.uniform(0.7 if faint else 1.4, 2),
     )
     y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
     from_dot = abs(abs(y - HEIGHT / 2) - rng.uniform(3.5, 6)) if colon else y - foot
     away = np.hypot(from_dot / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
     point = np.clip(1.5 - away, 0, 1)
-    if (pair * point).sum() >= 0.25 * point.sum():
+    if (pair * point).sum() >= (0.25 if faint else 0.1) * point.sum():
         return False
     np.maximum(pair, rng.uniform(0.4 if faint else 0.8, 1) * point, out=pair)
     return True

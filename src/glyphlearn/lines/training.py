@@ -40,6 +40,7 @@ REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not
 # The share of the batches that replay the starter's words, by the number of symbols taught.
 REPLAY_SHARES = {100: 0.6, 1200: 0.2, 10_000: 0.12}
 UNTAUGHT_BIAS = 0.5  # log odds for a symbol that no real line shows, as training on the others pushes it down
+REJECT_BIAS = 1.2  # log odds against what is refused in clean values, as training shows far more of it
 
 SURVEYED = 500  # characters, in at most 24 lines, that the starter is tried on first
 FOREIGN = 0.7  # above this error rate, the starter can neither align the lines nor judge their normalisation
@@ -130,7 +131,7 @@ class Trainer:
             spelling.clusters + self.absent_marks,  # which are drawn between digits, to be refused
             spelling.spellings + [[classes.index(mark)] for mark in self.absent_marks],
             self.engine.network.classes,
-            self.augmentation._replace(faint_points=self.engine.cluttered),
+            self.augmentation if self.engine.cluttered else self.augmentation.for_clean_images(),
         )
         distribution = augmenter.sampling_distribution(weights)
         share = np.interp(self.taught_symbols, list(REPLAY_SHARES), list(REPLAY_SHARES.values()))
@@ -177,6 +178,8 @@ class Trainer:
         )
         output = self.engine.network.layers[-1].copy()
         output[-1, np.setdiff1d(np.arange(len(self.engine.alphabet)), shown)] += UNTAUGHT_BIAS
+        if self.engine.profile.photographed and not self.engine.cluttered:
+            output[-1, len(self.engine.alphabet) : BLANK] -= REJECT_BIAS
         return replace(self.engine, network=self.engine.network.with_output(output))
 
     def _align_by_templates(self) -> None:
