@@ -35,6 +35,7 @@ AUGMENTATION = AugmentationSettings(
     small_print=0,
     rarity=0.25,
     rejects=0.008,
+    columns=20_000,
     runs=48,
     run_length=8,
 )

@@ -42,7 +42,8 @@ class AugmentationSettings(NamedTuple):
     rarity: float = 0.6  # a character's sampling weight falls with this power of its count
     rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
     flipped: float = 0  # the share of the rejects that are flipped characters, if they look like no other
-    runs: int = 24  # in a batch
+    columns: int = 1300  # of a batch; batches of one width keep the cores equally busy
+    runs: int = 36  # that are sampled to fill it
     run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
 
     def for_clean_images(self) -> Self:
@@ -141,7 +142,12 @@ class Augmenter:
     def batch(self, distribution: NDArray, rng: np.random.Generator) -> TrainingBatch:
         """Return a new training batch, sampled by a distribution from `sampling_distribution`."""
         pieces = self._sample_runs(distribution, rng)
-        widths, heights, lift, shear = self._lay_out(pieces, rng)
+        layout = self._lay_out(pieces, rng)
+        kept = slice(np.searchsorted(layout[0].cumsum(), self.settings.columns) + 1)
+        pieces, (widths, heights, lift, shear) = (
+            _Pieces(*(each[kept] for each in pieces)),
+            (each[kept] for each in layout),
+        )
         stops = widths.cumsum()
         starts = stops - widths
         degradation = rng.uniform(-1, 1, (4, self.settings.runs))[:, pieces.runs]

@@ -95,7 +95,7 @@ class LineEngine:
         return np.append(self.widths, 1.5 * np.median(self.widths))
 
     def first_hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
-        """Return the hypothesis. A photo, or print of no taught size, may be read again after a correction."""
+        """Return the hypothesis. A photo, or print of no taught size, may be corrected and read again."""
         first = self.hypothesis(geometry, normalisation._replace(floor=0))
         better, line, _, slots = first
         if self.profile.photographed:

@@ -59,6 +59,7 @@ VALUES = Profile(
         fade=0.3,
         decimal_points=0.35,
         faint_points=True,
+        columns=1700,
         small_print=0.25,
         rejects=0.07,
         flipped=0.8,

@@ -28,14 +28,14 @@ from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
 RATE = 3.3e-3
-# Multiples of it in the output layer: taught symbols may be new to it, and the others would only be pushed down.
+# Multiples of it in the output layer. Taught symbols may be new to it; the others would only be pushed down.
 TAUGHT_RATE, UNTAUGHT_RATE = 4, 0.3
-STEPS = {50: 80, 1500: 250, 3000: 260, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
+STEPS = {50: 80, 1500: 235, 3000: 240, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
 MOST_STEPS = 2000
 STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 4  # times as many for photos, which vary more than their few characters suggest
-# Characters in a run, by the number of symbols taught. Much text is not learnt by heart, and each cut may err.
-RUN_LENGTHS, BATCH = {3000: 4, 20_000: 10}, 96
+# Characters in a run, by the number of symbols taught. Much text is not learnt by heart, and cuts may err.
+RUN_LENGTHS = {3000: 4, 20_000: 10}
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
 # The share of the batches that replay the starter's words, by the number of symbols taught.
 REPLAY_SHARES = {100: 0.6, 1200: 0.2, 10_000: 0.12}
@@ -107,8 +107,8 @@ class Trainer:
 
         self.taught_symbols = sum(map(len, spelling.symbols))
         length = np.interp(self.taught_symbols, list(RUN_LENGTHS), list(RUN_LENGTHS.values()))
-        self.augmentation = self.augmentation._replace(run_length=length, runs=round(BATCH / length))
-        steps = np.interp(self.taught_symbols, list(STEPS), list(STEPS.values()))
+        self.augmentation = self.augmentation._replace(run_length=length)
+        steps = float(np.interp(self.taught_symbols, list(STEPS), list(STEPS.values())))
         steps *= PHOTO_STEPS if profile.photographed and real.any() else 1 + STRANGE_STEPS * strangeness**2
         steps = min(steps, MOST_STEPS)
         rates = np.full(network.classes, UNTAUGHT_RATE, np.float32)
