@@ -17,7 +17,7 @@ from glyphlearn.progress import silent
 from glyphlearn.results import REFUSED, Char
 from glyphlearn.teaching import gather_examples
 
-PAGE = ["the first line of a page", "and then the second", "a third comes next", "with one more below"]
+PAGE = ["the top row of a page", "and then the second", "a third comes next", "with one more below"]
 
 
 def reading(*texts, status="read"):
@@ -104,7 +104,7 @@ def test_xml_is_scored_by_its_lines_or_as_a_whole_page(tmp_path):
 
 
 def test_the_starter_has_a_report_and_a_description(tmp_path):
-    write_alto(tmp_path, ["the first line of a book", *PAGE[1:]])
+    write_alto(tmp_path, ["the top row of a book", *PAGE[1:]])
     run("test", "starter", tmp_path, "--layout", "page", "--report", tmp_path / "r.html")
     html = (tmp_path / "r.html").read_text("utf-8")
     assert "Lines read wrongly (1)" in html

@@ -1,5 +1,6 @@
 """Decode a line's confusion network into words and characters, under a constraint."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
-from glyphlearn.direction import is_right_to_left
+from glyphlearn.direction import is_right_to_left, to_visual
 from glyphlearn.lines.confidence import Calibration, Decoding
 from glyphlearn.lines.confusion import ConfusionNetwork
 from glyphlearn.lines.decoding import UNKNOWN_SHARE, TextPrior
@@ -48,10 +49,15 @@ class Decoder:
         self.model, self.constrained = model, bool(constraint)
         self.min_confidence = model.min_confidence if min_confidence is None else min_confidence
         if constraint:
-            self.allowed = constraint.in_charset(model.alphabet)
+            # Right to left, a bracket is seen as the mirror image of what is typed.
+            mirrored = list(map(_mirrored, model.alphabet)) if model.right_to_left else model.alphabet
+            self.allowed = constraint.in_charset(model.alphabet) | constraint.in_charset(mirrored)
             self.allowed[SPACE] = model.prior.spaces
             directions = (False, True) if any(is_right_to_left([c]) for c in model.alphabet) else (False,)
-            self.automata = [constraint.automata(model.alphabet, reverse) for reverse in directions]
+            self.automata = [
+                constraint.automata(mirrored if reverse else model.alphabet, reverse)
+                for reverse in directions
+            ]
 
     def line(
         self, geometry: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
@@ -85,6 +91,10 @@ class Decoder:
         automata = self.automata[len(self.automata) > 1 and is_right_to_left([text])]
 
         return self.model.prior.decode_within(slots, self.allowed, automata)
+
+
+def _mirrored(symbol: str) -> str:
+    return to_visual([symbol], True)[0] if unicodedata.mirrored(symbol[0]) else symbol
 
 
 def line_of(words: list[Word], status: Status, confidence: float) -> Line:

@@ -109,17 +109,17 @@ class LineEngine:
         geometry: LineGeometry,
         best: Hypothesis,
         changes: Iterable[Callable[[Normalisation], Normalisation]],
-        judge: Callable[[Hypothesis], tuple[float, bool]],
+        assess: Callable[[Hypothesis], tuple[float, bool]],
     ) -> Hypothesis:
         """Hill-climb from `best`, keeping each change of normalisation that reads clearly better.
 
-        `judge` returns the score of a hypothesis, and whether it is good enough to stop.
+        `assess` returns the score of a hypothesis, and whether it is good enough to stop.
         """
-        score, enough = judge(best)
+        score, enough = assess(best)
         for change in changes:
             if enough:
                 break
-            verdict = judge(other := self.hypothesis(geometry, change(best.normalisation)))
+            verdict = assess(other := self.hypothesis(geometry, change(best.normalisation)))
             if verdict[0] > score + SWITCH_MARGIN + max(-score, 0) / 5:
                 best, (score, enough) = other, verdict
         return best
@@ -130,14 +130,14 @@ class LineEngine:
         `usual` is the size prior of the line's page, if it has one.
         """
 
-        def judge(hypothesis: Hypothesis) -> tuple[float, bool]:
+        def assess(hypothesis: Hypothesis) -> tuple[float, bool]:
             count, doubt = hypothesis.doubt()
             allowed = CLEAR_DOUBT * (1 if self.profile.photographed else max(count - 1, 1))
             return count - doubt, count > 0 and doubt < allowed
 
         first = self.first_hypothesis(geometry, self.sizing.normalisation(geometry, usual))
         changes = self.sizing.changes(geometry, usual, brief=self.profile.photographed)
-        best = self.best_hypothesis(geometry, first, changes, judge)
+        best = self.best_hypothesis(geometry, first, changes, assess)
         slots, chosen = best.slots, best.normalisation
         for voter, (size, lift) in enumerate(VOTERS if self.profile.photographed else (), 2):
             other = self.hypothesis(

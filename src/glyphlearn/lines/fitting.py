@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from glyphlearn._compute.threads import parallel_map, serial_libraries
@@ -83,6 +84,16 @@ def _backbone(setting: str | None, text: str, progress: Progress) -> Backbone | 
     return backbone if sum(letters) >= KNOWN_SHARE * len(letters) else None
 
 
+def _best_weight(lines: list[tuple[dict[float, Decoding], NDArray]]) -> float:
+    """Return the head's share of the vote, given each held-out line's reading at each share, and its text."""
+    errors = dict.fromkeys(VOTES, 0)
+    for readings, text in lines:
+        for weight, reading in readings.items():
+            errors[weight] += Levenshtein.distance(reading.with_spaces().tolist(), text.tolist())
+    spread = np.sqrt(min(errors.values()) + 1)
+    return min(VOTES, key=lambda weight: errors[weight] + VOTES[weight] * spread)
+
+
 def _validate(
     trainer: Trainer,
     head: Head | None,
@@ -112,30 +123,12 @@ def _validate(
     lines = validation + mislabelled
     readings = dict(zip(lines, parallel_map(read, lines), strict=True))
 
-    def errors(weight: float) -> int:
-        return sum(
-            Levenshtein.distance(
-                readings[line][weight].with_spaces().tolist(), spelling.symbols[line].tolist()
-            )
-            for line in validation
-        )
-
-    weight = 0.0
-    if head:
-        counts = {weight: errors(weight) for weight in VOTES}
-        spread = np.sqrt(min(counts.values()) + 1)
-        weight = min(VOTES, key=lambda weight: counts[weight] + VOTES[weight] * spread)
+    weight = _best_weight([(readings[line], spelling.symbols[line]) for line in validation]) if head else 0.0
     tried = [readings[line][weight] for line in validation]
     calibration = Calibration.fit(tried, [spelling.symbols[line] for line in validation], engine.profile.odds)
+    least, backwards = engine.profile.min_confidence, spelling.right_to_left
     words = {
-        line: words_of(
-            readings[line][weight],
-            alphabet,
-            spelling.right_to_left,
-            calibration,
-            engine.profile.min_confidence,
-        )
-        for line in lines
+        line: words_of(readings[line][weight], alphabet, backwards, calibration, least) for line in lines
     }
     refused = [word.text != word.guess for line in validation for word in words[line]]
     record = LineRecord(

@@ -26,13 +26,10 @@ ARCHITECTURE = Architecture(
     LOCAL_SIZE + CONTEXT_SIZE, stride=1, stem_taps=3, width=96, blocks=1, taps=5, embedding=128
 )
 ZOOM = 1.4  # the backbone's pixels along the line for each normalised one, which gives a character 17 to 22
-REACH = (
-    17,
-    24,
-)  # normalised pixels that it sees above and below the centre: of a long line, and of a short one
+REACH = 17, 24  # normalised pixels that it sees above and below the centre of a long line, and of a short one
 SHORT = 15  # characters; a shorter line is taken as it lies, as its measured slope is not to be trusted
 CONTEXT = 30  # normalised pixels that it sees on each side of a doubt
-STRANGER = -4.0  # the logit of a symbol that the backbone lacks, relative to its base letter or to the blank
+STRANGER = -4, -12  # the logit of a symbol that it lacks: against its base letter's, or else the blank's
 
 
 def line_image(
@@ -47,16 +44,12 @@ def line_image(
     width = int(np.clip(grey.shape[1] / normalisation.across * ZOOM * np.exp(0.15 * wide), 2, 32_000))
     scale = HEIGHT / max(bottom - top, 1) * np.exp(0.12 * high)
     height = int(np.clip(len(grey) * scale, 2, 20 * HEIGHT))
-    image = cv2.resize(
-        grey, (width, height), interpolation=cv2.INTER_AREA if width * height < grey.size else cv2.INTER_CUBIC
-    )
-    columns, rows = (
-        np.arange(width, dtype=np.float32),
-        np.arange(HEIGHT, dtype=np.float32)[:, None] - HEIGHT / 2,
-    )
-    bend = np.interp(
-        columns, np.linspace(0, width, len(geometry.centre)), geometry.centre - geometry.centre.mean()
-    )
+    shrinking = width * height < grey.size
+    image = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+    columns = np.arange(width, dtype=np.float32)
+    rows = np.arange(HEIGHT, dtype=np.float32)[:, None] - HEIGHT / 2
+    offsets = geometry.centre - geometry.centre.mean()
+    bend = np.interp(columns, np.linspace(0, width, len(offsets)), offsets)
     centre = ((top + bottom) / 2 + bend * (not short)) * height / len(grey) + 2.5 * lift
     across, down = columns + np.float32(0.12 * shear) * rows, centre.astype(np.float32) + rows
     image = cv2.remap(image, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, quantiles(image, 0.5))
@@ -65,9 +58,8 @@ def line_image(
     low, high = quantiles(image[HEIGHT // 4 : -HEIGHT // 4, min(left, width - 1) : right + 1], 0.02, 0.98)
     levels = (image.astype(np.float32) - low) / max(high - low, 8)
     if rng:
-        levels = cv2.GaussianBlur(levels, (5, 5), 0.3 + max(blur, 0)) + rng.normal(
-            0, 0.04 * rng.random(), image.shape
-        )
+        noise = rng.normal(0, 0.04 * rng.random(), image.shape)
+        levels = cv2.GaussianBlur(levels, (5, 5), 0.3 + max(blur, 0)) + noise
     return (255 * (0.08 + 0.84 * levels).clip(0, 1) ** np.exp(0.4 * tone)).astype(np.uint8)
 
 
@@ -111,21 +103,23 @@ class Head:
         """The backbone's output layer with its bias, cut down to the classes and then the extras."""
         backbone = self.backbone
         places = {character: place for place, character in enumerate(backbone.characters)}
-        wanted = [*self.classes, "\0", "", *self.extras]
-        columns = [places.get(symbol, places.get(base_of(symbol) if symbol else "", 0)) for symbol in wanted]
+        wanted = [
+            *self.classes,
+            "\0",
+            "",
+            *self.extras,
+        ]  # the backbone has no reject class, and "" is its blank
+        columns = [places.get(symbol, places.get(symbol and base_of(symbol), 0)) for symbol in wanted]
         layer = np.vstack([backbone.output_weights[:, columns], backbone.output_bias[columns]])
-        layer[-1] += [
-            STRANGER * (1 + 2 * (column == 0)) * (symbol not in places)
-            for symbol, column in zip(wanted, columns, strict=True)
-        ]
+        lacking = np.array([symbol not in places for symbol in wanted])
+        layer[-1] += lacking * np.where(columns, *STRANGER)
         return layer
 
     def inputs(self, features: NDArray, extras: bool) -> tuple[NDArray, NDArray]:
         """Return the head's input and the stock logits, for (frames, features) of the backbone."""
         layer = self._stock_layer[:, : None if extras else self.network.classes]
-        return (features - self.scaling[0]) / self.scaling[1], features[:, LOCAL_SIZE:] @ layer[:-1] + layer[
-            -1
-        ]
+        stock = features[:, LOCAL_SIZE:] @ layer[:-1] + layer[-1]
+        return (features - self.scaling[0]) / self.scaling[1], stock
 
     def read(self, image: NDArray[np.uint8], left: float, step: float) -> ConfusionNetwork:
         """Read a `line_image` or a part of one, which starts at the column `left`, with `step` to a frame."""
@@ -152,18 +146,12 @@ class Head:
         centres = slots.columns[places]
         ends, opinions = np.r_[-np.inf, (centres[1:] + centres[:-1]) / 2, np.inf], []
         for group in np.split(doubts, np.flatnonzero(np.diff(doubts) > 2.5 * CONTEXT) + 1):
-            left, right = ends[
-                np.searchsorted(ends, [group[0] - CONTEXT / 4, group[-1] + CONTEXT / 4]) - [1, 0]
-            ]
-            start, stop = (
-                ((np.array([group[0] - CONTEXT, group[-1] + CONTEXT]) - MARGIN) * zoom)
-                .astype(int)
-                .clip([0, 1], [image.shape[1] - 1, image.shape[1]])
-            )
+            first, last = group[[0, -1]]
+            left, right = ends[np.searchsorted(ends, [first - CONTEXT / 4, last + CONTEXT / 4]) - [1, 0]]
+            start = min(max(int((first - CONTEXT - MARGIN) * zoom), 0), image.shape[1] - 1)
+            stop = max(int((last + CONTEXT - MARGIN) * zoom), 1)
             read = self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
-            opinions.append(
-                Opinion(max(left, group[0] - CONTEXT / 2), min(right, group[-1] + CONTEXT / 2), read)
-            )
+            opinions.append(Opinion(max(left, first - CONTEXT / 2), min(right, last + CONTEXT / 2), read))
         return opinions
 
     def revised(self, slots: ConfusionNetwork, opinions: list[Opinion], weight: float) -> ConfusionNetwork:

@@ -68,7 +68,11 @@ class Trainer:
         progress("Aligning", 0)
         self.real, self.progress = real, progress
         self.typical: list[int] = np.flatnonzero(real if real.any() else ~real).tolist()
-        starter, profile = load_starter(), choose_profile([typed[line] for line in self.typical])
+        # The words that a font is drawn in are made up, so only their characters tell what is meant.
+        shown = (
+            [typed[line] for line in self.typical] if real.any() else ["".join(sorted(set("".join(typed))))]
+        )
+        starter, profile = load_starter(), choose_profile(shown)
         self.spelling = spelling = Transcriptions(typed, [*starter.alphabet, *TWINS], profile.open_alphabet)
         self.lines = list(map(survey.TaughtLine, geometries, spelling.symbols))
         lengths = list(map(len, spelling.texts))
