@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Status = Literal["read", "unknown", "ambiguous", "blank", "mismatch", "error"]
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in the upright source image's pixels
+Points = tuple[tuple[int, int], ...]  # x and y of each, in the same pixels
 
 REFUSED = "\N{REPLACEMENT CHARACTER}"
 UNKNOWN = "_unknown"  # the label of things to refuse
@@ -47,7 +48,11 @@ class Word:
 
 @dataclass(slots=True)
 class Line:
-    """Its `words` are in reading order. `region` names the box that it was read in, if regions were given."""
+    """Its `words` are in reading order. `region` names the box that it was read in, if regions were given.
+
+    A line of a page has the `id` of itself and of its `block`, the polygon of its `outline`, and the points
+    of its `baseline`.
+    """
 
     text: str | None
     guess: str
@@ -56,6 +61,10 @@ class Line:
     words: list[Word]
     status: Status
     region: str | None = None
+    id: str | None = None
+    block: str | None = None
+    outline: Points = ()
+    baseline: Points = ()
 
 
 @dataclass(slots=True)

@@ -61,19 +61,19 @@ def make_reader(
         return expecting(read, MAX_SIDE)
 
     from glyphlearn.lines.decoder import Decoder  # Single glyphs need not wait for OpenCV.
-    from glyphlearn.reading import transcriber
+    from glyphlearn.reading import forms, transcriber
     from glyphlearn.segmentation.form import Form
 
-    def region_reader(constraint: Constraint) -> transcriber.RegionReader:
+    def region_reader(constraint: Constraint) -> forms.RegionReader:
         if read := glyph_reader(constraint):
-            return partial(transcriber.read_glyph_region, read)
-        return partial(transcriber.read_line_region, Decoder(line_model(), constraint, min_confidence))
+            return partial(forms.read_glyph_region, read)
+        return partial(forms.read_line_region, Decoder(line_model(), constraint, min_confidence))
 
     if regions:
         form = Form(read_regions(regions))
         own = (Constraint.of(region.charset, region.pattern, region.lexicon) for region in form.regions)
         readers = [region_reader(each or constraint) for each in own]
-        one = partial(transcriber.transcribe_form, form, readers, pattern=pattern)
+        one = partial(forms.transcribe_form, form, readers, pattern=pattern)
     else:
         one = partial(transcriber.transcribe, Decoder(line_model(), constraint, min_confidence), layout)
     return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE)

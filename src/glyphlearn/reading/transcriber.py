@@ -1,36 +1,28 @@
-"""Read the lines of a segmentation: one line, a page, or a form's regions."""
+"""Read the lines of a segmentation: one line, or a page."""
 
-import re
-from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.errors import ImageError
 from glyphlearn.glyphs.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
-from glyphlearn.images.foreground import ForegroundMaps, to_grey
-from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
-from glyphlearn.images.load import Picture, load_pages
-from glyphlearn.lines.decoder import Decoder, line_of
+from glyphlearn.images.foreground import ForegroundMaps
+from glyphlearn.images.image_batch import ImageBatch
+from glyphlearn.images.load import Picture
+from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
-from glyphlearn.lines.words import word_of
 from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region, has_clear_edges
 from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
-from glyphlearn.registry import BatchReader
-from glyphlearn.results import REFUSED, Box, Char, Line, Result, Status
+from glyphlearn.results import REFUSED, Box, Line, Result, Status
 from glyphlearn.segmentation.background import Bytes
-from glyphlearn.segmentation.box_borders import has_marks, without_border
+from glyphlearn.segmentation.box_borders import has_marks
 from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
-from glyphlearn.segmentation.form import Form
 from glyphlearn.segmentation.outlines import homogeneous, transformed
 from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_line, segment
 
 Size = tuple[int, int]  # the source image's width and height
-RegionReader = Callable[[TextLine, Size], Line | None]
 
-BORDER_DOUBT = 0.5  # how much surer a reading must be with a box's printed border than without
 BREAK_EVEN = 0.6  # the confidence above which a character counts for a reading, and below which against
 STRAY_LENGTH, STRAY_SIZE = (
     10,
@@ -48,79 +40,28 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
     """Read a line or a page. Where the segmentation cannot tell which, the better reading stands."""
     size, alone = picture.size, None
     if layout != "page" and may_be_one_line(size):  # most need no layout analysis, which takes as long again
-        line, _ = alone = _read_alone(decoder, segment(picture, "line").whole.crop(), size)
+        line, _ = alone = read_alone(decoder, segment(picture, "line").whole.crop(), size)
         if line and _merit([line]) > PLAINLY_READ * len(line.guess) and fills_image(line.box, size):
-            return _result([line], size)
+            return result_of([line], size)
     found = segment(picture, layout, right_to_left=decoder.model.right_to_left)
     lines = [] if found.is_line else _read_page(decoder, found.lines, size)
     if lines and found.is_page(len(lines)):
-        return _result(lines, size)
+        return result_of(lines, size)
     whole = found.whole.crop()
-    line, kind = alone or _read_alone(decoder, whole, size)
+    line, kind = alone or read_alone(decoder, whole, size)
     if line and (not lines or _merit([line]) > _merit(lines)):
         # The stack of a given layout is in the pixels of its crop.
         stack, to_source = (find_stack(whole.pixels), whole.to_source) if layout else (found.stack, np.eye(3))
-        if not _passes_over(decoder, line, stack, to_source):
+        if not passes_over(decoder, line, stack, to_source):
             lines = [line]
         elif len(lines) < 2:
-            lines = [_beside_another(decoder, line)]
+            lines = [beside_another(decoder, line)]
     if not lines and (kind == NOISE or (kind == MARKED and has_marks(whole.pixels))):
         return Result("unknown", REFUSED, "", lines=[], size=size)
-    return _result(lines, size)
+    return result_of(lines, size)
 
 
-def transcribe_form(
-    form: Form, readers: Sequence[RegionReader], picture: Picture, pattern: str | None = None
-) -> Result:
-    """Read each of a form's regions with its own reader. `pattern` is that of regions with no constraint.
-
-    A form may leave a box empty, unless its pattern asks for text.
-    """
-    try:
-        regions = segment(picture, form=form).lines
-    except ImageError as error:
-        return Result("error", lines=[], size=picture.size).failed(error)
-    lines, lacking = [], False
-    for placed, region, read in zip(regions, form.regions, readers, strict=True):
-        if not (line := read(placed, picture.size)):
-            line = Line("", "", 0.0, _box(placed, picture.size), [], "blank")
-            wanted = region.pattern if region.pattern or region.charset or region.lexicon else pattern
-            lacking |= not re.fullmatch(wanted or "", "")
-        line.region = placed.id
-        lines.append(line)
-    result = _result(lines, picture.size)
-    if lacking and result.status != "blank":
-        result.status, result.text, result.confidence = "mismatch", None, 0.0
-    return result
-
-
-def read_line_region(decoder: Decoder, region: TextLine, size: Size) -> Line | None:
-    """Read a region as one line, without the border that a form prints around it. None means it is empty."""
-    pixels, to_source = region.crop()
-    grey, around = to_grey(pixels), region.surroundings() if region.surroundings else None
-    line, _ = _read_alone(decoder, Crop(grey, to_source), size, around)
-    if (bare := without_border(grey)) is not None:
-        # A border's side passes for an l. But what looked like a border may be a script's headline.
-        other, _ = _read_alone(decoder, Crop(bare, to_source), size, around)
-        if not line or line.confidence <= (other.confidence if other else 0) + BORDER_DOUBT:
-            line, grey = other, bare
-    if not line:
-        return unread_line(_box(region, size)) if has_marks(grey) else None
-    return (
-        _beside_another(decoder, line) if _passes_over(decoder, line, find_stack(grey), to_source) else line
-    )
-
-
-def read_glyph_region(read: BatchReader, region: TextLine, size: Size) -> Line | None:
-    """Read a region as one glyph. None means it is empty."""
-    (result,) = read(ImageBatch.of(list(load_pages(region.crop().pixels, MAX_SIDE))))
-    if result.guess is None:
-        return None if result.status == "blank" else unread_line(_box(region, size))
-    char = Char(result.text or REFUSED, result.guess, result.confidence, _box(region, size))
-    return line_of([word_of([char], result.confidence)], result.status, result.confidence)
-
-
-def _read_alone(
+def read_alone(
     decoder: Decoder, crop: Crop, size: Size, around: Surroundings | None = None
 ) -> tuple[Line | None, int]:
     """Read a crop that may be empty or cut. Return its line, and whether it is marked, blank or noise."""
@@ -135,7 +76,7 @@ def _read_alone(
     return with_doubts(line, doubts, decoder.min_confidence), kind
 
 
-def _passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: NDArray) -> bool:
+def passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: NDArray) -> bool:
     """Whether a reading of a whole crop leaves out one of a stack of lines. `to_source` maps the stack.
 
     A line within the reading's box must prove legible, as it may be the upper or lower half of its digits.
@@ -156,7 +97,7 @@ def _passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source:
     return False
 
 
-def _beside_another(decoder: Decoder, line: Line) -> Line:
+def beside_another(decoder: Decoder, line: Line) -> Line:
     """Mark at its end that a line was read from a crop which holds a second one."""
     return with_doubts(line, [Doubt(line.words[-1].chars[-1], "after")], decoder.min_confidence)
 
@@ -189,7 +130,7 @@ def _read_page(decoder: Decoder, found: list[TextLine], size: Size) -> list[Line
             )
             lines.append(with_doubts(line, doubts, decoder.min_confidence))
         elif decoder.min_confidence:
-            lines.append(unread_line(_box(place, size)))
+            lines.append(unread_line(box_of(place, size)))
     return lines
 
 
@@ -231,7 +172,7 @@ def _merit(lines: list[Line]) -> float:
     return sum(char.confidence - BREAK_EVEN for line in lines for word in line.words for char in word.chars)
 
 
-def _result(lines: list[Line], size: Size) -> Result:
+def result_of(lines: list[Line], size: Size) -> Result:
     if all(line.status == "blank" for line in lines):
         return Result("blank", lines=lines, size=size)
     filled = [line for line in lines if line.status != "blank"]
@@ -242,7 +183,7 @@ def _result(lines: list[Line], size: Size) -> Result:
     return Result(status, text, guess, confidence, lines=lines, size=size)
 
 
-def _box(place: TextLine, size: Size) -> Box:
+def box_of(place: TextLine, size: Size) -> Box:
     corners = place.outline.clip(0, size).round()
     left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
     return left, top, right, bottom
