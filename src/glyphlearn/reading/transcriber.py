@@ -1,5 +1,6 @@
 """Read the lines of a segmentation: one line, or a page."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -14,10 +15,10 @@ from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region, has_clear_edges
 from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
-from glyphlearn.results import REFUSED, Box, Line, Result, Status
+from glyphlearn.results import REFUSED, Box, Line, Points, Result, Status
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.box_borders import has_marks
-from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
+from glyphlearn.segmentation.containers import Block, Crop, Surroundings, TextLine
 from glyphlearn.segmentation.outlines import homogeneous, transformed
 from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_line, segment
 
@@ -44,7 +45,7 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
         if line and _merit([line]) > PLAINLY_READ * len(line.guess) and fills_image(line.box, size):
             return result_of([line], size)
     found = segment(picture, layout, right_to_left=decoder.model.right_to_left)
-    lines = [] if found.is_line else _read_page(decoder, found.lines, size)
+    lines = [] if found.is_line else _read_page(decoder, found.blocks, size)
     if lines and found.is_page(len(lines)):
         return result_of(lines, size)
     whole = found.whole.crop()
@@ -102,9 +103,10 @@ def beside_another(decoder: Decoder, line: Line) -> Line:
     return with_doubts(line, [Doubt(line.words[-1].chars[-1], "after")], decoder.min_confidence)
 
 
-def _read_page(decoder: Decoder, found: list[TextLine], size: Size) -> list[Line]:
+def _read_page(decoder: Decoder, blocks: list[Block], size: Size) -> list[Line]:
     """Read a page's lines. What cannot be read is marked if it looks like text, and otherwise dropped."""
-    if not found:
+    block_of = {place: block.id for block in blocks for place in block.lines}
+    if not (found := list(block_of)):
         return []
     crops = [place.crop() for place in found]
     taken = [take_line(crop.pixels) for crop in crops]
@@ -128,10 +130,24 @@ def _read_page(decoder: Decoder, found: list[TextLine], size: Size) -> list[Line
                 if margins.min() < NEAR_EDGE
                 else []
             )
-            lines.append(with_doubts(line, doubts, decoder.min_confidence))
+            line = with_doubts(line, doubts, decoder.min_confidence)
         elif decoder.min_confidence:
-            lines.append(unread_line(box_of(place, size)))
+            line = unread_line(box_of(place, size))
+        else:
+            continue
+        lines.append(placed(line, place, block_of[place], size))
     return lines
+
+
+def placed(line: Line, place: TextLine, block: str, size: Size) -> Line:
+    """Return a reading with the ID, outline and baseline of the place where it was read."""
+
+    def whole(points: NDArray) -> Points:
+        return tuple((x, y) for x, y in points.clip(0, size).round().astype(int).tolist())
+
+    return replace(
+        line, id=place.id, block=block, outline=whole(place.outline), baseline=whole(place.baseline)
+    )
 
 
 def _cut_by_image(
