@@ -1,24 +1,14 @@
 """PP-OCRv6's line recogniser as a frozen backbone, which turns a line into features for each frame."""
 
-import os
 from pathlib import Path
-from threading import Lock
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from glyphlearn.errors import GlyphlearnError, naming
+from glyphlearn.errors import naming
 from glyphlearn.pretrained.graph import Graph
-from glyphlearn.pretrained.source import (
-    CHARACTERS_FILE,
-    NETWORK_FILE,
-    RECOGNISER,
-    VARIABLE,
-    PretrainedUnavailable,
-    Setting,
-    locate,
-    resolve,
-)
+from glyphlearn.pretrained.networks import checking, faulty, shared_network
+from glyphlearn.pretrained.source import CHARACTERS_FILE, NETWORK_FILE, RECOGNISER, Setting, resolve
 from glyphlearn.progress import Progress, silent
 
 HEIGHT = 48  # pixels
@@ -97,13 +87,8 @@ class _Network:
     """The recogniser's files, opened and checked."""
 
     def __init__(self, folder: Path) -> None:
-        path = folder / NETWORK_FILE
-        try:
-            self._open(Graph(path))
-        except (GlyphlearnError, MemoryError):
-            raise
-        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
-            raise _faulty("damaged, or not PP-OCRv6's small recogniser", path) from error
+        with checking(folder / NETWORK_FILE, "PP-OCRv6's small recogniser"):
+            self._open(Graph(folder / NETWORK_FILE))
         self.characters = _read_characters(folder / CHARACTERS_FILE, len(self.output_bias))
 
     def _open(self, graph: Graph) -> None:
@@ -143,34 +128,13 @@ def _read_characters(path: Path, classes: int) -> list[str]:
         settings = yaml.load(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         listed = settings["PostProcess"]["character_dict"]
     except (yaml.YAMLError, KeyError, TypeError) as error:
-        raise _faulty("damaged, or lacks the list PostProcess.character_dict", path) from error
+        raise faulty("damaged, or lacks the list PostProcess.character_dict", path) from error
     if not isinstance(listed, list) or not all(isinstance(entry, str) for entry in listed):
-        raise _faulty("its character_dict is not a list of characters", path)
+        raise faulty("its character_dict is not a list of characters", path)
     if len(listed) != classes - 2:
-        raise _faulty(f"lists {len(listed):,} characters, but the network has {classes - 2:,}", path)
+        raise faulty(f"lists {len(listed):,} characters, but the network has {classes - 2:,}", path)
     return ["", *listed, " "]
 
 
-def _faulty(cause: str, path: Path) -> GlyphlearnError:
-    return GlyphlearnError(f"{cause}; delete it and download it again", path)
-
-
-# A forked child opens its own network, as its parent's may have been locked by a thread that is now gone.
-_networks: dict[tuple[int, str | None], _Network] = {}
-_locks: dict[int, Lock] = {}
-
-
 def _shared_network(setting: str | None, progress: Progress = silent) -> _Network:
-    """Return this process's network for a setting, loading it the first time."""
-    process = os.getpid()
-    with _locks.setdefault(process, Lock()):
-        if (process, setting) not in _networks:
-            folder = locate(setting, RECOGNISER, progress)
-            if folder is None:
-                raise PretrainedUnavailable(
-                    "the pretrained network is needed but turned off; "
-                    f'remove "off" from --pretrained or {VARIABLE}',
-                    reason="off",
-                )
-            _networks[process, setting] = _Network(folder)
-        return _networks[process, setting]
+    return shared_network(_Network, RECOGNISER, setting, progress)

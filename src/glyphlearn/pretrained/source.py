@@ -26,10 +26,17 @@ class Repository:
     name: str
     revision: str
     files: tuple[str, ...]
+    role: str  # what messages call it
 
 
 RECOGNISER = Repository(
-    "PP-OCRv6_small_rec_onnx", "b8f84f0b80c529de40b4fbb3544b84fa7233a513", (NETWORK_FILE, CHARACTERS_FILE)
+    "PP-OCRv6_small_rec_onnx",
+    "b8f84f0b80c529de40b4fbb3544b84fa7233a513",
+    (NETWORK_FILE, CHARACTERS_FILE),
+    "network",
+)
+DETECTOR = Repository(
+    "PP-OCRv6_small_det_onnx", "28fe5895c24fd108c19eb3e8479f4ab385fbfc62", (NETWORK_FILE,), "text detector"
 )
 
 
@@ -82,9 +89,11 @@ def _from_folder(repository: Repository, parent: Path) -> Path:
     for name in repository.files:
         with naming(folder / name):
             if not (folder / name).is_file():
-                raise GlyphlearnError(
-                    f"no such file; it comes from huggingface.co/{OWNER}/{repository.name}", folder / name
-                )
+                why = f"no such file; it comes from huggingface.co/{OWNER}/{repository.name}"
+                # A folder may hold the recogniser alone, which is all that lines need.
+                if repository is DETECTOR and not folder.exists():
+                    raise PretrainedUnavailable(why, folder / name)
+                raise GlyphlearnError(why, folder / name)
     return folder
 
 
@@ -103,7 +112,7 @@ def _from_hub(repository: Repository, progress: Progress) -> Path:
     except (DownloadError, OSError) as error:
         why, path = (cause(error), folder) if isinstance(error, OSError) else (str(error), None)
         raise PretrainedUnavailable(
-            f"the pretrained network could not be downloaded ({why}); try again, or copy "
+            f"the pretrained {repository.role} could not be downloaded ({why}); try again, or copy "
             f"huggingface.co/{OWNER}/{repository.name} into a folder and set {VARIABLE} to that folder",
             path,
             reason="unreachable",

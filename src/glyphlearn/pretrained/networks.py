@@ -1,0 +1,57 @@
+"""Opening each pretrained network once in a process, for its threads to share, and naming a damaged file."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import Any, TypeVar
+
+from glyphlearn.errors import GlyphlearnError
+from glyphlearn.pretrained.source import VARIABLE, PretrainedUnavailable, Repository, locate
+from glyphlearn.progress import Progress, silent
+
+Network = TypeVar("Network")
+
+# A forked child opens its own networks, as its parent's may have been locked by a thread that is now gone.
+_networks: dict[tuple[int, str | None, Repository], Any] = {}
+_locks: dict[int, Lock] = {}
+
+
+def shared_network(
+    opener: Callable[[Path], Network],
+    repository: Repository,
+    setting: str | None,
+    progress: Progress = silent,
+) -> Network:
+    """Return this process's network from a repository. The first time, `opener` is called on its folder."""
+    process = os.getpid()
+    key = process, setting, repository
+    with _locks.setdefault(process, Lock()):
+        if key not in _networks:
+            folder = locate(setting, repository, progress)
+            if folder is None:
+                raise PretrainedUnavailable(
+                    f"the pretrained {repository.role} is needed but turned off; "
+                    f'remove "off" from --pretrained or {VARIABLE}',
+                    reason="off",
+                )
+            _networks[key] = opener(folder)
+        network: Network = _networks[key]
+        return network
+
+
+@contextmanager
+def checking(path: Path, expected: str) -> Iterator[None]:
+    """Blame any failure on the file, which should hold the `expected` network."""
+    try:
+        yield
+    except (GlyphlearnError, MemoryError):
+        raise
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+        raise faulty(f"damaged, or not {expected}", path) from error
+
+
+def faulty(cause: str, path: Path) -> GlyphlearnError:
+    """Return the error for a pretrained file that is at fault, with its remedy."""
+    return GlyphlearnError(f"{cause}; delete it and download it again", path)
