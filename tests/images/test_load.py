@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from drawn import digits
 from numpy.testing import assert_array_equal
@@ -14,7 +15,7 @@ from PIL import Image, TiffImagePlugin
 from glyphlearn.errors import ImageError
 from glyphlearn.images import load
 from glyphlearn.images.folders import image_files
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_pages, page_sizes
 from glyphlearn.images.pixels import as_bytes
 
 GLYPH = np.full((40, 24), 255, np.uint8)  # An F: no turn or flip leaves it the same.
@@ -35,7 +36,13 @@ def pixels(image, max_side=None):
 @pytest.fixture
 def save(tmp_path):
     def save(image, name="a.png", **options):
-        (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(tmp_path / name, **options)
+        image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+        if name.endswith(".heic"):  # Registering the plugin would hide whether loading needs that.
+            if exif := options.get("exif"):
+                options["exif"] = exif.tobytes()
+            pillow_heif.from_pillow(image).save(tmp_path / name, **options)
+        else:
+            image.save(tmp_path / name, **options)
         return tmp_path / name
 
     return save
@@ -45,7 +52,8 @@ def save(tmp_path):
     ("ending", "mode"),
     [("png", mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA")]
     + [("tif", mode) for mode in ("1", "CMYK", "F", "I")]
-    + [("BMP", "RGB"), ("pgm", "L"), ("pbm", "1"), ("gif", "P"), ("webp", "RGB")],
+    + [("BMP", "RGB"), ("pgm", "L"), ("pbm", "1"), ("gif", "P"), ("webp", "RGB")]
+    + [("jp2", "L"), ("jp2", "RGBA"), ("j2k", "RGB")],
 )
 def test_every_format_gives_the_clean_pixels(save, ending, mode):
     assert_array_equal(
@@ -183,7 +191,7 @@ STORED = {
 
 
 @pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.webp"])
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.webp", "a.heic", "a.avif"])
 def test_exif_orientation(save, name, orientation):
     exif = Image.Exif()
     exif[ORIENTATION] = orientation
@@ -223,6 +231,53 @@ def test_a_large_jpeg_is_reduced_but_not_in_the_callers_hands(save):
         assert image.size == (480, 800)
 
 
+def test_a_heic_gives_its_primary_image_and_no_thumbnail(tmp_path):
+    large = GLYPH.repeat(8, 0).repeat(8, 1)
+    heif = pillow_heif.from_pillow(Image.fromarray(255 - large))
+    heif.add_from_pillow(Image.fromarray(large)).info["thumbnails"] = [96]
+    heif.save(tmp_path / "a.heic", primary_index=1)
+    assert_array_equal(pixels(tmp_path / "a.heic") > 128, large > 128)
+    assert next(load_pages(tmp_path / "a.heic", 40)).size == (192, 320)
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("I;16", 1), ("RGB;16", 3)])
+def test_a_heic_of_ten_bits_keeps_its_tones(tmp_path, mode, channels):
+    ramp = RAMP.repeat(4, 0).repeat(4, 1)
+    deep = np.dstack([ramp.astype(np.uint16) * 257] * channels)
+    pillow_heif.from_bytes(mode, (64, 64), deep.tobytes()).save(tmp_path / "a.heic", quality=-1)
+    assert pillow_heif.open_heif(tmp_path / "a.heic").info["bit_depth"] == 10
+    assert np.abs(np.atleast_3d(pixels(tmp_path / "a.heic")) - ramp[..., None].astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg", "a.bmp"])
+@pytest.mark.parametrize(
+    ("dpi", "shape"),
+    [((204, 98), (83, 24)), ((100, 200), (40, 48)), ((204, 196), (40, 24)), ((300, 1), (40, 24))],
+)
+def test_pixels_are_made_square_for_reading_only(save, name, dpi, shape):
+    path = save(GLYPH, name, dpi=dpi)
+    (picture,) = load_pages(path, 1000)
+    assert (picture.pixels.shape, picture.size) == (shape, (24, 40))
+    assert pixels(path).shape == (40, 24)
+    with Image.open(path) as image:
+        assert pixels(image, 1000).shape == shape
+        assert pixels(image.resize((30, 30)), 1000).shape == (30, 30)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.jpg"])
+def test_a_turned_image_has_its_resolution_turned(save, name):
+    exif = Image.Exif()
+    exif.update({ORIENTATION: 6, 282: 200, 283: 100})
+    assert pixels(save(STORED[6], name, exif=exif), 1000).shape == (40, 48)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pdf", "a.heic", "a.avif", "a.jp2"])
+def test_a_files_content_loads_as_the_file_does(save, name):
+    path = save(GLYPH, name, compression="tiff_lzw")
+    assert_array_equal(pixels(path.read_bytes()), pixels(path))
+    assert page_sizes(path.read_bytes()) == [(24, 40)]
+
+
 def test_tiff_pages_without_thumbnails(tmp_path, monkeypatch):
     path = tmp_path / "a.tif"
     with TiffImagePlugin.AppendingTiffWriter(path, new=True) as file:
@@ -251,7 +306,8 @@ def test_only_the_first_frame_of_other_formats(save, name):
         ("a.png", b"", "the file is empty"),
         ("a.png", b"words", "not a PNG"),
         ("a.png", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not a PNG"),
-        ("a.HEIC", b"\0\0\0\x18ftypheic", "HEIC images cannot be read"),
+        ("a.HEIC", b"\0\0\0\x18ftypheic", "not a PNG"),
+        ("a.CR3", b"\0\0\0\x18ftypcrx ", "CR3 images cannot be read"),
     ],
 )
 def test_errors_name_the_file_and_the_cause(tmp_path, name, content, cause):
@@ -263,7 +319,7 @@ def test_errors_name_the_file_and_the_cause(tmp_path, name, content, cause):
     assert raised.value.cause.startswith(cause)
 
 
-@pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp", "ppm", "webp", "gif"])
+@pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp", "ppm", "webp", "gif", "heic", "avif", "jp2"])
 def test_a_truncated_file_is_refused(save, ending):
     path = save(NOISE, f"a.{ending}")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

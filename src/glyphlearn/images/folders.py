@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 READABLE_ENDINGS = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff"),
     *(".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".webp", ".gif", ".pdf"),
+    *(".heic", ".heif", ".hif", ".avif", ".jp2", ".j2k", ".jpf", ".jpx"),
 )
 # Listed although they cannot be decoded: a named error is better than a photo silently left out.
-UNREADABLE_ENDINGS = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+UNREADABLE_ENDINGS = (".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
 SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.images.load import Picture
+from glyphlearn.images.picture import Picture
 
 # Glyph images are reduced to this side, both to be stored and to be read. A part that fills a tenth
 # of a photo's width keeps its shape, and a thousand colour photos still fit in a third of a gigabyte.

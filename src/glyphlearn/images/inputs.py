@@ -65,7 +65,7 @@ def expand(images: Iterable[ImageLike] | ImageLike) -> Iterable[ImageLike]:
             )
         # No image is as narrow as a pixel has channels, so such an array is one image in colour.
         return [images] if images.ndim == 3 and 0 < images.shape[2] <= MAX_CHANNELS else images
-    many = [images] if isinstance(images, str | os.PathLike | Image.Image) else images
+    many = [images] if isinstance(images, str | os.PathLike | bytes | Image.Image) else images
     return (found for image in many for found in _under(image))
 
 

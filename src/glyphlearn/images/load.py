@@ -1,14 +1,11 @@
-"""Decode a file, a Pillow image or an array into upright, opaque 8-bit pixels."""
+"""Decode a file, its content, a Pillow image or an array into upright, opaque 8-bit pixels."""
 
-import codecs
 import itertools
 import os
-import threading
-import warnings
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,42 +13,29 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from glyphlearn._compute.threads import fork_safe
 from glyphlearn.errors import ImageError, cause
 from glyphlearn.images.folders import UNREADABLE_ENDINGS
-from glyphlearn.images.pdf import pdf_pages
+from glyphlearn.images.metadata import UPRIGHT, orientation, quietly, resolution
+from glyphlearn.images.pdf import is_pdf, pdf_pages
+from glyphlearn.images.picture import Picture
 from glyphlearn.images.pixels import as_bytes, flatten
 
-ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
+ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 MAX_PIXELS = 150_000_000
 MAX_PAGES = 10_000
 # Pillow imports all of its plugins on reaching TIFF, so the common formats come first.
-FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "TIFF", "WEBP")
-UPRIGHT = {  # What undoes each EXIF orientation. From 5 on, width and height swap.
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")
 NOT_A_PAGE = 0b101  # The bits of a TIFF's NewSubfileType that mark a thumbnail and a mask.
-
-_warnings_lock = threading.RLock()
-
-
-class Picture(NamedTuple):
-    """One decoded image or page."""
-
-    pixels: NDArray[np.uint8]
-    """C-contiguous and upright: (height, width) if every pixel is grey, else (height, width, 3) RGB."""
-    size: tuple[int, int]
-    """The upright (width, height) before any reduction."""
+NEARLY_SQUARE = 1.1  # Pixels under this aspect ratio, such as a fine fax's, read as well as square ones.
+GLYPH_SIZED = 512  # Up to this side, reduction averages at least two decoded pixels each way, if it can.
 
 
-Loader = Callable[[], Picture]  # Decodes a page, if it is called before the next is asked for.
+class _Page(NamedTuple):
+    """A page's width and height, and its picture. Either must be asked for before the next page is."""
+
+    size: Callable[[], tuple[int, int]]
+    load: Callable[[], Picture]
 
 
 def load_pages(
@@ -59,37 +43,47 @@ def load_pages(
 ) -> Iterator[Picture]:
     """Yield each page of a TIFF or PDF file as it is decoded, or the one picture of anything else.
 
-    An image with a side longer than `max_side` is reduced by averaging. Only the pages whose indices, from 0,
-    are in `pages` are decoded. Whatever cannot be read raises an `ImageError` with the file's path. It is
+    With `max_side`, the pixels are for reading: they are stretched to be square, as a fax's are not, and
+    reduced until no side is longer. Without it they are the source's own. Only the pages whose indices, from
+    0, are in `pages` are decoded. Whatever cannot be read raises an `ImageError` with the file's path. It is
     safe to call from several threads.
     """
-    with _naming_errors(image), closing(_loaders(image, max_side)) as loaders:
+    with naming_errors(image), closing(_pages(image, max_side)) as found:
         start, stop, step = (None, None, None) if pages is None else (pages.start, pages.stop, pages.step)
-        for load in itertools.islice(loaders, start, stop, step):
-            yield load()
+        for page in itertools.islice(found, start, stop, step):
+            yield page.load()
 
 
 def page_count(image: ImageLike) -> int:
     """Return how many pictures `load_pages` yields, without decoding any."""
-    with _naming_errors(image):
-        return sum(1 for _ in _loaders(image, None))
+    with naming_errors(image):
+        return sum(1 for _ in _pages(image, None))
 
 
-def _loaders(image: ImageLike, max_side: int | None) -> Generator[Loader, None, None]:
+def page_sizes(image: ImageLike) -> list[tuple[int, int]]:
+    """Return each page's width and height as it would be decoded, before any turn, without decoding it."""
+    with naming_errors(image):
+        return [page.size() for page in _pages(image, None)]
+
+
+def _pages(image: ImageLike, max_side: int | None) -> Generator[_Page, None, None]:
     if isinstance(image, np.ndarray):
-        yield partial(_from_array, image, max_side)
+        yield _Page(lambda: (image.shape[1], len(image)), partial(_from_array, image, max_side))
     elif isinstance(image, Image.Image):
         _check_size(image.size)
-        yield partial(_from_pillow, image, max_side)
+        yield _Page(lambda: image.size, partial(_from_pillow, image, max_side))
+    elif isinstance(image, bytes):
+        yield from _from_file(BufferedReader(BytesIO(image)), max_side)
     elif isinstance(image, str | os.PathLike):
         with Path(image).open("rb") as file:
             yield from _from_file(file, max_side)
     else:
-        raise ImageError(f"expected a path, a Pillow image or an array, not {type(image).__name__}")
+        raise ImageError(f"expected a path, bytes, a Pillow image or an array, not {type(image).__name__}")
 
 
 @contextmanager
-def _naming_errors(image: ImageLike) -> Iterator[None]:
+def naming_errors(image: ImageLike) -> Iterator[None]:
+    """Turn whatever decoding raises into an `ImageError` with the image's path."""
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else getattr(image, "filename", "")
     try:
         yield
@@ -106,7 +100,9 @@ def _cause(error: Exception, name: str) -> str:
         case UnidentifiedImageError() if name.lower().endswith(".pdf"):
             return "not a PDF, or a damaged one; export it again"
         case UnidentifiedImageError():
-            return "not a PNG, JPEG, TIFF, BMP, PNM, WebP or GIF image, or a damaged one"
+            return (
+                "not a PNG, JPEG, HEIC, AVIF, JPEG 2000, TIFF, BMP, PNM, WebP or GIF image, or a damaged one"
+            )
         case Image.DecompressionBombError():
             return f"the image is too large; the limit is {MAX_PIXELS:,} pixels"
         case MemoryError():
@@ -118,55 +114,59 @@ def _cause(error: Exception, name: str) -> str:
     return f"the image is damaged or cut short ({error})"
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Hide Pillow's warnings about its own, lower, pixel limit and about broken metadata.
+def stored_pages(file: BufferedReader) -> Iterator[ImageFile.ImageFile]:
+    """Yield an image file's pages, opened but not decoded. Each is valid until the next is asked for."""
+    try:
+        with quietly():
+            image = Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        file.seek(0)
+        if file.read(8)[4:] != b"ftyp":
+            raise
+        image = _open_heif(file)
+    yield from _tiff_pages(image) if image.format == "TIFF" else [image]
 
-    Threads share the warning filters, hence the lock. Decoding stays outside it, to run in parallel.
-    """
-    with fork_safe(_warnings_lock), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"PIL\.")
-        yield
+
+def _open_heif(file: BufferedReader) -> ImageFile.ImageFile:
+    """Open the primary image. The decoder turns it upright, and resets its EXIF orientation."""
+    from pillow_heif import HeifImageFile  # Other formats need not wait for it.
+
+    file.seek(0)
+    try:
+        return HeifImageFile(file)
+    except SyntaxError as error:  # Videos and some raw photos begin in the same way.
+        raise UnidentifiedImageError from error
 
 
-def _from_file(file: BufferedReader, max_side: int | None) -> Iterator[Loader]:
+def _from_file(file: BufferedReader, max_side: int | None) -> Iterator[_Page]:
     if not file.peek(1):
         raise ImageError("the file is empty")
-    if file.peek().lstrip(codecs.BOM_UTF8 + b" \r\n").startswith(b"%PDF-"):
+    if is_pdf(file):
         yield from _from_pdf(file, max_side)
-        return
-    with _quietly():
-        image = Image.open(file, formats=FORMATS)
-    if image.format == "TIFF":
-        for page in _tiff_pages(image):
-            yield partial(_from_tiff, page, max_side)
-        return
-    size = image.size
-    _check_size(size)
-    if max_side is not None:
-        # JPEG decodes faster at 1/2, 1/4 or 1/8 scale. Twice the final size leaves room to average.
-        image.draft(None, _fit(size, 2 * max_side))
-    yield partial(_from_pillow, image, max_side, size)
+    else:
+        for page in stored_pages(file):
+            yield _Page(partial(getattr, page, "size"), partial(decode, page, max_side))
 
 
-def _from_pdf(file: BufferedReader, max_side: int | None) -> Iterator[Loader]:
+def decode(page: ImageFile.ImageFile, max_side: int | None = None) -> Picture:
+    """Decode one of the `stored_pages`, as `load_pages` does."""
+    _check_size(size := page.size)
+    if max_side and page.format in ("JPEG", "MPO"):  # JPEG decodes faster at 1/2, 1/4 or 1/8 scale.
+        page.draft(None, _fit(size, max_side * (2 if max_side <= GLYPH_SIZED else 1)))
+    return _from_pillow(page, max_side, size if page.size != size else None)
+
+
+def _from_pdf(file: BufferedReader, max_side: int | None) -> Iterator[_Page]:
     with pdf_pages(file, MAX_PIXELS) as pages:
         _check_count(len(pages))
-        for draw in pages:
-            yield partial(lambda draw: _from_array(draw(), max_side), draw)
-
-
-def _from_tiff(page: ImageFile.ImageFile, max_side: int | None) -> Picture:
-    _check_size(page.size)
-    with _quietly():
-        page.load_prepare()  # Pillow warns about the size again here.
-    return _from_pillow(page, max_side)
+        for page in pages:
+            yield _Page(page.size, partial(lambda page: _from_array(page.draw(), max_side), page))
 
 
 def _tiff_pages(tiff: ImageFile.ImageFile) -> Iterator[ImageFile.ImageFile]:
     n_pages = 0
     for index in itertools.count():
-        with _quietly():
+        with quietly():
             try:
                 tiff.seek(index)
             except EOFError:
@@ -195,16 +195,30 @@ def _from_array(array: np.ndarray, max_side: int | None) -> Picture:
 
 def _from_pillow(image: Image.Image, max_side: int | None, size: tuple[int, int] | None = None) -> Picture:
     """Decode a Pillow image. `size` is its size in the file, if it is being decoded smaller."""
-    image.load()  # This already turns a TIFF upright, and drops its orientation.
-    width, height = size or image.size
-    orientation = _orientation(image)
+    across, down = (max_side and resolution(image)) or (1, 1)
+    if across != down and orientation(image) >= 5:
+        across, down = down, across
+    # Before version 13, Pillow warns again as it decodes a TIFF that is over its own limit.
+    warns = image.format == "TIFF" and image.width * image.height > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
+    with quietly() if warns else nullcontext():
+        image.load()  # This already turns a TIFF upright, and drops its orientation.
+    (width, height), turn = size or image.size, orientation(image)
     image = flatten(image)
-    if orientation in UPRIGHT:
-        image = image.transpose(UPRIGHT[orientation])
-    size = (height, width) if orientation >= 5 else (width, height)
-    if (reduced := _fit(size, max_side)) != image.size:
-        image = image.resize(reduced, Image.Resampling.BOX)
+    if turn in UPRIGHT:
+        image = image.transpose(UPRIGHT[turn])
+    size = (height, width) if turn >= 5 else (width, height)
+    square = _squared(size, across / down)
+    if (wanted := _fit(square, max_side)) != image.size:
+        averaged = square == size and max(wanted) <= GLYPH_SIZED
+        image = image.resize(wanted, Image.Resampling.BOX if averaged else Image.Resampling.BILINEAR)
     return Picture(_grey_if_it_is(np.asarray(image)).copy(), size)  # Pillow's buffer is read-only.
+
+
+def _squared(size: tuple[int, int], aspect: float) -> tuple[int, int]:
+    """Return the size at which pixels that are `aspect` times as high as wide are square, losing none."""
+    if max(aspect, 1 / aspect) < NEARLY_SQUARE:
+        return size
+    return round(size[0] * max(1, 1 / aspect)), round(size[1] * max(1, aspect))
 
 
 def _grey_if_it_is(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -213,17 +227,6 @@ def _grey_if_it_is(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     # A few rows settle it for nearly every picture in colour.
     grey = all(np.array_equal(rows[..., 0], rows[..., c]) for rows in (pixels[::64], pixels) for c in (1, 2))
     return pixels[..., 0] if grey else pixels
-
-
-def _orientation(image: Image.Image) -> int:
-    if image.format == "PNG" and not image.info:  # Looking would add a fifth to decoding a small file.
-        return 1
-    try:
-        with _quietly():
-            orientation = image.getexif().get(ExifTags.Base.Orientation)
-        return int(orientation) if orientation in UPRIGHT else 1
-    except Exception:  # Broken metadata is no reason to refuse good pixels.
-        return 1
 
 
 def _check_count(n_pages: int) -> None:
