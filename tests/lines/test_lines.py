@@ -140,7 +140,8 @@ def test_constraints_settle_a_doubt_but_never_make_up_an_answer(book):
         {"expect": "375"},
     ):
         assert read("374", **constraint) == ("mismatch", None, "374")
-    between = Image.blend(typeset("123"), typeset("128"), 0.5)
+    blends = [Image.blend(typeset("123"), typeset("128"), share / 20) for share in range(20)]
+    between = min(blends, key=lambda blend: book.read(blend).confidence)
     assert [book.read(between, charset=allowed).guess for allowed in ("123", "128")] == ["123", "128"]
 
 

@@ -58,7 +58,7 @@ def test_every_untaught_character_of_a_code_is_marked():
     texts = [f"{number:06}" for number in np.random.default_rng(0).integers(10**6, size=30)]
     model = glyphlearn.teach(list(map(typeset, texts)), texts, layout="line")
     assert model.read(typeset("407512")).text == "407512"
-    for result in model.read_many(typeset(f"407{strange}512") for strange in "#@%*?&<>$^+=.:-Er"):
+    for result in model.read_many(typeset(f"407{strange}512") for strange in "#@%*?&<>$^+=.:-Er'°"):
         assert "\ufffd" in result.text, result.guess
 
 

@@ -16,10 +16,17 @@ from glyphlearn.lines.distort import degrade, warp_pieces
 from glyphlearn.lines.features import STEP, frames
 from glyphlearn.lines.normalise import HEIGHT, packed
 from glyphlearn.lines.optimiser import Sample
-from glyphlearn.lines.synthetic_marks import FLIPS, draw_point, draw_reject_mark, foreign_flips
+from glyphlearn.lines.synthetic_marks import (
+    FLIPS,
+    draw_point,
+    draw_raised_mark,
+    draw_reject_mark,
+    foreign_flips,
+)
 from glyphlearn.text import SPACE
 
 REJECT_MARKS = 400  # drawn once, as drawing is slow
+RAISED_SHARE, RAISED_WIDTH = 0.25, 7  # see AugmentationSettings.raised; pixels
 COLON_SHARE = 0.15  # of the points that are drawn between digits
 MARGIN_USED = 60  # pixels at each end of a line, which show what is not text
 NOISE_WIDTH = 16_384  # columns of noise, made once and reused at random offsets
@@ -42,13 +49,15 @@ class AugmentationSettings(NamedTuple):
     rarity: float = 0.6  # a character's sampling weight falls with this power of its count
     rejects: float = 0.03  # the share of the characters that are replaced by examples of the reject class
     flipped: float = 0  # the share of the rejects that are flipped characters, if they look like no other
+    raised: float = 0  # the share of the drawn rejects that are small and high, as no clean value has those
     columns: int = 1300  # of a batch; batches of one width keep the cores equally busy
     runs: int = 36  # that are sampled to fill it
     run_length: float = 4  # characters: enough to keep real neighbours, too few to learn the text by heart
 
     def for_clean_images(self) -> Self:
-        """Return it without the wear that can wipe out a point, and so leaves a doubt in every gap."""
-        return self._replace(fade=min(self.fade, 0.15), faint_points=False)
+        """Return it without the wear that leaves a doubt in every gap, or the units that hide small marks."""
+        raised = RAISED_SHARE if self.flipped else 0
+        return self._replace(fade=min(self.fade, 0.15), faint_points=False, small_print=0, raised=raised)
 
 
 class TrainingBatch(NamedTuple):
@@ -112,7 +121,8 @@ class Augmenter:
 
         self.pitch = max(4, round(np.median((self.rights - self.lefts)[self.symbols != SPACE])))
         self.first_mark, self.shown = offset, np.bincount(self.symbols, minlength=len(alphabet)) > 0
-        self.atlas, self.noise = np.hstack([*images, _reject_marks(self.pitch + 4)]), _noise()
+        self.atlas = np.hstack([*images, _reject_marks(self.pitch + 4, settings.raised)])
+        self.noise = _noise()
         if settings.flipped:
             self.flips = foreign_flips(self.atlas, self.lefts, self.rights, self.symbols, len(alphabet))
 
@@ -206,8 +216,10 @@ class Augmenter:
             heights[flipped] *= FLIPS[flip[flipped], 0]
             lefts[mirrored], rights[mirrored] = rights[mirrored], lefts[mirrored]
         symbols[rejected] = self.reject_class
-        lefts[drawn] = self.first_mark + (self.pitch + 4) * rng.integers(REJECT_MARKS, size=drawn.sum())
-        rights[drawn] = lefts[drawn] + self.pitch + 4
+        marks, width = rng.integers(REJECT_MARKS, size=drawn.sum()), self.pitch + 4
+        inset = (marks < self.settings.raised * REJECT_MARKS) * max(width - RAISED_WIDTH, 0) / 2
+        lefts[drawn] = self.first_mark + width * marks + inset
+        rights[drawn] = lefts[drawn] + width - 2 * inset
         return drawn
 
     def _substitute_small_print(
@@ -256,9 +268,10 @@ class Augmenter:
 
 
 @cache
-def _reject_marks(width: int) -> NDArray[np.int8]:
+def _reject_marks(width: int, raised: float) -> NDArray[np.int8]:
     rng = np.random.default_rng(0)
-    return np.hstack([packed(draw_reject_mark(width, rng)) for _ in range(REJECT_MARKS)])
+    draws = (draw_raised_mark if n < raised * REJECT_MARKS else draw_reject_mark for n in range(REJECT_MARKS))
+    return np.hstack([packed(draw(width, rng)) for draw in draws])
 
 
 @cache

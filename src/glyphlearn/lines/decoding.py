@@ -98,7 +98,9 @@ class TextPrior(NamedTuple):
             # Ink that is likely there stays a doubt when it is dropped, whatever the constraint says.
             dropped = chosen <= SPACE < other[slot] and slots.probabilities[slot, 1:BLANK].sum() > 0.5
             if other[slot] != chosen and not dropped and not _allows(other, allowed, automata):
-                moved = held * (1 - odds) * own / (own + odds * held)
+                # A gap where the constraint has no space is only a wide gap.
+                is_gap = rival == SPACE and chosen == BLANK and odds == RULED_OUT
+                moved = held if is_gap else held * (1 - odds) * own / (own + odds * held)
                 shares[slot, chosen], shares[slot, rival] = own + moved, held - moved
         return Decoding.of(ConfusionNetwork(shares, slots.columns), choices, self.spaces)
 

@@ -39,6 +39,19 @@ def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
             )
         else:
             cv2.fillPoly(canvas, [corners], 255)
+    return _reduced(canvas)
+
+
+def draw_raised_mark(width: int, rng: np.random.Generator) -> NDArray:
+    """Return the same for a tick or a small ring at the top of the line, like a prime or a degree sign."""
+    canvas = np.zeros((3 * (HEIGHT + 2 * RIM), 3 * width), np.uint8)
+    centre = 3 * width // 2, round(3 * (HEIGHT / 2 + RIM - rng.uniform(6, 11)))
+    axes = int(rng.choice([0, 7, 10])), int(rng.integers(7, 12))
+    cv2.ellipse(canvas, centre, axes, rng.uniform(-10, 25), 0, 360, 255, int(rng.integers(4, 9)))
+    return _reduced(canvas)
+
+
+def _reduced(canvas: NDArray) -> NDArray:
     return cv2.GaussianBlur(canvas.astype(np.float32) / 240, (0, 0), 1.8)[1::3, 1::3]
 
 

@@ -28,6 +28,8 @@ from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
 RATE = 3.3e-3
+# Shares of it for prose, by the number of symbols taught. A line or two would undo more than they teach.
+RATE_SHARES = {60: 0.25, 300: 1}
 # Multiples of it in the output layer. Taught symbols may be new to it; the others would only be pushed down.
 TAUGHT_RATE, UNTAUGHT_RATE = 4, 0.3
 STEPS = {50: 80, 1500: 235, 3000: 240, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
@@ -117,7 +119,10 @@ class Trainer:
         steps = min(steps, MOST_STEPS)
         rates = np.full(network.classes, UNTAUGHT_RATE, np.float32)
         rates[np.concatenate([*spelling.symbols, [SPACE, BLANK]])] = TAUGHT_RATE
-        self.optimiser = Optimiser(network, Schedule(int(steps), RATE, output_rates=rates), rng)
+        rate = RATE
+        if self.replay and not profile.photographed:
+            rate *= float(np.interp(self.taught_symbols, list(RATE_SHARES), list(RATE_SHARES.values())))
+        self.optimiser = Optimiser(network, Schedule(int(steps), rate, output_rates=rates), rng)
         self.engine = replace(self.engine, network=self.optimiser.network)
 
     def train(self, until: float, left_out: Sequence[int] = ()) -> None:
