@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glyphlearn.errors import ImageError, SourceError
+from glyphlearn.images.load import Picture
 from glyphlearn.segmentation.alignment import Aligner
 from glyphlearn.segmentation.regions import Region, read_regions
 
@@ -75,6 +76,11 @@ def form(seed, labelled, boxes=BOXES):
     return grey
 
 
+def aligner_of(grey, boxes=BOXES):
+    regions = [Region(name, box) for name, box in zip(["total", "rate", "number"], boxes, strict=False)]
+    return Aligner(Picture(grey, grey.shape[::-1]), regions)
+
+
 def photo(grey, angle=0, scale=1, shift=(0, 0), tilt=0):
     to_image = np.vstack([cv2.getRotationMatrix2D((320, 240), angle, scale), (tilt, -tilt, 1)])
     to_image[:2, 2] += shift
@@ -88,7 +94,7 @@ def photo(grey, angle=0, scale=1, shift=(0, 0), tilt=0):
 @pytest.mark.parametrize("change", [(0, 1, (15, 80), 0), (7, 0.8, (-30, 20), 0), (-4, 1.15, (10, -10), 1e-4)])
 def test_boxes_are_found_again(labelled, change):
     grey, truth = photo(form(2, labelled), *change)
-    found = Aligner(form(1, labelled), BOXES).locate(grey)
+    found = aligner_of(form(1, labelled)).locate(grey)
     assert (
         np.abs(cv2.perspectiveTransform(CORNERS, found) - cv2.perspectiveTransform(CORNERS, truth)).max() < 2
     )
@@ -96,13 +102,14 @@ def test_boxes_are_found_again(labelled, change):
 
 @pytest.mark.parametrize("labelled", [True, False])
 def test_failure_is_not_hidden(labelled):
-    aligner = Aligner(form(1, labelled), BOXES)
+    aligner = aligner_of(form(1, labelled))
     other = form(1, False, [(60, 40, 300, 140), (340, 210, 600, 250), (100, 330, 560, 440)])
     cut_off = photo(form(2, labelled), shift=(0, 170))[0]
     for grey in other, cut_off, np.zeros((480, 640), np.uint8), np.zeros((1, 1), np.uint8):
-        assert aligner.locate(grey) is None
+        with pytest.raises(ImageError, match=r"alignment .* failed: .*\. [A-Z]"):
+            aligner.locate(grey)
 
 
 def test_a_blank_reference_is_refused():
     with pytest.raises(ImageError, match="nothing outside its boxes"):
-        Aligner(np.full((480, 640), 200, np.uint8), BOXES)
+        aligner_of(np.full((480, 640), 200, np.uint8))

@@ -38,7 +38,7 @@ def transcribe_form(
     for placed, region, read in zip(regions, form.regions, readers, strict=True):
         if not (line := read(placed, picture.size)):
             line = Line("", "", 0.0, box_of(placed, picture.size), [], "blank")
-            wanted = region.pattern if region.pattern or region.charset or region.lexicon else pattern
+            wanted = region.pattern if form.constraint(region) else pattern
             lacking |= not re.fullmatch(wanted or "", "")
         line.region = placed.id
         lines.append(line)

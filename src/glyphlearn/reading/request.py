@@ -14,7 +14,6 @@ from glyphlearn.images.load import Picture
 from glyphlearn.reading.batch import Reader
 from glyphlearn.registry import BatchReader, Recogniser
 from glyphlearn.results import REFUSED, Result
-from glyphlearn.segmentation.regions import read_regions
 from glyphlearn.text import characters
 
 if TYPE_CHECKING:
@@ -70,9 +69,8 @@ def make_reader(
         return partial(forms.read_line_region, Decoder(line_model(), constraint, min_confidence))
 
     if regions:
-        form = Form(read_regions(regions))
-        own = (Constraint.of(region.charset, region.pattern, region.lexicon) for region in form.regions)
-        readers = [region_reader(each or constraint) for each in own]
+        form = Form.read(regions)
+        readers = [region_reader(form.constraint(region) or constraint) for region in form.regions]
         one = partial(forms.transcribe_form, form, readers, pattern=pattern)
     else:
         one = partial(transcriber.transcribe, Decoder(line_model(), constraint, min_confidence), layout)
