@@ -15,7 +15,7 @@ from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.features import STEP
 from glyphlearn.lines.forced_alignment import align_by_network
 from glyphlearn.lines.geometry import LineGeometry
-from glyphlearn.lines.normalise import normalise, packed, unpacked
+from glyphlearn.lines.normalise import INK, normalise, packed, unpacked
 from glyphlearn.lines.optimiser import Optimiser, Sample, Schedule
 from glyphlearn.lines.profile import choose_profile
 from glyphlearn.lines.replay import load_replay
@@ -23,7 +23,6 @@ from glyphlearn.lines.sizing import Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.template_alignment import align_by_templates
 from glyphlearn.lines.twins import TWINS
-from glyphlearn.lines.unread_ink import unclaimed_columns
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
@@ -49,7 +48,8 @@ FOREIGN = 0.7  # above this error rate, the starter can neither align the lines 
 UNKNOWN = 0.2  # nor can it if it lacks this share of the text's symbols
 WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a photo counts for less
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
-CLUTTERED = 0.1  # the share of lines with untranscribed ink at an end, above which that is usual
+CLUTTER = 0.3  # of a character's ink: more than this at the ends of a line is not a speck
+CLUTTERED = 0.15  # the share of lines with untranscribed ink at an end, above which that is usual
 
 
 class Trainer:
@@ -227,6 +227,7 @@ class Trainer:
 
 
 def _has_clutter(image: NDArray, spans: NDArray) -> bool:
-    """Whether there is about a character's ink before or after the transcribed text."""
-    columns = unclaimed_columns(unpacked(image), spans.mean(axis=1), np.diff(spans)[:, 0], True)
-    return bool(((columns < spans[0, 0]) | (columns > spans[-1, 1])).any())
+    """Whether there is ink before or after the transcribed text, at any height."""
+    ink, start, stop = (unpacked(image) > INK).sum(axis=0), max(int(spans[0, 0]), 0), int(spans[-1, 1])
+    beside = ink[: max(start - 4, 0)].sum() + ink[stop + 4 :].sum()
+    return bool(beside > CLUTTER * ink[start:stop].sum() / len(spans))
