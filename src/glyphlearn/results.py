@@ -1,7 +1,7 @@
 """What reading gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from glyphlearn.errors import ImageError
@@ -23,6 +23,13 @@ class Alternative(NamedTuple):
 
     text: str
     confidence: float
+
+
+class ImagePage(NamedTuple):
+    """An image file and, if it has several pages, the number of one, from 1."""
+
+    file: str
+    page: int | None
 
 
 @dataclass(slots=True)
@@ -77,7 +84,7 @@ class Result:
 
     For a line or a page, `text` has U+FFFD at each refused character, `lines` has the details, and `size`
     is the image's width and height. If the image could not be read, `message` says why, and `error` has
-    the path and the cause apart.
+    the path and the cause apart. If `file` is an ALTO or PAGE file, `image` is what its lines were read on.
 
     For a glyph that was inspected, `departure` is a grid over the image of how far each place is from what
     was taught. A place over 1 is a flaw.
@@ -94,6 +101,7 @@ class Result:
     message: str | None = None
     lines: list[Line] | None = None
     size: tuple[int, int] | None = None
+    image: ImagePage | None = None
     error: ImageError | None = field(default=None, compare=False, repr=False)
     departure: "NDArray | None" = field(default=None, compare=False, repr=False)
 
@@ -105,6 +113,8 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as `--format jsonl` prints them."""
         fields: dict[str, Any] = {"file": self.file} | ({"page": self.page} if self.page else {})
+        if self.image:
+            fields["image"] = self.image._asdict()
         fields |= {
             "status": self.status,
             "text": self.text,
@@ -127,7 +137,13 @@ class Result:
             result.lines = [_part_from(line) for line in fields["lines"]]
         if size := fields.get("size"):
             result.size = size[0], size[1]
+        if image := fields.get("image"):
+            result.image = ImagePage(**image)
         return result
+
+    def on_image(self) -> Self:
+        """Return the result as if its image had been given, and not the XML file that marks its lines."""
+        return replace(self, file=self.image.file, page=self.image.page, image=None) if self.image else self
 
 
 def box_around(parts: Iterable[Line | Word | Char]) -> Box:
@@ -142,11 +158,13 @@ def _line_dict(line: Line) -> dict[str, Any]:
         return {"text": part.text, "guess": part.guess, "confidence": part.confidence, "box": list(part.box)}
 
     words = [common(word) | {"chars": list(map(common, word.chars))} for word in line.words]
-    region = {"region": line.region} if line.region else {}
-    return common(line) | {"words": words, "status": line.status} | region
+    names = {"region": line.region, "id": line.id, "block": line.block}
+    place = names | {"outline": list(map(list, line.outline)), "baseline": list(map(list, line.baseline))}
+    return common(line) | {"words": words, "status": line.status} | {k: v for k, v in place.items() if v}
 
 
 def _part_from(fields: dict[str, Any]) -> Any:
     kind: Any = Line if "words" in fields else Word if "chars" in fields else Char
     parts = {key: list(map(_part_from, fields[key])) for key in ("words", "chars") if key in fields}
-    return kind(**fields | parts | {"box": tuple(fields["box"])})
+    points = {key: tuple(map(tuple, fields[key])) for key in ("outline", "baseline") if key in fields}
+    return kind(**fields | parts | points | {"box": tuple(fields["box"])})

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from PIL import ImageFont
 
 from glyphlearn.datasets.sources import list_source
-from glyphlearn.errors import SourceError
+from glyphlearn.errors import GlyphlearnError, SourceError
 from glyphlearn.images.fonts import render_lines
-from glyphlearn.segmentation.outlines import cut_outline
+from glyphlearn.segmentation.segment import segment
 from glyphlearn.text import plain_pages
 
-BOX = ((0.1, 0.2), (0.9, 0.2), (0.9, 0.4), (0.1, 0.4))
+BOX = ((20, 20), (180, 20), (180, 40), (20, 40))
 ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#"><Description><sourceImageInformation>
 <fileName>C:\\scans\\p.jpg</fileName></sourceImageInformation></Description>
 <Layout><Page WIDTH="200" HEIGHT="100"><PrintSpace><TextBlock>
@@ -70,7 +70,7 @@ def test_lines_are_listed_from_xml(tmp_path, caplog, xml, names):
     files = {f"doc/{name}": xml.format(escape('<a> & "b"')) for name in names}
     entries = listed(tmp_path, files | {"doc/p.jpg": "", "doc/mets.xml": "<mets/>"})
     image = str(tmp_path / "doc/p.jpg")
-    assert entries == [
+    assert [(*entry[:4], entry.outline.page.lines[entry.outline.number].outline) for entry in entries] == [
         ("doc/p.jpg#a", '<a> & "b"', image, "line", BOX),
         ("doc/p.jpg#b", "two wor-", image, "line", BOX),
     ]
@@ -104,9 +104,10 @@ def test_unusable_xml_is_explained(tmp_path, xml, message):
 )
 def test_altered_xml_is_read_or_refused(tmp_path_factory, xml, start, length, text):
     files = {"p.jpg": "", "p.xml": xml[:start] + text + xml[start + length :]}
-    with contextlib.suppress(SourceError):
+    with contextlib.suppress(GlyphlearnError):
         for entry in listed(tmp_path_factory.mktemp("xml"), files):
-            assert cut_outline(np.zeros((30, 50), np.uint8), entry.outline, np.eye(3)).pixels.size
+            for line in segment(np.zeros((50, 100), np.uint8), marked=entry.outline.page).lines:
+                assert line.crop().pixels.size
 
 
 @settings(derandomize=True)
@@ -114,13 +115,6 @@ def test_altered_xml_is_read_or_refused(tmp_path_factory, xml, start, length, te
 def test_tidy_text_stays_as_it_is(text):
     assert plain_pages(plain_pages(text)) == plain_pages(text)
     assert plain_pages(text).count("a") == text.count("a") - plain_pages(text).count("á")
-
-
-def test_what_is_outside_an_outline_becomes_paper():
-    grey = np.full((100, 200), 180, np.uint8)
-    grey[25:30, 30:40], grey[52:58, 22:40] = 50, 0
-    cut = cut_outline(grey, [(0.1, 0.2), (0.9, 0.4), (0.9, 0.6), (0.1, 0.4)], np.eye(3)).pixels
-    assert np.count_nonzero(cut == 50) == np.count_nonzero(cut != 180) == 50
 
 
 def test_rendered_lines_share_a_baseline(tmp_path):

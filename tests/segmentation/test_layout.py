@@ -220,12 +220,3 @@ def test_columns_are_blocks_whose_lines_have_outlines_baselines_and_ids():
         assert np.allclose([*line.outline.min(axis=0), *line.outline.max(axis=0)], box, atol=4)
         level = 40 + int(number % 8 * 22 * 1.4) + ImageFont.load_default(22).getmetrics()[0]
         assert np.allclose(line.baseline[:, 1], level, atol=5)
-
-
-def test_marked_lines_keep_their_ids_and_map_back_to_the_image():
-    grey = np.full((100, 200), 255, np.uint8)
-    grey[30, 70] = 0
-    (line,) = segment(grey, outlines={"l7": ((0.1, 0.2), (0.9, 0.2), (0.9, 0.5), (0.1, 0.5))}).lines
-    pixels, to_source = line.crop()
-    ((y, x),) = np.argwhere(pixels == 0)
-    assert (line.id, (to_source @ [x, y, 1]).tolist()) == ("l7", [70, 30, 1])

@@ -1,116 +1,210 @@
-"""Read the transcribed lines of an ALTO or PAGE file, of any version."""
+"""Read the lines that an ALTO or PAGE file of any version marks."""
 
 import logging
 import math
+import os
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from glyphlearn.errors import SourceError
-from glyphlearn.segmentation.containers import Outline
+from glyphlearn.errors import SourceError, naming
+from glyphlearn.files import MAX_TEXT_BYTES
+from glyphlearn.segmentation.marks import MarkedLine, MarkedPage, Polyline
 
-ROOTS = ("alto", "PcGts")
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+FORMS = {"alto": "alto", "PcGts": "page"}  # the format that each root element stands for
+LINK = "{http://www.w3.org/1999/xlink}href"
+WORD_GAP = 0.15  # of a line's height, from which two strings are words in a file that marks no spaces
 
 logger = logging.getLogger(__name__)
 
 
-class MarkedLine(NamedTuple):
-    id: str
-    text: str
-    outline: Outline
-    """In fractions of the page's width and height."""
+def is_xml_name(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".xml")
 
 
-class MarkedPage(NamedTuple):
-    image: str
-    """The name that the file gives for its image, without folders. It may be empty."""
-    lines: list[MarkedLine]
+def local_name(element: "Element") -> str:
+    """Return a tag without its namespace, which differs from version to version."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def read_page_xml(path: Path) -> MarkedPage | None:
-    """Return the transcribed lines, or None if the file is XML of another kind, such as METS."""
-    if (root := _parse(path)) is None:
-        return None
-    pages = list(root.iter("Page"))
-    if len(pages) != 1:
-        raise SourceError(f"it describes {len(pages)} pages; export one file for each image", path)
-    image = pages[0].get("imageFilename") or root.findtext(".//fileName") or ""
-    return MarkedPage(image.strip().replace("\\", "/").rpartition("/")[2], list(_lines(path, pages[0])))
+def parse(path: Path, strict: bool = False) -> "Element | None":
+    """Return the root of an ALTO or PAGE file, or None for XML of another kind. Nothing is fetched.
 
+    A file that does not even start as XML is passed over with a warning, unless `strict`.
+    """
+    from lxml import etree  # Most runs see no XML.
 
-def _parse(path: Path) -> Element | None:
-    """Parse the tree without namespaces, as they differ from version to version."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    opened: list[Element] = []
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        element = builder.start(tag.rpartition(":")[2], attributes)
-        if not opened:
-            opened.append(element)
-
-    def refuse_entity(*_: object) -> None:
-        raise SourceError("XML that declares entities is not read; export it again without them", path)
-
-    parser.StartElementHandler, parser.CharacterDataHandler = start, builder.data
-    parser.EndElementHandler = lambda tag: builder.end(tag.rpartition(":")[2])
-    parser.EntityDeclHandler = refuse_entity
-    try:
-        with path.open("rb") as file:
-            parser.ParseFile(file)
-    except SourceError:
-        raise
-    except (expat.ExpatError, LookupError, ValueError) as error:  # The last two are for unknown encodings.
-        if not opened:
-            logger.warning("%s: not readable as XML (%s), so it is left out", path, error)
-        elif opened[0].tag in ROOTS:
-            raise SourceError(f"the XML is damaged ({error})", path) from error
-        return None
-    return opened[0] if opened[0].tag in ROOTS else None
-
-
-def _lines(path: Path, page: Element) -> Iterator[MarkedLine]:
-    for number, line in enumerate(page.iter("TextLine"), 1):
-        name = line.get("id") or line.get("ID") or str(number)
-        if not (text := _text(line)).strip():
-            continue
+    root = None
+    with naming(path, SourceError), path.open("rb") as file:
+        events = etree.iterparse(file, ("start",), resolve_entities=False, no_network=True, strip_cdata=False)
         try:
-            width, height = (
-                float(page.get(f"image{s}") or page.get(s.upper(), 0)) for s in ("Width", "Height")
-            )
-            numbers = _coordinates(line)
-            points = list(zip(numbers[::2], numbers[1::2], strict=True))
-        except ValueError as error:
-            raise SourceError(f"line {name} or its page has unusable coordinates", path) from error
-        if not (0 < width < math.inf and 0 < height < math.inf):
-            raise SourceError("the Page element gives no width and height", path)
-        outline = tuple((min(max(x / width, 0), 1), min(max(y / height, 0), 1)) for x, y in points)
-        if (
-            len(outline) > 2
-            and math.isfinite(sum(numbers))
-            and all(len({*a}) > 1 for a in zip(*outline, strict=True))
-        ):
-            yield MarkedLine(name, text, outline)
-        else:
-            logger.warning("%s: line %s has no outline on the page, so it is left out", path, name)
+            _, root = next(events)
+            if local_name(root) not in FORMS:
+                return None
+            if (declarations := root.getroottree().docinfo.internalDTD) and declarations.entities():
+                raise SourceError(
+                    "XML that declares entities is not read; export it again without them", path
+                )
+            if path.stat().st_size > MAX_TEXT_BYTES:
+                raise SourceError(f"too large for an XML file; the limit is {MAX_TEXT_BYTES:,} bytes", path)
+            for _ in events:
+                pass
+        except etree.XMLSyntaxError as error:
+            if strict or root is not None:
+                raise SourceError(f"the XML is damaged ({error.msg})", path) from error
+            logger.warning("%s: not readable as XML (%s), so it is left out", path, error.msg)
+    return root
 
 
-def _text(element: Element) -> str:
-    readings = sorted(element.findall("TextEquiv"), key=lambda reading: reading.get("index", "").zfill(9))
-    if readings and (text := readings[0].findtext("Unicode")):
+def read_page_xml(path: Path, strict: bool = False) -> list[MarkedPage] | None:
+    """Return a file's pages, or None if it is XML of another kind, such as METS."""
+    if (root := parse(path, strict)) is None:
+        return None
+    if not (pages := list(root.iter("{*}Page"))):
+        raise SourceError("it describes no page", path)
+    return [_page(path, root, page, len(pages) > 1) for page in pages]
+
+
+def named_lines(page: "Element") -> dict[str, "Element"]:
+    """Return a page's `TextLine` elements by ID. One whose ID is missing or taken gets its number."""
+    lines: dict[str, Element] = {}
+    for number, line in enumerate(page.iter("{*}TextLine"), 1):
+        name = _id(line) or str(number)
+        while name in lines:
+            name += f"-{number}"
+        lines[name] = line
+    return lines
+
+
+def page_size(page: "Element") -> tuple[float, float]:
+    width, height = (float(page.get(f"image{s}") or page.get(s.upper()) or 0) for s in ("Width", "Height"))
+    return width, height
+
+
+def reading_order(page: "Element") -> list[str]:
+    """Return the IDs that a PAGE or ALTO `ReadingOrder` refers to, in its order."""
+
+    def walk(group: "Element") -> Iterator[str]:
+        yield from (group.get("regionRef") or group.get("REF") or "").split()
+        for member in sorted(group.iterchildren("{*}*"), key=by_index):
+            yield from walk(member)
+
+    orders = [*page.iterfind("{*}ReadingOrder"), *page.iterfind("../../{*}ReadingOrder")]
+    return [name for order in orders for name in walk(order)]
+
+
+def by_index(element: "Element") -> str:
+    return element.get("index", "").zfill(9)
+
+
+def _id(element: "Element") -> str:
+    return element.get("id") or element.get("ID") or ""
+
+
+def _page(path: Path, root: "Element", page: "Element", is_one_of_many: bool) -> MarkedPage:
+    elements, order = named_lines(page), {name: n for n, name in enumerate(reading_order(page))}
+    try:
+        size = page_size(page)
+    except ValueError:
+        size = 0, 0
+    if elements and not all(1 <= side < math.inf for side in size):
+        raise SourceError("the Page element gives no width and height", path)
+
+    def place(name: str) -> int:
+        holders = (_id(each) for each in (elements[name], *elements[name].iterancestors()))
+        return next((order[holder] for holder in holders if holder in order), len(order))
+
+    marks_spaces = root.find(".//{*}SP") is not None
+    lines = tuple(_line(path, name, elements[name], marks_spaces) for name in sorted(elements, key=place))
+    image = page.get("imageFilename") or root.findtext(".//{*}fileName") or ""
+    if is_one_of_many:  # ALTO has room for one name, so our blocks link to their images.
+        image = next((unquote(block.get(LINK)) for block in page.iterfind(f".//*[@{LINK}]")), image)
+    return MarkedPage(str(path), image.strip().replace("\\", "/"), _number(root, page), size, lines)
+
+
+def _number(root: "Element", page: "Element") -> int | None:
+    """Return the page's number as ALTO, Transkribus or our own PAGE gives it."""
+    stated = [
+        page.get("PHYSICAL_IMG_NR", ""),
+        *re.findall(r"\bimage \{page:(\d+)", page.get("custom", "")),
+        *(element.get("pageNr", "") for element in root.iterfind("{*}Metadata/{*}TranskribusMetadata")),
+    ]
+    return next((int(found[1]) for text in stated if (found := re.match(r"\s*(\d{1,9})", text))), None)
+
+
+def _line(path: Path, name: str, line: "Element", marks_spaces: bool) -> MarkedLine:
+    try:
+        outline = _outline(line)
+        baseline = _baseline(line)
+    except ValueError as error:
+        raise SourceError(f"line {name} has unusable coordinates", path, line.sourceline) from error
+    text = _page_text(line) or _alto_text(line, marks_spaces)
+    return MarkedLine(name, _id(line.getparent()), text, outline, baseline)
+
+
+def _page_text(element: "Element") -> str:
+    readings = sorted(element.iterfind("{*}TextEquiv"), key=by_index)
+    if readings and (text := "".join(readings[0].xpath("*[local-name() = 'Unicode']/text()"))):
         return text
-    words = [_text(word) for word in element.findall("Word")]
-    words += [word.get("CONTENT", "") for word in element.findall("String")]
-    return " ".join(words) + "".join(hyphen.get("CONTENT", "-") for hyphen in element.findall("HYP"))
+    return " ".join(map(_page_text, element.iterfind("{*}Word")))
 
 
-def _coordinates(line: Element) -> list[float]:
-    """Return x and y in turn, of the line's polygon or else of its box."""
-    for where, attribute in ("Coords", "points"), ("Shape/Polygon", "POINTS"):
-        if (polygon := line.find(where)) is not None and (points := polygon.get(attribute)):
-            return [float(number) for number in points.replace(",", " ").split()]
-    if "HPOS" not in line.attrib:
-        return [float(point.get(axis, "")) for point in line.findall("Coords/Point") for axis in "xy"]
-    x, y, width, height = (float(line.get(name, 0)) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
-    return [x, y, x + width, y, x + width, y + height, x, y + height]
+def _alto_text(line: "Element", marks_spaces: bool) -> str:
+    """Only `SP` parts two strings. In a file that has none, a gap between their boxes does."""
+    parts, text = list(line.iterchildren("{*}String", "{*}SP", "{*}HYP")), ""
+    for before, part in pairwise([None, *parts]):
+        if local_name(part) == "String" and before is not None and not marks_spaces:
+            text += " " * _are_apart(before, part)
+        text += part.get("CONTENT", {"SP": " ", "HYP": "-"}.get(local_name(part), ""))
+    return text
+
+
+def _are_apart(*strings: "Element") -> bool:
+    try:
+        (x, _, width, height), (other_x, _, other_width, other_height) = map(_box, strings)
+    except ValueError:
+        return False
+    return max(other_x - x - width, x - other_x - other_width) > WORD_GAP * max(height, other_height)
+
+
+def _box(element: "Element") -> list[float]:
+    return [float(element.get(name, "")) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT")]
+
+
+def _outline(line: "Element") -> Polyline:
+    """Return a line's polygon, or else its box."""
+    if points := _points(line.find("{*}Coords")) or _points(line.find("{*}Shape/{*}Polygon")):
+        return points
+    if not all(line.get(name) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT")):
+        return ()
+    x, y, width, height = _box(line)
+    return _pairs([x, y, x + width, y, x + width, y + height, x, y + height])
+
+
+def _baseline(line: "Element") -> Polyline:
+    """Before version 4.2, ALTO gives one height. It is left aside, as it says nothing of a line's slope."""
+    numbers = _numbers(line.get("BASELINE", ""))
+    return _pairs(numbers) if len(numbers) > 1 else _points(line.find("{*}Baseline"))
+
+
+def _points(element: "Element | None") -> Polyline:
+    if element is None:
+        return ()
+    listed = [float(point.get(axis, "")) for point in element.iterfind("{*}Point") for axis in "xy"]
+    return _pairs(_numbers(element.get("points") or element.get("POINTS") or "") or listed)
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in re.sub("[,()]", " ", text).split()]
+
+
+def _pairs(numbers: list[float]) -> Polyline:
+    if not all(abs(number) < 1e9 for number in numbers):
+        raise ValueError("not a place on a page")
+    return tuple(zip(numbers[::2], numbers[1::2], strict=True))

@@ -19,7 +19,8 @@ from glyphlearn.errors import SourceError, cause
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import image_files, is_folder, is_image_name, visible_entries
 from glyphlearn.results import UNKNOWN
-from glyphlearn.segmentation.containers import Outline, layout_of_text
+from glyphlearn.segmentation.containers import layout_of_text
+from glyphlearn.segmentation.marks import Mark
 
 STUDIO = ".studio"  # The studio keeps its history here, and its unlabelled images beside the class folders.
 LABEL_FILES = (".label", ".label.txt")  # Notepad adds the ending unasked.
@@ -43,8 +44,8 @@ class Entry(NamedTuple):
     """A path, not yet opened, or pixels."""
     layout: Literal["glyph", "line", "page"] | None = None
     """None if the source does not tell. A page's label has newlines, and form feeds between pages."""
-    outline: Outline | None = None
-    """Where a line is in its page's image, in fractions of the width and height."""
+    outline: Mark | None = None
+    """Which line of its page's image is meant, if an ALTO or PAGE file marks it."""
 
 
 def list_source(source: str | os.PathLike[str]) -> list[Entry]:

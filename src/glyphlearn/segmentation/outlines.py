@@ -1,15 +1,12 @@
-"""Outlines of lines: moving them between images, and cutting out what they enclose."""
+"""Outlines of lines, and moving them between images."""
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glyphlearn.segmentation.containers import Crop, Outline, TextLine
+from glyphlearn.segmentation.containers import Crop, TextLine
 
-MARGIN = 0.15  # Of the line's height.
-SLACK = 0.04  # Of the line's height. Outlines often graze the tips of letters.
 BASELINE = 0.75  # Of the way down an outline: where its baseline is taken to be, as none is known.
 
 
@@ -30,19 +27,3 @@ def boxed_line(name: str, points: NDArray, crop: Callable[[], Crop]) -> TextLine
     box, level = [(left, top), (right, top), (right, bottom), (left, bottom)], top + BASELINE * (bottom - top)
     outline = np.array(points if len(points) > 2 else box, float)
     return TextLine(name, outline, np.array([(left, level), (right, level)]), crop)
-
-
-def cut_outline(grey: NDArray[np.uint8], outline: Outline, to_source: NDArray) -> Crop:
-    """Cut out what lies within a polygon, on a plain background. `to_source` is the (3, 3) map of `grey`."""
-    size = np.array(grey.shape[::-1])
-    points = np.clip(np.round(np.multiply(outline, size)), 0, size - 1).astype(np.int32)
-    x, y, width, height = cv2.boundingRect(points)
-    line_height = cv2.contourArea(points) / width  # Less than its box's, if it slopes.
-    margin, slack = int(MARGIN * line_height) + 2, int(SLACK * line_height)
-    left, top = max(x - slack, 0), max(y - slack, 0)
-    crop = grey[top : y + height + slack, left : x + width + slack]
-    inside = cv2.fillPoly(np.zeros_like(crop), [points - np.array([left, top], np.int32)], 1)
-    inside = cv2.dilate(inside, np.ones((2 * slack + 1, 2 * slack + 1)))
-    background = np.uint8(np.median(crop[inside > 0]))
-    pixels = np.pad(np.where(inside, crop, background), margin, constant_values=background)
-    return Crop(pixels, to_source @ [[1, 0, left - margin], [0, 1, top - margin], [0, 0, 1]])

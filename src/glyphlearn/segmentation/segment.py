@@ -1,6 +1,5 @@
 """`segment`: the one call that finds an image's lines, and tells a line from a page."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -13,11 +12,13 @@ from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.load import Picture
 from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
+from glyphlearn.segmentation.baselines import marked_blocks
 from glyphlearn.segmentation.columns import runs
-from glyphlearn.segmentation.containers import Block, Crop, Outline, Segmentation, TextLine
+from glyphlearn.segmentation.containers import Block, Crop, Segmentation, TextLine
 from glyphlearn.segmentation.form import Form
+from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.segmentation.minor_print import find_minor_print
-from glyphlearn.segmentation.outlines import boxed_line, cut_outline, transformed
+from glyphlearn.segmentation.outlines import boxed_line, transformed
 from glyphlearn.segmentation.page import CLEAR_LETTER, SMALLEST_LETTER, PageAnalysis, analyse_page
 from glyphlearn.segmentation.rows import Row, count_letters
 
@@ -38,14 +39,14 @@ def segment(
     layout: str | None = None,
     *,
     right_to_left: bool = False,
-    outlines: Mapping[str, Outline] | None = None,
+    marked: MarkedPage | None = None,
     form: Form | None = None,
 ) -> Segmentation:
-    """Return the lines of an image: the regions of a `form`, the given `outlines`, or else those it finds.
+    """Return the lines of an image: the regions of a `form`, those `marked` in XML, or else those it finds.
 
     `layout` is "page", "line" or "glyph" if the caller knows; by default the image's look decides.
-    `right_to_left` is the order of a page's columns. `outlines` are by ID, as an ALTO or PAGE file marks
-    them. An image that a form's regions cannot be placed on raises an `ImageError`.
+    `right_to_left` is the order of a page's columns. An image that a form's regions or the
+    marked lines cannot be placed on raises an `ImageError`.
     """
     pixels, size = image if isinstance(image, Picture) else (image, (image.shape[1], len(image)))
     to_source = np.diag([*np.divide(size, pixels.shape[1::-1]), 1])
@@ -54,12 +55,8 @@ def segment(
     if form:
         lines = form.lines(Picture(pixels, size), grey, to_source)
         return Segmentation([Block(line.id, [line]) for line in lines], whole, certain=True)
-    if outlines:
-        lines = [
-            boxed_line(name, np.multiply(outline, size), partial(cut_outline, grey, outline, to_source))
-            for name, outline in outlines.items()
-        ]
-        return Segmentation([Block("block_1", lines)], whole, certain=True)
+    if marked:
+        return Segmentation(marked_blocks(marked, grey, size), whole, certain=True)
     if layout != "page" and (layout or _is_one_line(grey)):
         return Segmentation([Block("block_1", [whole])], whole)
     page = analyse_page(grey, right_to_left)
