@@ -97,7 +97,7 @@ def load_marked(page: MarkedPage, image: str) -> Picture:
 
 
 def images_of_pages(files: Collection[str]) -> list[tuple[MarkedPage, list[str]]]:
-    """Pair each page of the XML among these files with the versions of its image, the one to teach first.
+    """Pair each page of the XML among these files with the versions of its image, the best first.
 
     Of two pages for one image, the earlier is used. Damaged XML raises a `SourceError`.
     """
