@@ -13,7 +13,7 @@ import numpy as np
 from glyphlearn.datasets.sources import Entry, list_source
 from glyphlearn.errors import GlyphlearnError, SourceError
 from glyphlearn.results import REFUSED
-from glyphlearn.segmentation.containers import Outline
+from glyphlearn.segmentation.marks import Mark
 from glyphlearn.text import composed, plain_pages
 
 FilePath = str | os.PathLike[str]
@@ -34,7 +34,7 @@ class Listing:
     labels: list[str]
     images: Any  # a list of anything that `load_pages` takes, or an array of images
     layout: str
-    outlines: dict[int, Outline]
+    outlines: dict[int, Mark]
     assumed: bool = False
 
     @classmethod

@@ -10,6 +10,7 @@ from glyphlearn._compute.threads import Spread, in_bundles, parallel_map
 from glyphlearn.errors import GlyphlearnError, MissingImageError, needing
 from glyphlearn.images import inputs
 from glyphlearn.images.load import ImageLike
+from glyphlearn.reading import documents
 from glyphlearn.registry import BatchReader
 from glyphlearn.results import Result
 
@@ -19,19 +20,23 @@ class Reader(NamedTuple):
 
     read: BatchReader
     max_side: int
+    read_marked: documents.MarkedReader | None = None  # for the lines of ALTO and PAGE files
 
     def results(
         self, images: Iterable[ImageLike], jobs: int | None = None, scheduler: str = "threads"
     ) -> Iterator[tuple[int, Result]]:
         """Yield each image's index and result, in order. A file of several pages gives a result for each."""
         remote = scheduler not in ("threads", "processes")
-        work = inputs.jobs(images, self.max_side, Path.cwd() if remote else None)
+        work = documents.jobs(images, self.max_side, Path.cwd() if remote else None)
         for results in _spread(scheduler)(self._do, work, jobs if jobs and jobs > 0 else None):
             for _, result in results if remote else ():
                 _check_seen(result, scheduler)
             yield from results
 
-    def _do(self, job: inputs.Job) -> list[tuple[int, Result]]:
+    def _do(self, work: tuple[int, inputs.Job | documents.Document]) -> list[tuple[int, Result]]:
+        first, job = work
+        if isinstance(job, documents.Document):
+            return [(first, result) for result in job.results(self.read_marked)]
         results = []
         for origins, pictures in job():
             answers = iter(self.read(pictures))
@@ -40,7 +45,7 @@ class Reader(NamedTuple):
                 result.file, result.page = file, page
                 if result.error and not error:
                     result.failed(result.error.at(file or "image"))
-                results.append((number, result))
+                results.append((first + number, result))
         return results
 
 

@@ -12,8 +12,10 @@ from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import Picture
 from glyphlearn.reading.batch import Reader
+from glyphlearn.reading.documents import MarkedReader
 from glyphlearn.registry import BatchReader, Recogniser
 from glyphlearn.results import REFUSED, Result
+from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.text import characters
 
 if TYPE_CHECKING:
@@ -53,14 +55,17 @@ def make_reader(
     def glyph_reader(constraint: Constraint) -> BatchReader | None:
         return recogniser.glyph_reader(constraint, min_confidence) if layout in (None, "glyph") else None
 
-    def expecting(read: BatchReader, max_side: int) -> Reader:
-        return Reader(read if expect is None else partial(_checked, read, as_text(expect)), max_side)
+    def expecting(read: BatchReader, max_side: int, read_marked: MarkedReader | None = None) -> Reader:
+        if expect is not None:
+            read = partial(_all_checked, read, as_text(expect))
+            read_marked = read_marked and partial(_page_checked, read_marked, as_text(expect))
+        return Reader(read, max_side, read_marked)
 
     if not regions and (read := glyph_reader(constraint)):
         return expecting(read, MAX_SIDE)
 
     from glyphlearn.lines.decoder import Decoder  # Single glyphs need not wait for OpenCV.
-    from glyphlearn.reading import forms, transcriber
+    from glyphlearn.reading import forms, marked, transcriber
     from glyphlearn.segmentation.form import Form
 
     def region_reader(constraint: Constraint) -> forms.RegionReader:
@@ -72,9 +77,10 @@ def make_reader(
         form = Form.read(regions)
         readers = [region_reader(form.constraint(region) or constraint) for region in form.regions]
         one = partial(forms.transcribe_form, form, readers, pattern=pattern)
-    else:
-        one = partial(transcriber.transcribe, Decoder(line_model(), constraint, min_confidence), layout)
-    return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE)
+        return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE)
+    decoder = Decoder(line_model(), constraint, min_confidence)
+    one = partial(transcriber.transcribe, decoder, layout)
+    return expecting(partial(_one_by_one, one), MAX_PAGE_SIDE, partial(marked.transcribe_marked, decoder))
 
 
 def _one_by_one(read: Callable[[Picture], Result], pictures: ImageBatch) -> list[Result]:
@@ -82,12 +88,18 @@ def _one_by_one(read: Callable[[Picture], Result], pictures: ImageBatch) -> list
         return [read(pictures.picture(number)) for number in range(len(pictures))]
 
 
-def _checked(read: BatchReader, expected: str, pictures: ImageBatch) -> list[Result]:
-    results = read(pictures)
-    for result in results:
-        if result.text is not None and not _could_be(result.text, expected):
-            result.status, result.text = "mismatch", None
-    return results
+def _all_checked(read: BatchReader, expected: str, pictures: ImageBatch) -> list[Result]:
+    return [_checked(result, expected) for result in read(pictures)]
+
+
+def _page_checked(read: MarkedReader, expected: str, page: MarkedPage, picture: Picture) -> Result:
+    return _checked(read(page, picture), expected)
+
+
+def _checked(result: Result, expected: str) -> Result:
+    if result.text is not None and not _could_be(result.text, expected):
+        result.status, result.text = "mismatch", None
+    return result
 
 
 def _could_be(text: str, expected: str) -> bool:
