@@ -98,9 +98,8 @@ def train(lines: Sequence[TrainingLine], steps: int, report: Callable[[str, Star
     sample = partial(augmenter.sample, augmenter.sampling_distribution(np.array(weights)))
     starter = Starter(SHAPES, widths, optimiser.network)
     with serial_libraries:
-        while optimiser.done < steps:
-            optimiser.step(sample)
-            losses.append(optimiser.loss)
+        for loss in optimiser.train(sample, 1):
+            losses.append(loss)
             if optimiser.done % 500 == 0:
                 minutes = (time.monotonic() - began) / 60
                 report(

@@ -74,20 +74,20 @@ def test_the_network_is_its_plain_definition(length):
 @pytest.mark.parametrize("dropout", [0, 0.25])
 def test_each_layers_gradient_matches_finite_differences(dropout):
     rng = np.random.default_rng(0)
-    network, gradient = noisy_network(rng), Network(SMALL, 4)
+    network = noisy_network(rng)
     frames, errors = rng.normal(size=(13, 5)).astype("f"), rng.normal(size=(13, 4)).astype("f")
 
     def forward(weights):
         return Network(SMALL, 4, weights).forward(frames, dropout, np.random.default_rng(1))
 
-    network.backward(forward(network.weights)[1], errors, dropout, gradient)
-    for number, layer in enumerate(gradient.layers):
-        step = Network(SMALL, 4)
+    inputs = forward(network.weights)[1]
+    for number, outputs in enumerate(network.backward(inputs, errors, dropout)):
+        step, layer = Network(SMALL, 4), network.gradient(number, inputs[number], outputs)
         step.layers[number][:] = 1e-3 * layer / np.linalg.norm(layer)
         ahead, behind = (
             np.sum(forward(network.weights + sign * step.weights)[0] * errors) for sign in (1, -1)
         )
-        assert (ahead - behind) / 2 == pytest.approx(gradient.weights @ step.weights, rel=0.05)
+        assert (ahead - behind) / 2 == pytest.approx(np.vdot(layer, step.layers[number]), rel=0.05)
 
 
 @pytest.mark.parametrize("muon", [False, True])
@@ -99,8 +99,7 @@ def test_the_optimiser_learns_to_spell(muon):
 
     rng = np.random.default_rng(0)
     optimiser = Optimiser(Network.random(SMALL, 4, rng), Schedule(120, 0.02, muon=muon), rng)
-    for _ in range(120):
-        optimiser.step(sample)
+    assert len([*optimiser.train(sample, 0.5), *optimiser.train(sample, 1)]) == 120
     new = sample(rng)
     path = softmax(optimiser.network(new.frames)).argmax(axis=1)
     assert [symbol for symbol, _ in itertools.groupby(path) if symbol != 3] == new.symbols.tolist()

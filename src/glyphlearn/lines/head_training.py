@@ -71,8 +71,7 @@ class HeadTrainer:
         """Train until that share of the steps is done."""
         fits = [len(self.features[n]) > len(self.texts[line]) for n, line in enumerate(self.owners)]
         usable, optimiser = np.flatnonzero(~np.isin(self.owners, left_out) & fits), self.optimiser
-        while len(usable) and optimiser.done < until * optimiser.schedule.steps:
-            optimiser.step(partial(self._sample, usable))
+        for _ in optimiser.train(partial(self._sample, usable), until) if len(usable) else ():
             self.progress("Teaching the pretrained network", optimiser.done / optimiser.schedule.steps)
 
     def _sample(self, usable: NDArray, rng: np.random.Generator) -> Sample:

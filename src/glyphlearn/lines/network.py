@@ -97,17 +97,15 @@ class Network:
         embedded = dense(values, rectify=True).reshape(-1, self.architecture.embedding)
         return dense(embedded)[: len(frames)], inputs
 
-    def backward(self, inputs: list[Array], errors: Array, dropout: float, gradient: "Network") -> None:
-        """Write the gradient of the weights, given what `forward` gave and the gradient of the logits."""
-        stack = list(zip(self.layers, gradient.layers, inputs, strict=True))
+    def backward(self, inputs: list[Array], errors: Array, dropout: float) -> list[Array]:
+        """Return the gradient of each layer's output, given what `forward` gave and that of the logits."""
+        stack, outputs = list(zip(self.layers, inputs, strict=True)), list[Array]()
 
         def dense(errors: Array, gain: float | None = None) -> Array:
             """Go back through a layer and, with a `gain`, through the rectifier that gave its input."""
-            layer, own, values = stack.pop()
-            np.matmul(values.T, errors, out=own[:-1])
-            _sum_rows(errors, own[-1])
-            if stack:
-                errors = errors @ layer[:-1].T
+            layer, values = stack.pop()
+            outputs.append(errors)
+            errors = errors @ layer[:-1].T
             if gain:
                 _gate(errors.ravel(), values.ravel(), gain)
             return errors
@@ -115,9 +113,19 @@ class Network:
         errors = np.pad(errors, [(0, len(inputs[-1]) - len(errors)), (0, 0)])
         errors = dense(dense(errors, 1.0).reshape(len(inputs[0]), -1))
         for _ in range(self.architecture.blocks):
-            inner = dense(dense(errors, 1 / (1 - dropout)))
-            _depthwise_backward(inner, *stack.pop(), errors)
-        dense(errors)
+            outputs.append(dense(dense(errors, 1 / (1 - dropout))))
+            _depthwise_backward(outputs[-1], stack.pop()[0], errors := errors.copy())
+        return [errors, *reversed(outputs)]
+
+    def gradient(self, layer: int, values: Array, errors: Array) -> Array:
+        """Return the gradient of a layer's matrix, given its input and the gradient of its output."""
+        gradient = np.empty_like(self.layers[layer])
+        if layer in range(1, len(self.layers) - 2, 3):
+            _depthwise_gradient(errors, values, gradient[:-1])
+        else:
+            np.matmul(values.T, errors, out=gradient[:-1])
+        _sum_rows(errors, gradient[-1])
+        return gradient
 
 
 def _windows(frames: Array, stride: int, taps: int) -> Array:
@@ -171,18 +179,24 @@ def _depthwise(values: NDArray, layer: NDArray, out: NDArray) -> None:
 
 
 @kernel
-def _depthwise_backward(
-    errors: NDArray, layer: NDArray, gradient: NDArray, values: NDArray, out: NDArray
-) -> None:
-    """Write the layer's gradient, and add that of its input to `out`."""
-    taps, width = len(layer) - 1, values.shape[1]
+def _depthwise_backward(errors: NDArray, layer: NDArray, out: NDArray) -> None:
+    """Add the gradient of the layer's input to `out`."""
+    taps = len(layer) - 1
     for tap in range(taps):
-        weights, own = layer[tap], gradient[tap]
-        for i in range(width):
+        for t in range(max(taps // 2 - tap, 0), min(len(out), len(out) - tap + taps // 2)):
+            weights, row, error = layer[tap], out[t + tap - taps // 2], errors[t]
+            for i in range(len(row)):
+                row[i] += error[i] * weights[i]
+
+
+@kernel
+def _depthwise_gradient(errors: NDArray, values: NDArray, out: NDArray) -> None:
+    taps = len(out)
+    for tap in range(taps):
+        own = out[tap]
+        for i in range(len(own)):
             own[i] = 0
         for t in range(max(taps // 2 - tap, 0), min(len(values), len(values) - tap + taps // 2)):
-            source, row, error = values[t + tap - taps // 2], out[t + tap - taps // 2], errors[t]
-            for i in range(width):
+            source, error = values[t + tap - taps // 2], errors[t]
+            for i in range(len(own)):
                 own[i] += error[i] * source[i]
-                row[i] += error[i] * weights[i]
-    _sum_rows(errors, gradient[taps])

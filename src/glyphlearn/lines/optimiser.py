@@ -1,14 +1,16 @@
 """Gradient descent on the CTC loss, by AdamW or Muon, with each batch computed in shards side by side."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.logistic import softmax
-from glyphlearn._compute.threads import for_spans, parallel_map
+from glyphlearn._compute.threads import cores, parallel_map
 from glyphlearn.lines.ctc import forward_backward
 from glyphlearn.lines.network import Array, Network
 
@@ -43,6 +45,13 @@ class Schedule(NamedTuple):
     averaged: float = 0.125  # the share of the steps over which the kept weights are a running mean
 
 
+class _Pass(NamedTuple):
+    """For each layer, its input on one sample and the gradient of its output."""
+
+    inputs: list[Array]
+    errors: list[Array]
+
+
 class Optimiser:
     """Trains a copy of a network. `network` is the one to read with: a running mean of the copy's weights."""
 
@@ -50,47 +59,59 @@ class Optimiser:
         def like(weights: Array | None = None) -> Network:
             return Network(start.architecture, start.classes, weights)
 
-        self.schedule, self.done, self.loss = schedule, 0, 0.0
+        self.schedule, self.done = schedule, 0
         self.network, self._trained, self._start = (
             like(start.weights.copy()),
             like(start.weights.copy()),
             start,
         )
         self._mean, self._power = like(), like()
-        self._shards = [(like(), child) for child in rng.spawn(SHARDS)]
+        self._samplers, self._dice = rng.spawn(SHARDS), rng.spawn(SHARDS)
 
-    def step(self, sample: Callable[[np.random.Generator], Sample]) -> None:
-        """Take one step, on a batch of SHARDS samples."""
-        self.done += 1
+    def train(self, sample: Callable[[np.random.Generator], Sample], until: float) -> Iterator[float]:
+        """Take steps until that share of them is done, and yield the share of symbols that each one missed.
+
+        A step has two rounds of tasks, which give the same weights on any number of cores. In the first, each
+        shard goes forward and back while the next is drawn. In the second, each layer is updated.
+        """
         steps, rate, *_, warm_up, averaged = self.schedule
-        rate *= min(self.done / warm_up, 1, 1.4 * (1.03 - self.done / steps))
-        share = 1 / min(self.done, averaged * steps + 1)
-        self.loss = float(
-            np.mean(list(parallel_map(lambda shard: self._gradient(sample, *shard), self._shards)))
-        )
-        for_spans(
-            lambda layers: self._update(layers, rate, share),
-            count := len(self.network.layers),
-            -(-count // SHARDS),
-        )
+        draws = [partial(sample, rng) for rng in self._samplers]
+        batch = _run(draws) if self.done < until * steps else []
+        while batch:
+            self.done += 1
+            tasks = [partial(self._propagate, *shard) for shard in zip(batch, self._dice, strict=True)]
+            outcomes = _run([*tasks, *draws] if self.done < until * steps else tasks)
+            passes, batch = outcomes[:SHARDS], outcomes[SHARDS:]
+            now = rate * min(self.done / warm_up, 1, 1.4 * (1.03 - self.done / steps))
+            update = partial(self._update, passes, now, 1 / min(self.done, averaged * steps + 1))
+            _run([partial(update, layers) for layers in self._groups])
+            yield float(np.mean([abs(each.errors[-1]).sum() / 2 for each in passes]))
 
-    def _gradient(
-        self, sample: Callable[[np.random.Generator], Sample], gradient: Network, rng: np.random.Generator
-    ) -> float:
-        """Write the gradient of the CTC loss on a new sample. Return the share of symbols missed."""
-        frames, symbols, starts, stops, prior = sample(rng)
+    @cached_property
+    def _groups(self) -> list[list[int]]:
+        """The layers, dealt out by size to as many groups as there are cores."""
+        order = sorted(range(len(self.network.layers)), key=lambda layer: -self.network.layers[layer].size)
+        count = min(cores(), len(order))
+        return [
+            order[first :: 2 * count] + order[2 * count - first - 1 :: 2 * count] for first in range(count)
+        ]
+
+    def _propagate(self, sample: Sample, rng: np.random.Generator) -> _Pass:
+        """Run a sample forward, and the gradient of its CTC loss back."""
+        frames, symbols, starts, stops, prior = sample
         logits, inputs = self._trained.forward(frames, self.schedule.dropout, rng)
         probabilities = softmax(logits if prior is None else logits + prior)
         targets = forward_backward(probabilities, symbols, starts, stops).targets
         errors = _errors(probabilities, targets, len(symbols))
-        self._trained.backward(inputs, errors, self.schedule.dropout, gradient)
-        return float(abs(errors).sum()) / 2
+        return _Pass(inputs, self._trained.backward(inputs, errors, self.schedule.dropout))
 
-    def _update(self, layers: slice, rate: float, share: float) -> None:
+    def _update(self, passes: list[_Pass], rate: float, share: float, layers: list[int]) -> None:
         """Step some layers down the shards' gradient, and move their running means by `share`."""
-        for layer in range(layers.start, layers.stop):
+        for layer in layers:
             weights, mean, power = (each.layers[layer] for each in (self._trained, self._mean, self._power))
-            gradient, *others = (shard.layers[layer] for shard, _ in self._shards)
+            gradient, *others = (
+                self._trained.gradient(layer, inputs[layer], errors[layer]) for inputs, errors in passes
+            )
             for other in others:
                 gradient += other
             direction = np.empty_like(weights)
@@ -101,6 +122,10 @@ class Optimiser:
             if layer == len(self.network.layers) - 1 and self.schedule.output_rates is not None:
                 direction *= self.schedule.output_rates
             _descend(weights.ravel(), direction.ravel(), start, rate, self.schedule.weight_decay, kept, share)
+
+
+def _run(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+    return list(parallel_map(call, tasks))
 
 
 def _orthogonalised(matrix: Array) -> Array:

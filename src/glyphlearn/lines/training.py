@@ -152,8 +152,7 @@ class Trainer:
                 else augmenter.sample(distribution, rng)
             )
 
-        while optimiser.done < until * optimiser.schedule.steps:
-            optimiser.step(sample)
+        for _ in optimiser.train(sample, until):
             self.progress("Learning", optimiser.done / optimiser.schedule.steps)
 
     def review(self, lines: Iterable[int], enough: float = WELL_READ) -> None:
