@@ -22,6 +22,7 @@ from glyphlearn.lines.language_model import LanguageModel
 from glyphlearn.lines.normalise import INK, MARGIN, RIM, Normalisation, NormalisedLine, normalise
 from glyphlearn.lines.sizing import REACH, SizePrior
 from glyphlearn.results import UNKNOWN
+from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.text import SPACE
 
 # In a normalised line's pixels, where the text is about 25 high.
@@ -61,6 +62,7 @@ class GlyphRowModel:
             TextPrior(LanguageModel.of([], self.alphabet)),
         )
         self.prior.language.scores[:] = 0
+        self.conventions, self.detector = Conventions.of(self.alphabet), None
         sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
         geometries = [find_geometry(to_grey(sample.picture(number).pixels)) for number in range(len(sample))]
         self.plain = np.median(ForegroundMaps(sample).clutter) < PLAIN_CLUTTER

@@ -15,7 +15,9 @@ from glyphlearn.lines.decoding import UNKNOWN_SHARE, TextPrior
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.words import words_of
+from glyphlearn.pretrained.detector import Detector
 from glyphlearn.results import Line, Status, Word, box_around
+from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.text import SPACE
 
 
@@ -33,6 +35,10 @@ class LineModel(Protocol):
     def alphabet(self) -> list[str]: ...
     @property
     def right_to_left(self) -> bool: ...
+    @property
+    def conventions(self) -> Conventions: ...
+    @property
+    def detector(self) -> Detector | None: ...
     @property
     def prior(self) -> TextPrior: ...
     @property

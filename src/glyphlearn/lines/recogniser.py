@@ -25,8 +25,10 @@ from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.twins import TWINS, with_twins
 from glyphlearn.lines.validation import LineRecord
+from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
+from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.stored import Stored, nested
 from glyphlearn.text import SPACE, characters
 
@@ -80,6 +82,15 @@ class LineRecogniser:
     @cached_property
     def right_to_left(self) -> bool:
         return is_right_to_left(self.texts)
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        return Conventions.of(self.texts)
+
+    @property
+    def detector(self) -> Detector | None:
+        """PP-OCRv6's, if the model needs PP-OCRv6 anyway. So what is installed never changes an answer."""
+        return Detector(self.head.backbone.setting) if self.head else None
 
     @cached_property
     def prior(self) -> TextPrior:
