@@ -4,15 +4,34 @@ import gc
 import io
 import logging
 import os
+import select
 import signal
 import sys
+import threading
+from collections.abc import Set
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 from typing import NoReturn
 
 from glyphlearn.cli.terminal import restore_cursor, say
 from glyphlearn.errors import GlyphlearnError, cause
 from glyphlearn.files import discard_drafts
+
+
+class Exit(IntEnum):
+    """The exit statuses. Typer gives 2 for a mistake in the command line."""
+
+    DONE = 0
+    FAILED = 1
+    REFUSED = 3
+
+    @classmethod
+    def after(cls, statuses: Set[str], strict: bool) -> "Exit":
+        """Return the exit status of a run whose results had these statuses."""
+        if "error" in statuses:
+            return cls.FAILED
+        return cls.REFUSED if strict and statuses != {"read"} else cls.DONE
 
 
 class _Messages(logging.Handler):
@@ -28,7 +47,7 @@ class _Messages(logging.Handler):
 def main() -> None:
     """Run the command, and turn the errors that a user can cause into a message and an exit status."""
     _prepare()
-    from glyphlearn.cli.commands import Exit, app
+    from glyphlearn.cli.commands import app
 
     try:
         try:
@@ -44,6 +63,19 @@ def main() -> None:
         _end(Exit.FAILED, f"{error.filename or 'output'}: {cause(error)}")
     except MemoryError:
         _end(Exit.FAILED, "out of memory")
+
+
+def end_with_reader() -> None:
+    """End as soon as the program that takes our output does, and not only at the next line."""
+
+    def wait() -> None:
+        output = select.poll()
+        output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+        if output.poll()[0][1] != select.POLLNVAL:  # which is how macOS says that it cannot poll a terminal
+            _end(Exit.FAILED)
+
+    if sys.platform != "win32":
+        threading.Thread(target=wait, daemon=True).start()
 
 
 def _prepare() -> None:

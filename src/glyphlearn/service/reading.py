@@ -4,8 +4,6 @@ import asyncio
 import io
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -13,7 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import UploadFile
 
 from glyphlearn._compute.threads import cores, work_alone
+from glyphlearn.errors import ImageError
 from glyphlearn.export.writers import export
+from glyphlearn.images.load import page_sizes
 from glyphlearn.model import ReadingOptions
 from glyphlearn.reading.batch import Reader
 from glyphlearn.results import Result
@@ -66,10 +66,14 @@ def read_router(reader_for: ReaderFor, max_pixels: int | None = None) -> APIRout
     def answer(upload: UploadFile, query: Parameters) -> Response:
         options = cast(ReadingOptions, query.model_dump(exclude={"name", "regions"}, exclude_none=True))
         reader, name = reader_for(options, query.regions), query.name or upload.filename
-        with TemporaryDirectory() as folder:
-            image = Path(folder, "image")
-            image.write_bytes(upload.file.read())
-            return _response([result for _, result in reader.results([image], jobs=1)], name)
+        image = upload.file.read()
+        try:
+            pixels = sum(width * height for width, height in page_sizes(image)) if max_pixels else 0
+        except ImageError as error:
+            return _response([Result("error").failed(error)], name)
+        if max_pixels and pixels > max_pixels:
+            raise HTTPException(413, f"the upload has {pixels:,} pixels; the limit is {max_pixels:,}")
+        return _response([result for _, result in reader.results([image], jobs=1)], name)
 
     @router.post("/read", response_class=Response, responses=STATUSES, openapi_extra={"requestBody": BODY})
     async def read(request: Request, query: Annotated[Parameters, Query()]) -> Response:
