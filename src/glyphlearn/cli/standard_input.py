@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
 
 from glyphlearn.errors import ImageError
 from glyphlearn.files import scratch_file
@@ -14,26 +13,14 @@ DASH = "-"
 MAX_BYTES = 2**30
 CHUNK = 2**20
 
-
-class Piped(NamedTuple):
-    """The `paths` to read, among which the temporary `file` stands for the dash."""
-
-    paths: list[str]
-    file: str | None = None
-
-    def named(self, result: Result) -> Result:
-        """Return the result as the user should see it, with the dash for the temporary file."""
-        if result.file != self.file:
-            return result
-        renamed = replace(result, file=DASH)
-        return renamed.failed(result.error.at("standard input")) if result.error else renamed
+_kept: set[str] = set()
 
 
 @contextmanager
-def piped(paths: list[str]) -> Iterator[Piped]:
-    """Take in all of standard input, if a dash is among the paths."""
+def piped(paths: list[str]) -> Iterator[list[str]]:
+    """Give the paths, with a temporary file that holds standard input in the place of a dash."""
     if DASH not in paths:
-        yield Piped(paths)
+        yield paths
         return
     if sys.stdin is None or sys.stdin.isatty():
         raise ImageError("nothing is piped in; try: glyphlearn read MODEL - < image.png", "standard input")
@@ -44,4 +31,13 @@ def piped(paths: list[str]) -> Iterator[Piped]:
                 if file.tell() + len(chunk) > MAX_BYTES:
                     raise ImageError(f"over the limit of {MAX_BYTES >> 30} GB", "standard input")
                 file.write(chunk)
-        yield Piped([str(path) if each == DASH else each for each in paths], str(path))
+        _kept.add(str(path))
+        yield [str(path) if each == DASH else each for each in paths]
+
+
+def as_typed(result: Result) -> Result:
+    """Return the result as the user should see it, with the dash in the place of the temporary file."""
+    if result.file not in _kept:
+        return result
+    renamed = replace(result, file=DASH)
+    return renamed.failed(result.error.at("standard input")) if result.error else renamed
