@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,6 +58,19 @@ def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
         raise
     finally:
         _drafts.remove(draft)
+
+
+@contextmanager
+def scratch_file(prefix: str, suffix: str) -> Iterator[Path]:
+    """Make an empty temporary file that only this user can open, and that is discarded as a draft is."""
+    descriptor, name = tempfile.mkstemp(suffix, prefix)
+    os.close(descriptor)
+    _drafts.add(path := Path(name))
+    try:
+        yield path
+    finally:
+        _remove(path)
+        _drafts.remove(path)
 
 
 def discard_drafts() -> None:

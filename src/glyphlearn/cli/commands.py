@@ -1,17 +1,17 @@
 """The commands and their options. What they import is slow, so each imports it when it runs."""
 
 import sys
-from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import glyphlearn
-from glyphlearn.cli import reports
+from glyphlearn.cli import reports, serve, watch
 from glyphlearn.cli.options import (
     SOURCES_HELP,
     CharsetOption,
+    ExpectOption,
     FormatChoice,
     LayoutOption,
     LexiconOption,
@@ -19,8 +19,11 @@ from glyphlearn.cli.options import (
     ModelArgument,
     PatternOption,
     PretrainedOption,
+    RegionsOption,
+    StrictOption,
     check_html_name,
 )
+from glyphlearn.cli.process import Exit
 from glyphlearn.cli.terminal import progress_bar, say
 from glyphlearn.errors import ImageError, needing
 from glyphlearn.export.writers import FORMATS
@@ -32,14 +35,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-class Exit(IntEnum):
-    """The exit statuses. Typer gives 2 for a mistake in the command line."""
-
-    DONE = 0
-    FAILED = 1
-    REFUSED = 3
 
 
 def _show_version(wanted: bool) -> None:
@@ -144,7 +139,9 @@ def teach(
 @app.command()
 def read(
     model: ModelArgument,
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Images, folders of them, or - for standard input.")
+    ],
     form: Annotated[FormatChoice, typer.Option("--format", help="How to print the results.")] = FormatChoice[
         "text"
     ],
@@ -164,14 +161,12 @@ def read(
     ] = "processes",
     guess: Annotated[bool, typer.Option("--guess", help="Print the best guess, even if refused.")] = False,
     min_confidence: MinConfidenceOption = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 unless all is read.")] = False,
-    expect: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Exit with 3 unless all is read as TEXT.")
-    ] = None,
+    strict: StrictOption = False,
+    expect: ExpectOption = None,
     charset: CharsetOption = None,
     pattern: PatternOption = None,
     lexicon: LexiconOption = None,
-    regions: Annotated[str | None, typer.Option(metavar="FILE", help="Named boxes to read, as JSON.")] = None,
+    regions: RegionsOption = None,
     overlay: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw what was read, or the flaws, on each image.")
     ] = None,
@@ -187,6 +182,8 @@ def read(
         raise typer.BadParameter(
             f"send a {form.upper()} to a file, as in: --format {form} > out{FORMATS[form].ending}"
         )
+    if output and "-" in paths:
+        raise typer.BadParameter("--output names results after files, so it cannot go with standard input")
     options = ReadingOptions(
         layout=layout,
         min_confidence=min_confidence,
@@ -198,9 +195,7 @@ def read(
     )
     command = ReadCommand(loaded, options, form, guess, overlay, jobs, scheduler)
     statuses = command.to_folder(paths, output, model) if output else command.to_stdout(paths)
-    if "error" in statuses:
-        raise typer.Exit(Exit.FAILED)
-    raise typer.Exit(Exit.REFUSED if (strict or expect is not None) and statuses != {"read"} else Exit.DONE)
+    raise typer.Exit(Exit.after(statuses, strict or expect is not None))
 
 
 @app.command("test")
@@ -273,3 +268,7 @@ def studio(
     if browser and sys.stderr.isatty():
         typer.launch(server.url)
     server.run()
+
+
+app.command()(serve.serve)
+app.command(cls=watch.DiscreetCommand)(watch.watch)

@@ -59,6 +59,11 @@ MinConfidenceOption = Annotated[
         help="Refuse answers less sure than this.  [default: 0.9; 0.8 for the words of prose]",
     ),
 ]
+RegionsOption = Annotated[str | None, typer.Option(metavar="FILE", help="Named boxes to read, as JSON.")]
+StrictOption = Annotated[bool, typer.Option("--strict", help="Exit with 3 unless all is read.")]
+ExpectOption = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Exit with 3 unless all is read as TEXT.")
+]
 PretrainedOption = Annotated[
     str | None,
     typer.Option(
