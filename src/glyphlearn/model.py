@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from glyphlearn.datasets.examples import Examples, OnError
-from glyphlearn.datasets.listing import FilePath, Listing
-from glyphlearn.datasets.readings import looks_like_readings
+from glyphlearn.datasets.listing import FilePath, Listing, as_text
+from glyphlearn.datasets.readings import looks_like_photos, looks_like_readings
 from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.summary import Summary
@@ -83,7 +83,7 @@ class Model:
 
     @property
     def layout(self) -> str:
-        """What each example is: "glyph" or "line"."""
+        """What each example is: "glyph", "line" or "photo"."""
         return self._options.layout
 
     @property
@@ -151,6 +151,10 @@ class Model:
         if listing.layout == "glyph":
             reader, false_accept = self._reader(options), self._recogniser.false_accept
             return testing.of_glyphs(listing, reader, self._unpacked(), set(self.labels), least, false_accept)
+        if listing.layout == "photo":
+            from glyphlearn.photos.examples import evaluate_photos
+
+            return evaluate_photos(listing, self._reader(options), self._unpacked(), least)
         layout = options.get("layout") or testing.layout_of(listing, self.layout)
         lines = self._unpacked() if self.layout == "line" else Examples.none()
         return testing.of_text(listing, self._reader(options | {"layout": layout}), lines, least)
@@ -233,7 +237,7 @@ def teach(
 ) -> Model:
     """Learn from a source (a folder, a table or an IDX file), a list of sources, or images and labels.
 
-    `layout` says what each image is, "glyph", "line" or "page", where the source does not show it.
+    `layout` says what each image is, "glyph", "line", "page" or "photo", where the source does not show it.
     `chars` are drawn with `font` as further examples. An image that cannot be read raises an `ImageError`,
     unless `on_error` is given: then it is called with the error, and the rest are taught. `progress` is
     called with the name of a stage and the share of it that is done. If saving over the model file
@@ -243,13 +247,16 @@ def teach(
     GLYPHLEARN_PRETRAINED, and failing that the network is downloaded once, if its extra is installed.
     """
     listing = Listing.of(source, labels, layout)
-    options = _checked(method, seed, listing.layout, pretrained)
-    if listing.assumed and listing.layout == "glyph" and looks_like_readings(listing):
+    readings = listing.assumed and listing.layout == "glyph" and looks_like_readings(listing)
+    if (readings or listing.layout == "line") and not layout and looks_like_photos(listing):
+        listing = replace(listing, layout="photo", labels=list(map(as_text, listing.labels)))
+    elif readings:
         raise SourceError(
             f"the labels, such as {listing.labels[0]!r}, look like the text in the images. To learn to read "
             'such text, use --layout line (layout="line"); if they name classes, use --layout glyph',
             _first_source(source) if labels is None else None,
         )
+    options = _checked(method, seed, listing.layout, pretrained)
     examples = gather_examples(listing, font, chars, None, on_error, progress)
     replaceable = None
     if replacing is not None:
@@ -294,7 +301,7 @@ def _checked(method: str, seed: int, layout: str, pretrained: FilePath | None) -
         raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
-    return Options(method, int(seed), "glyph" if layout == "glyph" else "line", _setting(pretrained))
+    return Options(method, int(seed), "line" if layout == "page" else layout, _setting(pretrained))
 
 
 def _setting(pretrained: FilePath | None) -> str | None:

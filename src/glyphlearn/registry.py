@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glyphlearn.evaluation.summary import Summary
     from glyphlearn.glyphs.classifier import Classifier
     from glyphlearn.images.image_batch import ImageBatch
+    from glyphlearn.images.picture import Picture
     from glyphlearn.lines.decoder import LineModel
     from glyphlearn.progress import Progress
     from glyphlearn.results import Result
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 BatchReader = Callable[["ImageBatch"], "list[Result]"]  # It can be pickled, and threads may share it.
+
+
+class ImageReader(NamedTuple):
+    """A function that finds and reads what was taught in a whole image, and the side to reduce that to."""
+
+    read: "Callable[[Picture], Result]"
+    max_side: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,9 @@ class Recogniser(Protocol):
 
     def glyph_reader(self, constraint: "Constraint", min_confidence: float | None) -> BatchReader | None:
         """Return a function that reads each image as one glyph, or None if it reads only text."""
+
+    def image_reader(self, constraint: "Constraint", min_confidence: float | None) -> ImageReader | None:
+        """Return its way of reading whole images, or None if it leaves finding the text to `segment`."""
 
     def line_model(self, examples: "Callable[[], Examples]") -> "LineModel":
         """Return what the decoder needs to read lines. Calling `examples` unpacks the taught examples."""
@@ -96,6 +107,7 @@ RECOGNISERS: Mapping[str, type[Recogniser]] = _Table(
     {
         "glyph": "glyphlearn.glyphs.recogniser:GlyphRecogniser",
         "line": "glyphlearn.lines.recogniser:LineRecogniser",
+        "photo": "glyphlearn.photos.recogniser:PhotoRecogniser",
     }
 )
 

@@ -35,9 +35,18 @@ def gather_examples(
             line for text in listing.labels + (known.labels if known else []) for line in text.splitlines()
         ]
         entries = list_font_lines(font, synthetic_texts(chars, drawable(font, texts))) if font else []
-        examples = _line_examples(listing, known, on_error, progress)
-        drawn = _line_examples(Listing.of_entries(entries, "line"), None, None, silent)
+        opened = _photo_examples if listing.layout == "photo" else _line_examples
+        examples = opened(listing, known, on_error, progress)
+        drawn = opened(Listing.of_entries(entries, "line"), None, None, silent)
     return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
+
+
+def _photo_examples(
+    listing: Listing, known: Examples | None, on_error: OnError | None, progress: Progress
+) -> Examples:
+    from glyphlearn.photos.examples import open_photos
+
+    return open_photos(listing, on_error, progress)
 
 
 def _line_examples(

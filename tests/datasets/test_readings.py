@@ -10,7 +10,7 @@ from PIL import Image
 import glyphlearn
 from glyphlearn import Result, SourceError
 from glyphlearn.datasets.listing import Listing
-from glyphlearn.datasets.readings import looks_like_readings
+from glyphlearn.datasets.readings import looks_like_photos, looks_like_readings
 from glyphlearn.export.writers import export
 
 PHOTO, STRIP, FACE = (640, 480), (300, 60), (92, 112)
@@ -31,9 +31,7 @@ def exported(path, results, form):
 @pytest.mark.parametrize(
     ("labels", "size"),
     [
-        (["46.45", "301.00", "46.45", "9.10"], PHOTO),
-        (["018025", "018026", "018027"], PHOTO),
-        (["AB 7041", "XK 9920", "C 4417"], (480, 640)),
+        (["46.45", "301.00", "46.45", "9.10"], STRIP),
         (["12:30", "09:15", "23:59"], (120, 70)),
         (["paid in full", "due", "on hold"], STRIP),
     ],
@@ -61,6 +59,20 @@ def test_readings_with_no_layout_are_an_error_that_names_the_option(tmp_path, la
 )
 def test_many_classes_are_not_taken_for_readings(tmp_path, labels, size):
     assert not looks_like_readings(Listing.of(table(tmp_path, labels, size)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "size"),
+    [
+        (["46.45", "301.00", "46.45", "9.10"], PHOTO),
+        (["018025", "018026", "018025"], PHOTO),
+        (["AB 7041", "XK 9920", "C 4417"], (480, 640)),
+    ],
+)
+def test_a_table_of_values_on_large_images_is_one_of_photos(tmp_path, labels, size):
+    listing = Listing.of(table(tmp_path, labels, size))
+    assert looks_like_readings(listing)
+    assert looks_like_photos(listing)
 
 
 def test_our_own_table_gives_the_labels_that_were_read(tmp_path, caplog):

@@ -10,7 +10,7 @@ from glyphlearn.errors import GlyphlearnError
 from glyphlearn.export.writers import FORMATS
 
 FormatChoice = StrEnum("FormatChoice", list(FORMATS))  # type: ignore[misc]
-LayoutChoice = StrEnum("LayoutChoice", ["glyph", "line", "page"])
+LayoutChoice = StrEnum("LayoutChoice", ["glyph", "line", "page", "photo"])
 
 
 def _check_probability(value: float | None) -> float | None:

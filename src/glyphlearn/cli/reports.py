@@ -27,11 +27,11 @@ def teaching(model: Model) -> Iterator[str]:
     """Describe what a model was taught, and the error that it expects."""
     if model.layout == "glyph":
         return _taught_glyphs(model.summary)
-    return _taught_lines(model.summary, len(model.examples))
+    return _taught_lines(model.summary, count(len(model.examples), model.layout))
 
 
-def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
-    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, 'line')}."
+def _taught_lines(summary: Summary, examples: str) -> Iterator[str]:
+    yield f"Taught {count(len(summary.counts), 'character')} from {examples}."
     yield f"Reads the text as {summary.looks_at}."
     if summary.error is None or summary.error_range is None:
         yield "Expected CER: cannot be told, as too few lines could be held out. That takes at least 10 real"
@@ -50,6 +50,9 @@ def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
         yield from _first_few(
             [f"{name} is typed {text!r} but reads {guess!r}" for name, text, guess in summary.suspects]
         )
+    if summary.not_found:
+        yield "Photos in which the value was not found. Check its text, or give its box in a .box.json file:"
+        yield from (f"  {name}" for name in summary.not_found)
 
 
 def _taught_glyphs(summary: Summary) -> Iterator[str]:

@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import Self
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.datasets.listing import Listing
+from glyphlearn.datasets.photos import Photo, photos_from_arrays, photos_to_arrays
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.inputs import jobs
@@ -34,6 +35,7 @@ class Examples:
     labels: list[str]
     pictures: ImageBatch
     drawn: NDArray[np.bool_]  # whether each came from a font
+    photos: list[Photo] = field(default_factory=list)  # if they are whole photos; `pictures` are thumbnails
 
     @classmethod
     def opened(cls, listing: Listing, on_error: OnError | None, progress: Progress) -> Self:
@@ -68,7 +70,8 @@ class Examples:
 
     def only(self, kept: Sequence[bool] | NDArray) -> "Examples":
         names, labels = list(compress(self.names, kept)), list(compress(self.labels, kept))
-        return Examples(names, labels, self.pictures[np.flatnonzero(kept)], self.drawn[np.flatnonzero(kept)])
+        numbers, photos = np.flatnonzero(kept), list(compress(self.photos, kept))
+        return Examples(names, labels, self.pictures[numbers], self.drawn[numbers], photos)
 
     def named(self, names: Iterable[object]) -> NDArray[np.bool_]:
         """Return a mask of the examples with one of these as their label or, failing that, name."""
@@ -90,7 +93,8 @@ class Examples:
 
     def joined(self, more: "Examples") -> "Examples":
         pictures, drawn = ImageBatch.joined([self.pictures, more.pictures]), np.r_[self.drawn, more.drawn]
-        return Examples(distinct(self.names + more.names), self.labels + more.labels, pictures, drawn)
+        names, labels = distinct(self.names + more.names), self.labels + more.labels
+        return Examples(names, labels, pictures, drawn, self.photos + more.photos)
 
     def to_arrays(self) -> dict[str, NDArray]:
         pictures = ImageBatch.joined([self.pictures])
@@ -99,7 +103,7 @@ class Examples:
             "shapes": pictures.layout[:, 1:],
             "sizes": pictures.sizes,
             "drawn": self.drawn,
-        }
+        } | photos_to_arrays(self.photos)
 
     @classmethod
     def from_arrays(cls, names: list[str], labels: list[str], stored: Stored, max_side: int) -> Self:
@@ -108,7 +112,8 @@ class Examples:
         pixels = stored.take("pixels", np.uint8, (int(shapes.prod(axis=1).sum()),))
         sizes = stored.take("sizes", np.int64, (len(names), 2), (1, 2**31))
         drawn = stored.take("drawn", np.bool_, (len(names),))
-        return cls(names, labels, ImageBatch.packed(pixels, shapes, sizes), drawn)
+        photos = photos_from_arrays(stored, len(names))
+        return cls(names, labels, ImageBatch.packed(pixels, shapes, sizes), drawn, photos)
 
 
 def fingerprints(pictures: ImageBatch) -> list[bytes]:

@@ -18,7 +18,7 @@ from glyphlearn.text import composed, plain_pages
 
 FilePath = str | os.PathLike[str]
 
-LAYOUTS = "glyph", "line", "page"
+LAYOUTS = "glyph", "line", "page", "photo"
 
 logger = logging.getLogger(__name__)
 
@@ -71,10 +71,12 @@ class Listing:
     @classmethod
     def of_entries(cls, entries: list[Entry], layout: str | None, usual: str = "glyph") -> Self:
         shown = {"line" if entry.layout == "page" else entry.layout for entry in entries if entry.layout}
+        if not shown and any("\n" in entry.label.strip() for entry in entries):
+            shown = {"line"}
         if layout is None and len(shown) > 1:
             raise SourceError("some sources hold glyphs and others lines; say which to teach with --layout")
         assumed = layout is None and not all(entry.layout for entry in entries)
-        layout = layout or ("line" if "line" in shown else usual)
+        layout = layout or ("line" if "line" in shown and usual != "photo" else usual)
         return cls(
             [entry.name for entry in entries],
             [(as_label if layout == "glyph" else as_text)(entry.label) for entry in entries],
@@ -128,7 +130,7 @@ class Listing:
 
 def check_layout(layout: str | None) -> None:
     if layout not in (None, *LAYOUTS):
-        raise GlyphlearnError(f"the layout must be glyph, line or page, not {layout!r}")
+        raise GlyphlearnError(f"the layout must be glyph, line, page or photo, not {layout!r}")
 
 
 def as_label(label: object) -> str:

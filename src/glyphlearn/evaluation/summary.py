@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil, floor, sqrt
 from typing import NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.results import UNKNOWN
+from glyphlearn.segmentation.containers import Outline
 from glyphlearn.stored import Stored
 
 SUSPICION = 0.8  # the probability of another label at which an example looks mislabelled
@@ -88,6 +89,9 @@ class Summary:
     For lines, `counts`, `error` and `confusions` are of characters, `refused` is of words, `tried` counts
     lines, and `suspects` are the lines whose text does not fit their image. Only lines have a `sample_size`:
     the number of independent trials that their characters are worth.
+
+    Whole photos are summarised as lines are. `outlines` has, by each photo's name, the four corners of its
+    value in fractions of its width and height, or None if it was not found.
     """
 
     counts: dict[str, int]
@@ -99,6 +103,12 @@ class Summary:
     confusions: list[Confusion]
     suspects: list[Suspect]
     sample_size: float | None = None
+    outlines: dict[str, Outline | None] = field(default_factory=dict)
+
+    @property
+    def not_found(self) -> list[str]:
+        """The names of the photos in which the value was not found."""
+        return [name for name, outline in self.outlines.items() if outline is None]
 
     @property
     def error_range(self) -> tuple[float, float] | None:

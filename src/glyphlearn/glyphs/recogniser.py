@@ -108,6 +108,9 @@ class GlyphRecogniser:
         allowed = constraint.allows(self.labels) if constraint else None
         return partial(self.read, min_confidence=least, allowed=allowed)
 
+    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
+        return None
+
     def line_model(self, examples: Callable[[], Examples]) -> "LineModel":
         from glyphlearn.glyphs.rows import GlyphRowModel  # Single glyphs need not wait for OpenCV.
 

@@ -25,12 +25,12 @@ class Formats(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[str], alphabet: Sequence[str]) -> Self:
         """Take the formats of texts, from left to right, and estimate the odds by Good-Turing."""
-        counts = Counter(map(_format_of, set(texts)))
+        counts = Counter(map(format_of, set(texts)))
         novelty = (sum(count == 1 for count in counts.values()) + 0.5) / (counts.total() + 0.5)
         prefixes = sorted({known[:end] for known in counts for end in range(len(known) + 1)})
         states, kinds = (
             {prefix: state for state, prefix in enumerate(prefixes)},
-            list(map(_format_of, alphabet)),
+            list(map(format_of, alphabet)),
         )
         edges = [
             (state, symbol, states[prefix + kind])
@@ -44,5 +44,6 @@ class Formats(NamedTuple):
         return cls(automaton, max(ODDS_FOR_NOVELTY * novelty, LEAST_ODDS))
 
 
-def _format_of(text: str) -> str:
+def format_of(text: str) -> str:
+    """Return a text without its spaces, and with 9 for each digit and A for each letter."""
     return re.sub(r"\d", "9", re.sub(r"[^\W\d]", "A", text.replace(" ", "")))

@@ -122,6 +122,9 @@ class LineRecogniser:
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
         return None
 
+    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
+        return None
+
     def line_model(self, examples: Callable[[], Examples]) -> Self:
         if self.head:
             self.head.check()
