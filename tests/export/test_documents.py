@@ -84,7 +84,7 @@ def test_a_pdf_has_its_text_over_its_image(book):
     assert page.render().to_pil().convert("L").getextrema() == (80, 80)
     found = page.get_textpage()
     assert found.get_text_range().splitlines() == texts
-    left, top, right, bottom = np.array(lines[1].words[0].box) * 72 / 300
+    left, top, right, bottom = np.array(lines[1].words[0].box) * 72 / 150
     assert (
         found.get_text_bounded(left, page.get_height() - bottom, right, page.get_height() - top).strip()
         == "żółć"

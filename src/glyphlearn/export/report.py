@@ -55,7 +55,7 @@ def write_report(
         taught = ModelFile(model).examples() if Path(model).is_file() else Examples.none()
         glyphs = _glyph_cards(evaluation, Listing.of(source, None, layout), taught)
     else:
-        lines = _line_cards(evaluation, Listing.of(source, None, layout, "line").for_testing())
+        lines = _line_cards(evaluation, Listing.of(source, None, layout, "line"))
     (columns, rows), confusions = trade_off_table(evaluation, thresholds), evaluation.confusions
     html = TEMPLATES.get_template("report.html").render(
         model=Path(model).name,
@@ -165,8 +165,9 @@ class _Fault(NamedTuple):
 
 def _line_cards(evaluation: TextEvaluation, listing: Listing) -> dict[str, Excerpt]:
     """Return the misread and the refused lines by heading, those with the greatest edit distance first."""
-    from glyphlearn.datasets.text_images import openers
+    from glyphlearn.datasets.text_images import as_pages, openers
 
+    listing = as_pages(listing) if evaluation.match_lines else listing
     pair_up = matched_lines if evaluation.match_lines else aligned_lines
     faults = [
         _Fault(number, *pair)

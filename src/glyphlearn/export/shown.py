@@ -2,11 +2,16 @@
 
 import re
 
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.direction import is_right_to_left
 from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.results import REFUSED, Line, Result
 
 JPEG_QUALITY = 90  # Lower qualities blur small print.
 JPEG_SIDE = 65_500  # JPEG holds no longer side.
+SLOPED_LENGTH = 5  # A line shorter than this many times its height is too short to fit a slope to.
 
 # Controls, the stand-ins for a file name's undecodable bytes, and non-characters. XML forbids most of them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -22,6 +27,29 @@ def source_image(result: Result) -> Picture:
     index = (result.page or 1) - 1
     (picture,) = load_pages(result.file or "", pages=range(index, index + 1))
     return picture
+
+
+def line_direction(line: Line) -> NDArray:
+    """Return the unit vector, in pixels, from the left end of a line as it stands upright to the right.
+
+    For vertical text it points down. Without a baseline, it is found from the places of the characters.
+    """
+    if len(line.baseline) > 1 and (chord := np.subtract(line.baseline[-1], line.baseline[0])).any():
+        return chord / np.hypot(*chord)
+    boxes = np.array([part.box for word in line.words for part in word.chars or [word]] or [line.box], float)
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    middles -= middles.mean(axis=0)
+    direction = np.linalg.eigh(middles.T @ middles)[1][:, -1]
+    places = middles @ direction
+    length, height = np.ptp(places), np.max(boxes[:, 3] - boxes[:, 1])
+    if length < height / 2:
+        return np.array([1.0, 0.0])
+    if abs(direction[0]) > 2 * abs(direction[1]) and length < SLOPED_LENGTH * height:
+        direction, places = np.array([1.0, 0.0]), middles[:, 0]
+    backwards = places @ np.arange(len(places)) < 0
+    if is_right_to_left([line.guess]):  # Its numbers run the other way, so its order proves little.
+        backwards = direction[0] < 0 if abs(direction[0]) > abs(direction[1]) else not backwards
+    return -direction if backwards else direction
 
 
 def shown_lines(result: Result, guess: bool) -> list[Line]:

@@ -32,14 +32,20 @@ class PdfPage(NamedTuple):
     number: int  # From 0.
     max_pixels: int
 
+    def paper(self) -> tuple[float, float]:
+        """Return the width and height in points, as a viewer shows the page."""
+        with self._opened() as page:
+            return page.get_size()
+
     def size(self) -> tuple[int, int]:
         """Return the width and height of what `draw` gives."""
-        with self._opened() as (page, scale):
+        with self._opened() as page:
+            scale = self._scale(page)
             return math.ceil(page.get_width() * scale), math.ceil(page.get_height() * scale)
 
     def draw(self) -> NDArray[np.uint8]:
         """Return the page's RGB pixels, as a viewer shows it."""
-        with self._opened() as (page, scale), closing(page.render(scale, rev_byteorder=True)) as bitmap:
+        with self._opened() as page, closing(page.render(self._scale(page), rev_byteorder=True)) as bitmap:
             return bitmap.to_numpy()  # Its buffer is Python's, and outlives it.
 
     def characters(self, size: tuple[int, int]) -> tuple[NDArray, NDArray[np.bool_]]:
@@ -50,7 +56,7 @@ class PdfPage(NamedTuple):
         from pypdfium2 import raw
 
         corners, invisible = [], []
-        with fork_safe(_lock), closing(self.document[self.number]) as page:
+        with self._opened() as page:
             with closing(page.get_textpage()) as text:
                 for index in range(text.count_chars()):
                     point = chr(min(raw.FPDFText_GetUnicode(text, index), sys.maxunicode))
@@ -68,17 +74,18 @@ class PdfPage(NamedTuple):
 
     def to_page(self, size: tuple[int, int]) -> NDArray:
         """Return the (3, 3) map to the page's own coordinates from a rendering of this width and height."""
-        with fork_safe(_lock), closing(self.document[self.number]) as page:
+        with self._opened() as page:
             return _to_page(page, size)
 
+    def _scale(self, page: Any) -> float:
+        area = math.prod(page.get_size())
+        scale = min(_wanted_scale(page, area), 0.99 * math.sqrt(self.max_pixels / area))
+        return scale * (1 - 1e-5)  # Sides are rounded up, so the least excess would add a pixel to a scan.
+
     @contextmanager
-    def _opened(self) -> Iterator[tuple[Any, float]]:
-        """Give PDFium's page, and the pixels per point to render it at."""
+    def _opened(self) -> Iterator[Any]:
         with fork_safe(_lock), closing(self.document[self.number]) as page:
-            area = math.prod(page.get_size())
-            scale = min(_scale(page, area), 0.99 * math.sqrt(self.max_pixels / area))
-            # Sides are rounded up, so that the least excess would resample a scan to one pixel more.
-            yield page, scale * (1 - 1e-5)
+            yield page
 
 
 @contextmanager
@@ -118,7 +125,7 @@ def _to_page(page: Any, size: tuple[int, int]) -> NDArray:
     )
 
 
-def _scale(page: Any, area: float) -> float:
+def _wanted_scale(page: Any, area: float) -> float:
     """Return the pixels per point to render at: a bare scan's own, and otherwise at least DPI."""
     from pypdfium2 import raw
 
