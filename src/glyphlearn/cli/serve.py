@@ -37,7 +37,8 @@ def serve(
     POST an image to /read; the page /docs has the rest. MODEL is loaded again when it is retaught.
     """
     with needing("serve", "serving"):
-        from glyphlearn.service import Server
+        from glyphlearn.service import Server, memory
+    memory.share_one_heap()
     server = Server(
         model,
         host,

@@ -17,9 +17,11 @@ from glyphlearn.images.load import page_sizes
 from glyphlearn.model import ReadingOptions
 from glyphlearn.reading.batch import Reader
 from glyphlearn.results import Result
+from glyphlearn.service.memory import release_freed_memory
 from glyphlearn.service.uploads import receiving
 
 MAX_WAITING = 32  # requests beyond those that are being read, which are one for each core
+LARGE = 2_000_000  # pixels, beside whose reading it costs little to fetch their memory anew
 
 ReaderFor = Callable[[ReadingOptions, bool], Reader]  # of a query's options, and its `regions`
 
@@ -68,12 +70,15 @@ def read_router(reader_for: ReaderFor, max_pixels: int | None = None) -> APIRout
         reader, name = reader_for(options, query.regions), query.name or upload.filename
         image = upload.file.read()
         try:
-            pixels = sum(width * height for width, height in page_sizes(image)) if max_pixels else 0
+            pixels = sum(width * height for width, height in page_sizes(image))
         except ImageError as error:
             return _response([Result("error").failed(error)], name)
         if max_pixels and pixels > max_pixels:
             raise HTTPException(413, f"the upload has {pixels:,} pixels; the limit is {max_pixels:,}")
-        return _response([result for _, result in reader.results([image], jobs=1)], name)
+        results = [result for _, result in reader.results([image], jobs=1)]
+        if pixels > LARGE:
+            release_freed_memory()
+        return _response(results, name)
 
     @router.post("/read", response_class=Response, responses=STATUSES, openapi_extra={"requestBody": BODY})
     async def read(request: Request, query: Annotated[Parameters, Query()]) -> Response:

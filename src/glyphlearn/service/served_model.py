@@ -12,6 +12,7 @@ from glyphlearn.datasets.listing import FilePath
 from glyphlearn.errors import GlyphlearnError
 from glyphlearn.model import Model, ReadingOptions, load
 from glyphlearn.reading.batch import Reader
+from glyphlearn.service.memory import release_freed_memory
 
 WARMING_TEXTS = "8", "0123.45", "The quick brown fox\njumps over the dog\n0123 456 789"  # glyph, line, page
 
@@ -34,6 +35,7 @@ class ServedModel:
         self._reloading, self._version = threading.Lock(), _version(path)
         self._loaded = self._load()
         self.problem: str | None = None
+        release_freed_memory()
 
     def reader(self, options: ReadingOptions, regions: bool) -> Reader:
         """Return the reader for a request, whose options replace the server's."""
@@ -49,6 +51,7 @@ class ServedModel:
                 if (version := _version(self._path)) != self._version:
                     self._version = version
                     self._reload()
+                    release_freed_memory()
             finally:
                 self._reloading.release()
         return self._loaded
