@@ -7,12 +7,15 @@ import logging
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 from glyphlearn.errors import SourceError
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import is_image_name
+from glyphlearn.text import composed
 
 DELIMITERS = "\t;,|"  # A tie goes to the earlier, which is the less likely to be part of a cell.
 SAMPLE_LINES = 200  # Enough to get past any title and tell the delimiter.
@@ -26,6 +29,8 @@ RESULT_HEADINGS = {
 }  # Any of these beside "text" marks a table of our results.
 # The apostrophe that our tables put before a cell that a spreadsheet would run as a formula.
 _GUARD = re.compile(r"^'(?=\s*[=+\-@])")
+_KEPT_AS_TEXT = re.compile(r"""="(.+)"|'([-+]?\d[\d.,]*)""")
+_SPOILT = re.compile(r"\d[.,]\d+E\+\d\d|#(N/A|NAME\?|VALUE!|REF!|DIV/0!|NUM!|##+)")  # rounded, or an error
 
 logger = logging.getLogger(__name__)
 
@@ -60,12 +65,119 @@ def read_table(path: Path) -> list[tuple[str, str]]:
     return pairs
 
 
+def read_region_table(path: Path, regions: list[str]) -> list[tuple[str, dict[str, str]]] | None:
+    """Return each file with its labels by region, without the empty cells.
+
+    The table has a column for each region or, as `read --format tsv` writes it, a row. If it has neither and
+    there is only one region, return None, as it may be a table of files and labels.
+    """
+    rows = _read_rows(path)
+    above = rows[: _first_example(path, rows)]
+    for header in reversed(above):
+        examples = [row for row in rows if row.line > header.line and row.cells != header.cells]
+        if (columns := _region_columns(path, header, regions)) and "guess" not in header.cells.values():
+            return _by_columns(path, header, examples, columns, regions)
+        if {"region", "text"} <= set(header.cells.values()):
+            return _by_rows(path, header, examples, regions)
+    if len(regions) == 1:
+        return None
+    found = f"its header has {_quoted(above[-1].cells.values())}" if above else "it has no header"
+    raise SourceError(
+        f"no column is named after a region: {found}; expected {_quoted(['file', *regions])}", path
+    )
+
+
+def _region_columns(path: Path, header: Row, regions: list[str]) -> dict[str, int]:
+    """Find each region's column by its exact name or, failing that, whatever its case and spacing."""
+    columns = {}
+    loose = {_folded(name): name for name in regions}
+    for column, cell in header.cells.items():
+        if name := composed(cell) if composed(cell) in regions else loose.get(_folded(cell)):
+            if name in columns:
+                raise SourceError(f"two columns are headed {name!r}", path, header.line)
+            columns[name] = column
+    return columns
+
+
+def _by_columns(
+    path: Path, header: Row, rows: list[Row], columns: dict[str, int], regions: list[str]
+) -> list[tuple[str, dict[str, str]]]:
+    file_column = _file_column(path, header, rows)
+    missing = [name for name in regions if name not in columns]
+    for column in header.cells.keys() - {file_column, *columns.values()}:
+        near = get_close_matches(header.cells[column], missing, 1)
+        hint = f"; is it meant for {near[0]!r}?" if near else ""
+        logger.warning(
+            "%s: the column %r names no region, so it is ignored%s", path, header.cells[column], hint
+        )
+    if missing:
+        logger.warning("%s: there is no column for %s", path, _quoted(missing))
+    labelled, empty = [], 0
+    for line, cells in rows:
+        labels = {name: _as_typed(cells[column]) for name, column in columns.items() if column in cells}
+        if file_column not in cells and labels:
+            raise SourceError(f"no file in column {file_column + 1}", path, line)
+        if max(cells) > max(file_column, *header.cells):
+            raise SourceError(f"a column has no heading; add one, or {QUOTING}", path, line)
+        for label in labels.values():
+            if "\n" in label:
+                raise SourceError(f"a label runs over several lines; {QUOTING}", path, line)
+            if _SPOILT.fullmatch(label):
+                raise SourceError(
+                    f"a spreadsheet made {label} of a value; format the column as text, and type it again",
+                    path,
+                    line,
+                )
+        if file_column in cells:
+            labelled.append((cells[file_column], labels))
+            empty += len(columns) - len(labels)
+    if empty:
+        logger.warning(
+            "%s: left out %d of %d cells, which are empty", path, empty, len(columns) * len(labelled)
+        )
+    return labelled
+
+
+def _by_rows(
+    path: Path, header: Row, rows: list[Row], regions: list[str]
+) -> list[tuple[str, dict[str, str]]]:
+    columns, file_column = (
+        {cell: column for column, cell in header.cells.items()},
+        _file_column(path, header, rows),
+    )
+    labelled: dict[str, dict[str, str]] = {}
+    for line, cells in _with_text(path, rows, columns["text"]):
+        if (region := composed(cells.get(columns["region"], ""))) not in regions:
+            raise SourceError(f"there is no region {region!r}; expected {_quoted(regions)}", path, line)
+        if file_column not in cells:
+            raise SourceError(f"no file in column {file_column + 1}", path, line)
+        labelled.setdefault(cells[file_column], {})[region] = cells[columns["text"]]
+    return list(labelled.items())
+
+
+def _as_typed(cell: str) -> str:
+    """Return a cell without what people put around a number to keep its zeros in a spreadsheet."""
+    return (kept[1] or kept[2]) if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+
+
+def _folded(heading: str) -> str:
+    return re.sub(r"[\s_]", "", composed(heading).casefold())
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
 def _from_results(path: Path, header: Row, rows: list[Row], label_column: int) -> list[Row]:
     """Return the rows that have a text in a table that `read --format tsv` wrote, without its apostrophes."""
     for heading in "page", "region":
         columns = _columns_headed(header, {heading})
         if part := next((row for row in rows if columns & row.cells.keys()), None):
             raise SourceError(f"the result is of one {heading}, so it cannot label the file", path, part.line)
+    return _with_text(path, rows, label_column)
+
+
+def _with_text(path: Path, rows: list[Row], label_column: int) -> list[Row]:
     if refused := sum(label_column not in row.cells for row in rows):
         logger.warning("%s: left out %d of %d results, which have no text", path, refused, len(rows))
     return [
@@ -108,8 +220,7 @@ def _escape_lone_quote(line: str, delimiter: str) -> str:
     return line
 
 
-def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
-    """Return the header (with no cells if none is recognised) and the examples. Titles are dropped."""
+def _first_example(path: Path, rows: list[Row]) -> int:
     first = next((i for i, row in enumerate(rows) if any(map(is_image_name, row.cells.values()))), None)
     if first is None:
         raise SourceError(
@@ -117,6 +228,12 @@ def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
             "(cells separated by commas, semicolons or tabs)",
             path,
         )
+    return first
+
+
+def _split_header(path: Path, rows: list[Row]) -> tuple[Row, list[Row]]:
+    """Return the header (with no cells if none is recognised) and the examples. Titles are dropped."""
+    first = _first_example(path, rows)
     for index in reversed(range(first)):
         header = rows[index]
         if len(header.cells) > 1 and _columns_headed(header, LABEL_HEADINGS):
@@ -179,6 +296,7 @@ def _only_column(path: Path, header: Row, columns: set[int], role: str) -> int:
         return columns.pop()
     numbers = " or ".join(str(column + 1) for column in sorted(columns))
     problem = f"the {role} could be in column {numbers}" if columns else f"no {role} column"
+    hint = ", or --regions if each column is a region's" if columns and role == "label" else ""
     raise SourceError(
-        f'{problem}; expected a header with one "file" and one "label" column', path, header.line
+        f'{problem}; expected a header with one "file" and one "label" column{hint}', path, header.line
     )

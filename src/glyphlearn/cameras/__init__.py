@@ -1,0 +1,1 @@
+"""Teach and read the named regions of a fixed camera's frames."""
