@@ -7,11 +7,12 @@ import struct
 from html import unescape
 
 import numpy as np
+import pytest
 from command import run
 from drawn import digit_folders, digits
 from PIL import Image
 
-from glyphlearn.export.report import aligned_runs
+from glyphlearn.export.report import aligned_runs, look_alikes
 from glyphlearn.export.templating import TEMPLATES
 
 
@@ -57,6 +58,27 @@ def test_a_line_shows_its_differences(saved, tmp_path):
 def test_differences_are_marked_on_both_sides():
     html = TEMPLATES.get_template("report_parts.html").module.differences(aligned_runs("cat", "cot"))
     assert re.findall("<p[^>]*>(.*?)</p>", html) == ["c<del>a</del>t", "c<ins>o</ins>t"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "guess", "marked", "shown"),
+    [
+        ("a b", "ab", None, ["a<del>␣</del>b", "a<ins></ins>b"]),
+        ("cat", "cat", "c\ufffdt", ["cat", "c<mark>&#xfffd;</mark>t"]),
+        ("cat", "cat", None, ["cat"]),
+        ("q\u0303e", "qe", None, ["<del>q\u0303</del>e", "<ins>q</ins>e"]),
+    ],
+)
+def test_no_two_texts_of_a_line_look_the_same(typed, guess, marked, shown):
+    html = TEMPLATES.get_template("report_parts.html").module.differences(aligned_runs(typed, guess), marked)
+    assert re.findall("<p[^>]*>(.*?)</p>", html) == shown
+
+
+def test_characters_that_look_alike_are_named():
+    assert look_alikes(aligned_runs("cat", "cot")) == []
+    assert look_alikes(aligned_runs("cat", "c\u0430t")) == [
+        ("latin small letter a", "cyrillic small letter a")
+    ]
 
 
 def test_a_report_replaces_no_model(saved, examples):

@@ -1,22 +1,24 @@
 """Draw a result on its image, to show what was read where, or where a glyph is flawed."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFilter
 
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.errors import naming
 from glyphlearn.export.file_names import with_ending
-from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, printable, source_image
+from glyphlearn.export.lettering import is_drawn_whole, lettering
+from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, line_direction
 from glyphlearn.files import replacing
-from glyphlearn.results import REFUSED, Box, Line, Result
+from glyphlearn.images.inputs import MAX_PAGE_SIDE
+from glyphlearn.images.load import load_pages
+from glyphlearn.results import REFUSED, Box, Char, Line, Result, Word
 
 LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
 LEGIBLE_HEIGHT = 32  # An image is enlarged until its lines are this many pixels high.
@@ -24,7 +26,9 @@ MAX_ENLARGED_SIDE = 3000  # It is not enlarged beyond this.
 WIDE = 1.5  # From this aspect ratio on, the text goes below the image and not beside it.
 GLYPH_SIDE = 320  # A glyph's image is enlarged until its longer side has this many pixels.
 NOTABLE = 0.75  # Departures are tinted from this share of the limit.
-FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")  # Pillow's own font has little beyond ASCII.
+TEXT_SIZE = 0.7  # Of a line's height.
+LEEWAY = 0.5  # Of the text's size. By this much a character or a word may be wider than its box.
+UPRIGHT_SCRIPTS = re.compile("[\u2e80-\ud7ff\uf900-\ufaff]")  # Chinese, Japanese and Korean, even in columns.
 
 
 def with_overlays(results: Iterable[Result], folder: Path, jobs: int | None = None) -> Iterator[Result]:
@@ -48,7 +52,9 @@ def _overlay_name(stem: str, taken: int) -> str:
 def _with_jpeg(result: Result) -> tuple[Result, bytes]:
     if result.status == "error":
         return result, b""
-    sheet = draw_overlay(source_image(result).pixels, result)
+    source = result.on_image()
+    (picture,) = load_pages(source.file or "", MAX_PAGE_SIDE, range((source.page or 1) - 1, source.page or 1))
+    sheet = draw_overlay(picture.pixels, result)
     sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
     sheet.save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY, subsampling=0)  # PNG is 20 times slower.
     return result, jpeg.getvalue()
@@ -57,45 +63,88 @@ def _with_jpeg(result: Result) -> tuple[Result, bytes]:
 def draw_overlay(pixels: NDArray[np.uint8], result: Result) -> Image.Image:
     """Return the image with the result's boxes, and beside or below it the text, each character in place.
 
-    Refused characters, and lines that contradict a constraint, are red. So are a glyph's flaws.
+    Refused characters, and lines that contradict a constraint, are red. So are a glyph's flaws. The `pixels`
+    may have another size than the result.
     """
     image, lines = Image.fromarray(pixels).convert("RGB"), result.lines or []
     if result.lines is None and result.guess:
         return _glyph_overlay(image, result)
-    usual = float(np.median([_height(line) for line in lines] or [LEGIBLE_HEIGHT]))
+    scale = np.divide(image.size, result.size or image.size)
+    heights = [_height(line, scale) for line in lines]
+    usual = float(np.median(heights or [LEGIBLE_HEIGHT]))
     zoom = max(1, min(int(np.ceil(LEGIBLE_HEIGHT / usual)), MAX_ENLARGED_SIDE // max(image.size)))
-    width, height = image.width * zoom, image.height * zoom
-    dx, dy = (0, height) if width > WIDE * height else (width, 0)
-    sheet = Image.new("RGB", (width + dx, height + dy), "white")
-    sheet.paste(image.resize((width, height)))
-    draw = ImageDraw.Draw(sheet, "RGBA")
-    thin = max(1, round(usual * zoom / 60))
+    sheet = _Sheet(image.resize((image.width * zoom, image.height * zoom)), scale * zoom, usual * zoom)
+    for line, height in zip(lines, heights, strict=True):
+        sheet.draw_boxes(line)
+        sheet.write_line(line, max(8, round(TEXT_SIZE * zoom * height)))
+    if not lines:
+        sheet.image.paste(DOUBT, tuple(sheet.offset + 4), lettering(result.text or result.status, 16))
+    return sheet.image
 
-    def placed(box: Box, outset: int = 0) -> list[int]:
-        return [side * zoom + sign * outset * thin for side, sign in zip(box, (-1, -1, 1, 1), strict=True)]
 
-    typeface = _typeface()
-    for line in lines:
-        contradicts = line.text is None
-        size = max(8, 0.7 * zoom * _height(line))
-        font = typeface.font_variant(size=size)
-        draw.rectangle(placed(line.box, 4), outline=DOUBT if contradicts else LINE, width=2 * thin)
-        if line.region:
-            left, top, _, _ = placed(line.box)
-            small = typeface.font_variant(size=max(10, size / 2))
-            draw.text((left + dx, top + dy), printable(line.region), LINE, small, "ld")
+class _Sheet:
+    """A picture, with as much room again for its text at `offset`. `scale` maps a result's pixels to it."""
+
+    def __init__(self, picture: Image.Image, scale: NDArray, line_height: float) -> None:
+        width, height = picture.size
+        self.offset = np.array((0, height) if width > WIDE * height else (width, 0))
+        self.image = Image.new("RGB", tuple(self.offset + picture.size), "white")
+        self.image.paste(picture)
+        self._draw, self._scale = ImageDraw.Draw(self.image, "RGBA"), scale
+        self._thin = max(1, round(line_height / 60))
+
+    def draw_boxes(self, line: Line) -> None:
+        """Draw a line's outline and baseline, or else its box, and the boxes of its words and characters."""
+        draw, thin, colour = self._draw, self._thin, DOUBT if line.text is None else LINE
+        if line.outline:
+            around = np.multiply([*line.outline, line.outline[0]], self._scale)
+            draw.line(around.ravel().tolist(), colour, 2 * thin, "curve")
+        else:
+            draw.rectangle(self._placed(line.box, 4), outline=colour, width=2 * thin)
+        if line.baseline:
+            draw.line(np.multiply(line.baseline, self._scale).ravel().tolist(), (*colour, 120), thin)
         for word in line.words:
-            draw.rectangle(placed(word.box, 2), outline=WORD, width=thin)
-            base = zoom * (word.box[1] + word.box[3]) / 2 + size / 3
+            draw.rectangle(self._placed(word.box, 2), outline=WORD, width=thin)
             for char in word.chars:
                 refused = char.text == REFUSED
-                left, _, right, _ = box = placed(char.box)
-                draw.rectangle(box, (*DOUBT, 90) if refused else None, DOUBT if refused else CHAR, thin)
-                colour = DOUBT if refused or contradicts else "black"
-                draw.text(((left + right) / 2 + dx, base + dy), printable(char.guess), colour, font, "ms")
-    if not lines:
-        draw.text((dx + 4, dy + 4), printable(result.text or result.status), DOUBT, typeface)
-    return sheet
+                draw.rectangle(
+                    self._placed(char.box),
+                    (*DOUBT, 90) if refused else None,
+                    DOUBT if refused else CHAR,
+                    thin,
+                )
+
+    def write_line(self, line: Line, size: int) -> None:
+        """Write a line's guess where it stands in the picture, and turned as it is there."""
+        if line.region:
+            name, (left, top, _, _) = lettering(line.region, max(10, size // 2)), self._placed(line.box)
+            self.image.paste(LINE, tuple(np.add(self.offset, (left, top - name.height))), name)
+        across, down = line_direction(line) * self._scale
+        is_level, is_steep = across > 5 * abs(down), abs(down) > abs(across)
+        upright = is_level or (down > abs(across) and UPRIGHT_SCRIPTS.search(line.guess))
+        for word in line.words:
+            parts: list[Word] | list[Char] = [word] if is_drawn_whole(word.guess) else word.chars
+            for part in (part for part in parts if part.guess):
+                left, top, right, bottom = self._placed(part.box)
+                length = bottom - top if is_steep and not upright else right - left
+                ink = lettering(part.guess, size, length + LEEWAY * size)
+                if is_level:  # A word's characters share a baseline.
+                    _, top, _, bottom = self._placed(word.box)
+                if not upright:
+                    ink = ink.rotate(-np.degrees(np.arctan2(down, across)), Image.Resampling.BILINEAR, True)
+                corner = self.offset + np.subtract((left + right, top + bottom), ink.size) // 2
+                doubted = line.text is None or REFUSED in part.text
+                self.image.paste(DOUBT if doubted else "black", tuple(corner), ink)
+
+    def _placed(self, box: Box, outset: int = 0) -> list[int]:
+        (across, down), more = self._scale, outset * self._thin
+        left, top, right, bottom = box
+        return [
+            round(left * across) - more,
+            round(top * down) - more,
+            round(right * across) + more,
+            round(bottom * down) + more,
+        ]
 
 
 def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
@@ -112,24 +161,16 @@ def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
         )
         image.paste(CHAR, mask=Image.fromarray(tint.astype(np.uint8)))
         image.paste(DOUBT, mask=Image.composite(Image.new("L", image.size, 60), around, flaws))
-    font = _typeface().font_variant(size=max(LEGIBLE_HEIGHT // 2, image.width // 24))
-    verdict = printable(f"{result.status}: {result.guess} ({result.confidence:.2f})")
-    margin = round(font.size / 2)
-    width = max(image.width, round(font.getlength(verdict)) + 2 * margin)
-    sheet = Image.new("RGB", (width, image.height + 4 * margin), "white")
+    size = max(LEGIBLE_HEIGHT // 2, image.width // 24)
+    verdict = lettering(f"{result.status}: {result.guess} ({result.confidence:.2f})", size)
+    sheet = Image.new("RGB", (max(image.width, verdict.width + size), image.height + 2 * size), "white")
     sheet.paste(image)
-    colour = WORD if result.status == "read" else DOUBT
-    ImageDraw.Draw(sheet).text((margin, image.height + 2 * margin), verdict, colour, font, "lm")
+    sheet.paste(WORD if result.status == "read" else DOUBT, (size // 2, image.height + size // 8), verdict)
     return sheet
 
 
-def _height(line: Line) -> int:
-    """Return the height of the line's tallest word, as the box of a sloping line is much higher."""
-    return max(1, *(box[3] - box[1] for box in [word.box for word in line.words] or [line.box]))
-
-
-def _typeface() -> ImageFont.FreeTypeFont:
-    for name in FONTS:
-        with suppress(OSError):
-            return ImageFont.truetype(name, LEGIBLE_HEIGHT // 2)
-    return cast(ImageFont.FreeTypeFont, ImageFont.load_default(LEGIBLE_HEIGHT // 2))
+def _height(line: Line, scale: NDArray) -> float:
+    """Return the size across a line of its largest character, as the box of a sloping line is much higher."""
+    boxes = np.array([part.box for word in line.words for part in word.chars or [word]] or [line.box])
+    along = abs(line_direction(line))
+    return max(1, np.max((boxes[:, 2:] - boxes[:, :2]) * scale @ along[::-1]) / along.sum() ** 2)

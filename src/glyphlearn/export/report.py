@@ -1,6 +1,7 @@
 """The HTML report of `test --report`: an evaluation, with the images that were misread or refused."""
 
 import base64
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -23,10 +24,11 @@ from glyphlearn.images.load import ImageLike, load_pages
 from glyphlearn.images.png import as_png
 from glyphlearn.results import Line, Result
 from glyphlearn.storage.model_file import ModelFile
-from glyphlearn.text import one_line, percent
+from glyphlearn.text import characters, one_line, percent
 
 MAX_SHOWN = 200  # Each list is cut to this length, so that the page stays a few megabytes.
 MAX_CONFUSIONS = 40
+MAX_NAMED = 3  # Differences that are named under one line.
 GLYPH_SIDE, LINE_SIDE = 96, 1_200  # Images are reduced to these sides, in pixels.
 CURVE_THRESHOLDS = [*np.linspace(0, 0.9, 19), 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999]
 
@@ -200,15 +202,34 @@ def _line_card(fault: _Fault, name: str, grey: NDArray, is_page: bool) -> dict[s
         "name": name,
         "status": fault.status,
         "image": None if pixels is None else _embedded(pixels, name, side=LINE_SIDE),
-        "runs": aligned_runs(fault.text, fault.guess),
+        "runs": (runs := aligned_runs(fault.text, fault.guess)),
+        "named": look_alikes(runs),
         "marked": fault.line.text if fault.line and fault.line.text != fault.line.guess else None,
     }
 
 
 def aligned_runs(text: str, guess: str) -> list[tuple[bool, str, str]]:
-    """Align two texts by edit distance. Return whether each run is equal, and its part of each text."""
-    opcodes = Levenshtein.opcodes(text, guess).as_list()
-    return [(kind == "equal", text[a:b], guess[c:d]) for kind, a, b, c, d in opcodes]
+    """Align two texts by edit distance. Return whether each run is equal, and its part of each text.
+
+    A letter keeps its marks, which could not be seen apart from it.
+    """
+    typed, read = characters(text), characters(guess)
+    opcodes = Levenshtein.opcodes(typed, read).as_list()
+    return [(kind == "equal", "".join(typed[a:b]), "".join(read[c:d])) for kind, a, b, c, d in opcodes]
+
+
+def look_alikes(runs: list[tuple[bool, str, str]]) -> list[tuple[str, str]]:
+    """Name both sides of each difference in one character that may not show: in script, marks or form."""
+
+    def names(text: str) -> str:
+        return " + ".join(unicodedata.name(point, f"U+{ord(point):04X}").lower() for point in text)
+
+    pairs = (
+        (names(typed), names(read))
+        for equal, typed, read in runs
+        if not equal and not (typed + read).isascii() and len(characters(typed)) == len(characters(read)) == 1
+    )
+    return list(dict.fromkeys(pairs))[:MAX_NAMED]
 
 
 def _crop(grey: NDArray, box: Sequence[int]) -> NDArray:

@@ -1,4 +1,4 @@
-"""The parts of a result that documents and overlays show: its image, its lines and their text."""
+"""The parts of a result that documents and overlays show: its lines, their direction and their text."""
 
 import re
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.direction import is_right_to_left
-from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.results import REFUSED, Line, Result
 
 JPEG_QUALITY = 90  # Lower qualities blur small print.
@@ -20,13 +19,6 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 def printable(text: str) -> str:
     """Replace each character that cannot be shown with U+FFFD."""
     return _UNPRINTABLE.sub(REFUSED, text)
-
-
-def source_image(result: Result) -> Picture:
-    """Load the page that a result was read from, at full size."""
-    index = (result.page or 1) - 1
-    (picture,) = load_pages(result.file or "", pages=range(index, index + 1))
-    return picture
 
 
 def line_direction(line: Line) -> NDArray:
