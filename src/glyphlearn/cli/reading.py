@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from glyphlearn.cli.reports import count
+from glyphlearn.cli.standard_input import as_typed, piped
 from glyphlearn.cli.terminal import say, show_count
-from glyphlearn.export.writers import ExportOptions, export
+from glyphlearn.datasets.page_xml import is_xml_name
+from glyphlearn.errors import GlyphlearnError
+from glyphlearn.export.writers import FORMATS, ExportOptions, export
 from glyphlearn.images.inputs import Rest, expand
 from glyphlearn.model import Model, ReadingOptions
 from glyphlearn.results import Result
@@ -28,8 +31,13 @@ class ReadCommand:
 
     def to_stdout(self, paths: list[str]) -> set[str]:
         """Print the results of the images under `paths`."""
-        results = self._results(Rest(file, 0) for file in _files(paths, self.overlay))
-        return export(results, sys.stdout, self.form, self.guess, self.jobs)
+        if FORMATS[self.form].write_back and len(paths) > 1 and any(map(is_xml_name, paths)):
+            raise GlyphlearnError("each XML file needs a document of its own; give --output FOLDER")
+        with piped(paths) as paths:
+            results = self._results(Rest(file, 0) for file in _files(paths, self.overlay))
+            if not FORMATS[self.form].is_binary:  # A PDF opens each file again.
+                results = map(as_typed, results)
+            return export(results, sys.stdout, self.form, self.guess, self.jobs)
 
     def to_folder(self, paths: list[str], folder: Path, model_file: str) -> set[str]:
         """Write a result file for each image under `paths` that has no current one in `folder`."""
@@ -58,7 +66,7 @@ class ReadCommand:
 
 def _reported(result: Result) -> Result:
     if result.message:
-        say(f"error: {result.message}")
+        say(f"error: {as_typed(result).message}")
     return result
 
 

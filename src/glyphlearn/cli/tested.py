@@ -20,7 +20,11 @@ def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
     yield f"Tested {count(len(evaluation.taught), 'transcription')}: {by_status(evaluation.taught)}."
     yield from _notes(evaluation)
     if evaluation.error is not None:
-        yield f"CER: {evaluation.error:.2%} (of the guesses, refused or not)"
+        pages = "whole pages; " * evaluation.match_lines
+        yield f"CER: {evaluation.error:.2%} ({pages}of the guesses, refused or not)"
+    if evaluation.given and evaluation.given.error is not None:
+        lines = count(len(evaluation.given.taught), "line")
+        yield f"CER on the given lines: {evaluation.given.error:.2%} ({lines}, read where the XML marks them)"
     for unit, tally in evaluation.tallies.items():
         read, wrong = map(percent, tally.shares)
         wrongly = f", and {tally.wrong:,} of those wrong ({wrong})" if tally.read else ""

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +13,7 @@ from urllib.parse import unquote
 
 from glyphlearn.errors import SourceError, naming
 from glyphlearn.files import MAX_TEXT_BYTES
+from glyphlearn.images.folders import is_image_name
 from glyphlearn.segmentation.marks import MarkedLine, MarkedPage, Polyline
 
 if TYPE_CHECKING:
@@ -68,14 +70,28 @@ def read_page_xml(path: Path, strict: bool = False) -> list[MarkedPage] | None:
         return None
     if not (pages := list(root.iter("{*}Page"))):
         raise SourceError("it describes no page", path)
-    return [_page(path, root, page, len(pages) > 1) for page in pages]
+    named = root.findtext(".//{*}fileName") or ""
+    images = [page.get("imageFilename") or (len(pages) > 1 and _link(page)) or named for page in pages]
+    uses, marks_spaces = Counter(images), root.find(".//{*}SP") is not None
+    order = {name: place for place, name in enumerate(_reading_order(root))}
+    return [
+        MarkedPage(
+            str(path),
+            image.strip().replace("\\", "/"),
+            _number(root, page),
+            *_contents(path, page, order, marks_spaces),
+            is_only_image=len(uses) == 1,
+            shares_image=uses[image] > 1,
+        )
+        for page, image in zip(pages, images, strict=True)
+    ]
 
 
 def named_lines(page: "Element") -> dict[str, "Element"]:
     """Return a page's `TextLine` elements by ID. One whose ID is missing or taken gets its number."""
     lines: dict[str, Element] = {}
     for number, line in enumerate(page.iter("{*}TextLine"), 1):
-        name = _id(line) or str(number)
+        name = id_of(line) or str(number)
         while name in lines:
             name += f"-{number}"
         lines[name] = line
@@ -87,7 +103,7 @@ def page_size(page: "Element") -> tuple[float, float]:
     return width, height
 
 
-def reading_order(page: "Element") -> list[str]:
+def _reading_order(root: "Element") -> list[str]:
     """Return the IDs that a PAGE or ALTO `ReadingOrder` refers to, in its order."""
 
     def walk(group: "Element") -> Iterator[str]:
@@ -95,20 +111,37 @@ def reading_order(page: "Element") -> list[str]:
         for member in sorted(group.iterchildren("{*}*"), key=by_index):
             yield from walk(member)
 
-    orders = [*page.iterfind("{*}ReadingOrder"), *page.iterfind("../../{*}ReadingOrder")]
-    return [name for order in orders for name in walk(order)]
+    return list(dict.fromkeys(name for order in root.iter("{*}ReadingOrder") for name in walk(order)))
 
 
 def by_index(element: "Element") -> str:
     return element.get("index", "").zfill(9)
 
 
-def _id(element: "Element") -> str:
+def id_of(element: "Element") -> str:
     return element.get("id") or element.get("ID") or ""
 
 
-def _page(path: Path, root: "Element", page: "Element", is_one_of_many: bool) -> MarkedPage:
-    elements, order = named_lines(page), {name: n for n, name in enumerate(reading_order(page))}
+def word_box(word: "Element") -> tuple[float, ...]:
+    """Return a word's left, top, right and bottom, or zeros if they are not usable."""
+    try:
+        xs, ys = zip(*_outline(word), strict=True)
+    except ValueError:
+        return 0, 0, 0, 0
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def _link(page: "Element") -> str:
+    """ALTO has room for one file name, so in our own documents each block links to its image."""
+    links = (unquote(block.get(LINK, ""), errors="surrogateescape") for block in page.iter("{*}TextBlock"))
+    return next(filter(is_image_name, links), "")
+
+
+def _contents(
+    path: Path, page: "Element", order: dict[str, int], marks_spaces: bool
+) -> tuple[tuple[float, float], tuple[MarkedLine, ...]]:
+    """Return a page's size, and its lines in the `order` of their IDs or their blocks'."""
+    elements = named_lines(page)
     try:
         size = page_size(page)
     except ValueError:
@@ -117,15 +150,12 @@ def _page(path: Path, root: "Element", page: "Element", is_one_of_many: bool) ->
         raise SourceError("the Page element gives no width and height", path)
 
     def place(name: str) -> int:
-        holders = (_id(each) for each in (elements[name], *elements[name].iterancestors()))
+        holders = map(id_of, (elements[name], *elements[name].iterancestors()))
         return next((order[holder] for holder in holders if holder in order), len(order))
 
-    marks_spaces = root.find(".//{*}SP") is not None
-    lines = tuple(_line(path, name, elements[name], marks_spaces) for name in sorted(elements, key=place))
-    image = page.get("imageFilename") or root.findtext(".//{*}fileName") or ""
-    if is_one_of_many:  # ALTO has room for one name, so our blocks link to their images.
-        image = next((unquote(block.get(LINK)) for block in page.iterfind(f".//*[@{LINK}]")), image)
-    return MarkedPage(str(path), image.strip().replace("\\", "/"), _number(root, page), size, lines)
+    return size, tuple(
+        _line(path, name, elements[name], marks_spaces) for name in sorted(elements, key=place)
+    )
 
 
 def _number(root: "Element", page: "Element") -> int | None:
@@ -144,15 +174,16 @@ def _line(path: Path, name: str, line: "Element", marks_spaces: bool) -> MarkedL
         baseline = _baseline(line)
     except ValueError as error:
         raise SourceError(f"line {name} has unusable coordinates", path, line.sourceline) from error
-    text = _page_text(line) or _alto_text(line, marks_spaces)
-    return MarkedLine(name, _id(line.getparent()), text, outline, baseline)
+    text = page_text(line) or _alto_text(line, marks_spaces)
+    return MarkedLine(name, id_of(line.getparent()), text, outline, baseline)
 
 
-def _page_text(element: "Element") -> str:
+def page_text(element: "Element") -> str:
+    """Return a PAGE line's first text, or else that of its words."""
     readings = sorted(element.iterfind("{*}TextEquiv"), key=by_index)
     if readings and (text := "".join(readings[0].xpath("*[local-name() = 'Unicode']/text()"))):
         return text
-    return " ".join(map(_page_text, element.iterfind("{*}Word")))
+    return " ".join(map(page_text, element.iterfind("{*}Word")))
 
 
 def _alto_text(line: "Element", marks_spaces: bool) -> str:

@@ -63,9 +63,9 @@ def find_transcriptions(folder: str) -> list[Transcription] | None:
     return [transcription for image in images for transcription in found.get(image, [])]
 
 
-def find_image(page: MarkedPage, pages_in_file: int) -> str:
+def find_image(page: MarkedPage) -> str:
     """Return the path of the image that a page of an XML file describes, or raise `MissingImageError`."""
-    for place in map(Path, _image_places(page, pages_in_file)):
+    for place in map(Path, _image_places(page)):
         stem = _key(place.name).partition(".")[0]
         with suppress(OSError, ValueError):  # a folder that is not there
             names = sorted(name for name in os.listdir(place.parent) if _key(name).startswith(stem))  # noqa: PTH208
@@ -77,7 +77,13 @@ def find_image(page: MarkedPage, pages_in_file: int) -> str:
 
 def page_of_image(page: MarkedPage, image: str | Path) -> int | None:
     """Return which page of its image a marked page describes, from 1, or None if the image has only one."""
-    if not str(image).lower().endswith(PAGED_ENDINGS) or (count := page_count(image)) == 1:
+    count = page_count(image) if str(image).lower().endswith(PAGED_ENDINGS) else 1
+    if count == 1 and page.shares_image:
+        raise ImageError(
+            f"it describes several pages, but {Path(image).name} has one; export a file for each image",
+            page.file,
+        )
+    if count == 1:
         return None
     if page.number is None or not 1 <= page.number <= count:
         said = "does not say which it describes" if page.number is None else f"describes page {page.number}"
@@ -97,14 +103,14 @@ def load_marked(page: MarkedPage, image: str) -> Picture:
 
 
 def images_of_pages(files: Collection[str]) -> list[tuple[MarkedPage, list[str]]]:
-    """Pair each page of the XML among these files with the versions of its image, the best first.
+    """Pair each page of the XML among these files with the versions of its image, best first.
 
     Of two pages for one image, the earlier is used. Damaged XML raises a `SourceError`.
     """
     versions = _versions(list(filter(is_image_name, files)))
     # Backwards, so that page/ comes before alto/: its outlines are the closer ones.
     documents = filter(None, map(read_page_xml, map(Path, filter(is_xml_name, reversed(list(files))))))
-    return [(page, _versions_for(page, len(pages), versions)) for pages in documents for page in pages]
+    return [(page, _versions_for(page, versions)) for pages in documents for page in pages]
 
 
 def studio_layout(image: str, page: int) -> str:
@@ -140,7 +146,7 @@ def _versions(images: list[str]) -> dict[str, list[str]]:
     return versions
 
 
-def _image_places(page: MarkedPage, pages_in_file: int) -> list[str]:
+def _image_places(page: MarkedPage) -> list[str]:
     """List where a page's image may be. The XML's own name comes first, as people rename both files."""
     path, named = Path(page.file), page.image.rpartition("/")[2]
     above = Path(os.path.normpath(path.parent / os.pardir))
@@ -154,11 +160,11 @@ def _image_places(page: MarkedPage, pages_in_file: int) -> list[str]:
     is_relative = "/" in page.image and not re.match(r"/|[\w+.-]+:", page.image)
     stated = [path.parent / page.image, above / page.image] if is_relative else []
     stated += [folder / name for name in (named, named.rpartition(".")[0]) if name for folder in folders]
-    return [os.path.normpath(place) for place in (own + stated if pages_in_file == 1 else stated or own)]
+    return [os.path.normpath(place) for place in (own + stated if page.is_only_image else stated)]
 
 
-def _versions_for(page: MarkedPage, pages_in_file: int, versions: dict[str, list[str]]) -> list[str]:
-    found = map(versions.get, map(_key, _image_places(page, pages_in_file)))
+def _versions_for(page: MarkedPage, versions: dict[str, list[str]]) -> list[str]:
+    found = map(versions.get, map(_key, _image_places(page)))
     return _named_first(page, next(filter(None, found), []))
 
 

@@ -124,9 +124,10 @@ class _Passage(NamedTuple):
 class TextEvaluation:
     """Each transcription of a line or a page, with its result. `errors` are those of unreadable files.
 
-    `seen` counts the lines that are among the model's examples. `given_lines` is whether lines were cut out
-    by their outlines in ALTO or PAGE files. With `match_lines`, a page's lines are compared one to one in any
+    `seen` counts the lines that are among the model's examples. `given_lines` is whether lines were read
+    where ALTO or PAGE files mark them. With `match_lines`, a page's lines are compared one to one in any
     order, and an unmatched line counts in full; without, a page is compared as one running text.
+    Where pages with such files were read whole, `given` is the evaluation of their marked lines.
     """
 
     taught: list[tuple[str, Result]]
@@ -135,6 +136,7 @@ class TextEvaluation:
     seen: int = 0
     given_lines: bool = False
     match_lines: bool = False
+    given: "TextEvaluation | None" = None
 
     @property
     def error(self) -> float | None:

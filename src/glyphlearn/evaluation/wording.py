@@ -23,13 +23,14 @@ def notes(evaluation: Evaluation | TextEvaluation) -> list[str]:
         )
     if text and text.given_lines:
         said.append(
-            "The lines were cut out where the XML marks them, so finding them was not tested. "
-            "To score whole pages, add --layout page."
+            "The lines were read where the XML marks them, so finding them was not tested. "
+            "Without --layout line, a model of lines scores whole pages too."
         )
     if text and text.match_lines:
         said.append(
             "Whole pages were read. Found and true lines were matched one to one, "
-            "and an unmatched line counts in full."
+            "and an unmatched line counts in full. What that adds to the CER on the given lines "
+            "comes from finding the lines, or from text that nobody transcribed."
         )
     return said
 

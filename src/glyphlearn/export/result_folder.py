@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import io
 import logging
 import os
 from collections import Counter
@@ -10,16 +9,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from itertools import chain, groupby
+from itertools import chain, count, groupby, takewhile
 from pathlib import Path
 from typing import Any
 
-from glyphlearn.errors import cause, naming
+from glyphlearn.datasets.page_xml import is_xml_name, read_page_xml
+from glyphlearn.datasets.transcriptions import find_image
+from glyphlearn.errors import GlyphlearnError, MissingImageError, SourceError, cause, naming
 from glyphlearn.export.file_names import common_folder, relative_name, with_ending
 from glyphlearn.export.journal import JOURNAL, Journal, open_journal
-from glyphlearn.export.writers import FORMATS, ExportOptions, export
-from glyphlearn.files import replacing, stamp
+from glyphlearn.export.writers import FORMATS, ExportOptions, export_file
+from glyphlearn.files import stamp
+from glyphlearn.images.folders import is_image_name
 from glyphlearn.images.inputs import Rest
+from glyphlearn.images.load import page_count
 from glyphlearn.results import Result
 from glyphlearn.segmentation.regions import read_regions
 
@@ -53,9 +56,11 @@ class ResultFolder:
         """Yield the files that have no current result, each with the number of its pages that are done."""
         for file in files:
             name, current = relative_name(file, self.root), ""
-            with suppress(OSError):  # Reading will say what is wrong.
-                current = str(stamp(Path(file)))
-            if (all_read := self.journal.all_read(name, current)) is not None and self._has_result(name):
+            with suppress(OSError, MissingImageError):  # Reading will say what is wrong.
+                current = _stamp(file)
+            if (all_read := self.journal.all_read(name, current)) is not None and self._has_results(
+                file, name
+            ):
                 self.earlier += 1
                 self._count("read" if all_read else "refused")
             elif name not in self._stamps:
@@ -78,7 +83,7 @@ class ResultFolder:
 
     def _replace_result(self, name: str, current: str, results: Iterator[Result]) -> str:
         """Replace one input's result, or remove it if the input has become unreadable. Return the outcome."""
-        path, first = self._path(name), next(results)
+        first = next(results)
         if current:  # An input that is out of reach may be unchanged, and then its result still holds.
             self.journal.reopen(name)
         if first.page:
@@ -86,29 +91,50 @@ class ResultFolder:
                 self.journal.add_page(name, current, result)
         elif first.status == "error":
             if current:
-                path.unlink(missing_ok=True)
+                self._remove(name, first)
             return "error"
-        with replacing(path, self.folder / DRAFT) as file:
-            out = io.TextIOWrapper(file, "utf-8", "backslashreplace")
-            pages = self.journal.pages(name, current) if first.page else [first]
-            statuses = export(pages, out, self.form, *self.options)
-            out.detach()
+        pages = self.journal.pages(name, current) if first.page else [first]
+        if FORMATS[self.form].one_page:
+            self._remove(name, first)  # The input may have had more pages.
+            statuses = {self._write_page(name, page) for page in pages}
+        else:
+            statuses = export_file(pages, self._path(name), self.form, self.options, self.folder / DRAFT)
         if "error" in statuses:
             return "error"
         self.journal.finish(name, current, statuses == {"read"})
         return "read" if statuses == {"read"} else "refused"
 
+    def _write_page(self, name: str, result: Result) -> str:
+        if result.status != "error":
+            export_file([result], self._path(name, result.page), self.form, self.options, self.folder / DRAFT)
+        return result.status
+
+    def _remove(self, name: str, result: Result) -> None:
+        """Remove an input's old result, and those of its pages. The input itself may lie there by a link."""
+        pages = (self._path(name, page) for page in count(1))
+        for path in [self._path(name), *takewhile(Path.exists, pages if FORMATS[self.form].one_page else ())]:
+            if path.exists() and not path.samefile(result.file or ""):
+                path.unlink()
+
     def _count(self, outcome: str) -> None:
         self.outcomes[outcome] += 1
         self.progress(self.outcomes.total())
 
-    def _path(self, name: str) -> Path:
-        parent, last = os.path.split(name)
-        return self.folder / parent / with_ending(last, FORMATS[self.form].ending)
+    def _path(self, name: str, page: int | None = None) -> Path:
+        """XML that is written as XML keeps its name, unless that is the name of an image's result."""
+        (parent, last), ending = os.path.split(name), FORMATS[self.form].ending
+        if ending == ".xml" and last.endswith(ending) and not any(map(is_image_name, Path(last).suffixes)):
+            last = last.removesuffix(ending)
+        return self.folder / parent / with_ending(last, f".{page:04}{ending}" if page else ending)
 
-    def _has_result(self, name: str) -> bool:
+    def _has_results(self, file: str, name: str) -> bool:
         """An empty file does not count, as a power cut can leave one."""
-        return (path := self._path(name)).is_file() and path.stat().st_size > 0
+        paths = [self._path(name)]
+        if FORMATS[self.form].one_page and not paths[0].exists():
+            with suppress(GlyphlearnError):
+                pages = len(read_page_xml(Path(file)) or ()) if is_xml_name(file) else page_count(file)
+                paths = [self._path(name, page + 1) for page in range(pages)]
+        return all(path.is_file() and path.stat().st_size > 0 for path in paths)
 
 
 @contextmanager
@@ -142,6 +168,15 @@ def open_result_folder(
 
     with open_journal(folder, settings, is_unchanged) as journal:
         yield ResultFolder(folder, root, journal, form, options)
+
+
+def _stamp(file: str) -> str:
+    """Return what changes whenever an input does, or the image that an XML input describes."""
+    stamps = [stamp(Path(file))]
+    with suppress(SourceError):  # Reading will say what is wrong.
+        pages = read_page_xml(Path(file), strict=True) if is_xml_name(file) else None
+        stamps += [stamp(Path(image)) for image in dict.fromkeys(map(find_image, pages or ()))]
+    return " ".join(map(str, stamps))
 
 
 def _named_files(regions_file: str) -> list[str]:

@@ -41,14 +41,14 @@ class Document(NamedTuple):
             return
         for number, page in enumerate(pages, 1):
             try:
-                result = self._page(read, page, len(pages))
+                result = self._page(read, page)
             except ImageError as error:
                 cause = error.cause if error.path == page.file else str(error)
                 result = Result("error").failed(ImageError(cause, self.file))
             yield replace(result, file=self.file, page=number if len(pages) > 1 else None)
 
-    def _page(self, read: MarkedReader, page: MarkedPage, pages_in_file: int) -> Result:
-        image = find_image(page, pages_in_file)
+    def _page(self, read: MarkedReader, page: MarkedPage) -> Result:
+        image = find_image(page)
         result = read(page, load_marked(page, image))
         return replace(result, image=ImagePage(image, page_of_image(page, image)))
 

@@ -27,6 +27,8 @@ class MarkedPage(NamedTuple):
     number: int | None
     size: tuple[float, float]
     lines: tuple[MarkedLine, ...]
+    is_only_image: bool = True  # whether the file names no other image
+    shares_image: bool = False  # whether another of its pages names this one
 
 
 class Mark(NamedTuple):
