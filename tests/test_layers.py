@@ -10,8 +10,8 @@ import glyphlearn
 from glyphlearn.registry import RECOGNISERS, Recogniser
 
 LAYERS = """errors results text direction files progress stored _compute images pretrained
-constraints segmentation datasets evaluation registry lines glyphs papers storage reading photos teaching
-model learners plots export service watching studio cli"""
+constraints segmentation datasets evaluation registry lines glyphs dials papers storage reading photos
+cameras teaching model learners plots export service watching studio cli"""
 
 
 def imported(node):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from glyphlearn.datasets.examples import Examples, OnError
 from glyphlearn.datasets.listing import FilePath, Listing, as_text
@@ -26,10 +26,11 @@ from glyphlearn.results import UNKNOWN, Result
 from glyphlearn.storage import model_file as storage
 from glyphlearn.storage.model_file import ModelFile
 from glyphlearn.storage.update_log import UpdateLog
-from glyphlearn.teaching import gather_examples
+from glyphlearn.teaching import gather_examples, gather_frames
 
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
+    from glyphlearn.segmentation.form import Form
 
 __all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation", "load", "teach"]
 
@@ -67,9 +68,8 @@ class Model:
         return _fit(self._unpacked(), replace(self._options, pretrained="off"), silent)
 
     def __repr__(self) -> str:
-        return (
-            f"<glyphlearn.Model: {len(self.labels)} labels from {len(self._examples.names)} {self.layout}s>"
-        )
+        kind = self.layout.removesuffix("s")
+        return f"<glyphlearn.Model: {len(self.labels)} labels from {len(self._examples.names)} {kind}s>"
 
     @property
     def labels(self) -> list[str]:
@@ -83,7 +83,7 @@ class Model:
 
     @property
     def layout(self) -> str:
-        """What each example is: "glyph", "line" or "photo"."""
+        """What each example is: "glyph", "line", "photo", or "regions" for those of a fixed camera."""
         return self._options.layout
 
     @property
@@ -132,7 +132,10 @@ class Model:
         return (result for _, result in self._reader(options).results(inputs.expand(images), jobs, scheduler))
 
     def _reader(self, options: ReadingOptions) -> Reader:
-        return make_reader(self._recogniser, self._line_model, **options)
+        recogniser: Any = self._recogniser
+        if self._options.form and options.get("regions"):
+            recogniser, options = recogniser.placed(options["regions"]), options | {"regions": None}
+        return make_reader(recogniser, self._line_model, **options)
 
     def _line_model(self) -> "LineModel":
         if self._lines is None:
@@ -146,8 +149,13 @@ class Model:
 
         The lines that ALTO or PAGE files mark are cut out, unless `layout` is "page".
         """
-        listing = Listing.of(source, labels, options.get("layout"), self.layout)
         least = self._recogniser.min_confidence if (given := options.get("min_confidence")) is None else given
+        if self._options.form:
+            from glyphlearn.cameras.testing import of_frames
+
+            camera: Any = self._recogniser
+            return of_frames(source, labels, camera, self._reader(options), self._unpacked(), least)
+        listing = Listing.of(source, labels, options.get("layout"), self.layout)
         if listing.layout == "glyph":
             reader, false_accept = self._reader(options), self._recogniser.false_accept
             return testing.of_glyphs(listing, reader, self._unpacked(), set(self.labels), least, false_accept)
@@ -166,6 +174,7 @@ class Model:
         *,
         forget: Iterable[object] | object = (),
         layout: str | None = None,
+        regions: FilePath | None = None,
         font: FilePath | None = None,
         chars: str = "",
         method: str | None = None,
@@ -178,19 +187,30 @@ class Model:
 
         An image that is taught again takes its new label. If this raises, the model is as it was.
         """
-        listing = Listing.of(source, labels, layout, self.layout)
         seed, pretrained = self.seed if seed is None else seed, pretrained or self._options.pretrained
-        options = _checked(method or self.method, seed, listing.layout, pretrained)
-        if options.layout != self.layout:
-            raise SourceError(
-                f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
-            )
+        forget = forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
         old = self._unpacked()
-        dropped = old.named(
-            forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
-        )
-        new = gather_examples(listing, font, chars, old, on_error, progress)
-        examples = old.only(~dropped).updated(new)
+        if form := self._options.form:
+            from glyphlearn.cameras import crops
+
+            dropped = crops.named_crops(old, forget)
+            kept, form = old.only(~dropped), _form(regions, layout, form)
+            crops.check_same_boxes(self._options.form, form, kept)
+            options = _checked(method or self.method, seed, "regions", pretrained, form)
+            new = gather_frames(source, labels, form, font, chars, kept, on_error, progress)
+            examples = crops.updated_crops(kept, new)
+        elif regions:
+            raise SourceError(f"the model was taught {self.layout}s, so regions cannot be added to it")
+        else:
+            listing = Listing.of(source, labels, layout, self.layout)
+            options = _checked(method or self.method, seed, listing.layout, pretrained)
+            if options.layout != self.layout:
+                raise SourceError(
+                    f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
+                )
+            dropped = old.named(forget)
+            new = gather_examples(listing, font, chars, old, on_error, progress)
+            examples = old.only(~dropped).updated(new)
         self._fitted = _fit(examples, options, progress)
         self._examples, self._options = examples, options
         self._lines = self._replaceable = None
@@ -226,6 +246,7 @@ def teach(
     labels: Iterable[object] | None = None,
     *,
     layout: str | None = None,
+    regions: FilePath | None = None,
     font: FilePath | None = None,
     chars: str = "",
     method: str = "auto",
@@ -243,21 +264,19 @@ def teach(
     called with the name of a stage and the share of it that is done. If saving over the model file
     `replacing` would lose examples, that is raised before the time is spent on learning.
 
+    With a file of `regions`, the images are a fixed camera's frames, and the model keeps the regions. A table
+    has a column for each region, and an image's labels are a mapping by region.
+
     For lines, `pretrained` is "off" or a folder that holds PP-OCRv6. By default it is the variable
     GLYPHLEARN_PRETRAINED, and failing that the network is downloaded once, if its extra is installed.
     """
-    listing = Listing.of(source, labels, layout)
-    readings = listing.assumed and listing.layout == "glyph" and looks_like_readings(listing)
-    if (readings or listing.layout == "line") and not layout and looks_like_photos(listing):
-        listing = replace(listing, layout="photo", labels=list(map(as_text, listing.labels)))
-    elif readings:
-        raise SourceError(
-            f"the labels, such as {listing.labels[0]!r}, look like the text in the images. To learn to read "
-            'such text, use --layout line (layout="line"); if they name classes, use --layout glyph',
-            _first_source(source) if labels is None else None,
-        )
-    options = _checked(method, seed, listing.layout, pretrained)
-    examples = gather_examples(listing, font, chars, None, on_error, progress)
+    if regions:
+        options = _checked(method, seed, "regions", pretrained, form := _form(regions, layout))
+        examples = gather_frames(source, labels, form, font, chars, Examples.none(), on_error, progress)
+    else:
+        listing = _listed(source, labels, layout)
+        options = _checked(method, seed, listing.layout, pretrained)
+        examples = gather_examples(listing, font, chars, None, on_error, progress)
     replaceable = None
     if replacing is not None:
         replaceable = storage.file_state(replacing)
@@ -288,6 +307,29 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
     return model
 
 
+def _listed(source: Any, labels: Iterable[object] | None, layout: str | None) -> Listing:
+    """List what is to be taught, and tell whole photos from the rest."""
+    listing = Listing.of(source, labels, layout)
+    readings = listing.assumed and listing.layout == "glyph" and looks_like_readings(listing)
+    if (readings or listing.layout == "line") and not layout and looks_like_photos(listing):
+        listing = replace(listing, layout="photo", labels=list(map(as_text, listing.labels)))
+    elif readings:
+        raise SourceError(
+            f"the labels, such as {listing.labels[0]!r}, look like the text in the images. To learn to read "
+            'such text, use --layout line (layout="line"); if they name classes, use --layout glyph',
+            _first_source(source) if labels is None else None,
+        )
+    return listing
+
+
+def _form(regions: FilePath | None, layout: str | None, taught: "Form | None" = None) -> "Form":
+    from glyphlearn.segmentation.form import Form  # Glyph models need not wait for OpenCV.
+
+    if layout:
+        raise SourceError('a layout cannot go with regions; say what each one "holds" in their file')
+    return Form.read(regions) if regions else cast(Form, taught)
+
+
 def _first_source(source: Any) -> object:
     return source if isinstance(source, str | os.PathLike) else next(iter(source), None)
 
@@ -296,12 +338,14 @@ def _fit(examples: Examples, options: Options, progress: Progress) -> Recogniser
     return RECOGNISERS[options.layout].fit(examples, options, progress)
 
 
-def _checked(method: str, seed: int, layout: str, pretrained: FilePath | None) -> Options:
+def _checked(
+    method: str, seed: int, layout: str, pretrained: FilePath | None, form: "Form | None" = None
+) -> Options:
     if method not in METHODS:
         raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
-    return Options(method, int(seed), "line" if layout == "page" else layout, _setting(pretrained))
+    return Options(method, int(seed), "line" if layout == "page" else layout, _setting(pretrained), form)
 
 
 def _setting(pretrained: FilePath | None) -> str | None:

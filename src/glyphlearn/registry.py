@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
     from glyphlearn.progress import Progress
     from glyphlearn.results import Result
+    from glyphlearn.segmentation.form import Form
     from glyphlearn.stored import Stored
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Options:
     seed: int = 0
     layout: str = "glyph"  # a key of RECOGNISERS
     pretrained: str | None = None  # "off", a folder, or None for the hub; it is the one that is not stored
+    form: "Form | None" = None  # the regions and their reference, for the layout "regions"
 
 
 class Recogniser(Protocol):
@@ -108,6 +110,7 @@ RECOGNISERS: Mapping[str, type[Recogniser]] = _Table(
         "glyph": "glyphlearn.glyphs.recogniser:GlyphRecogniser",
         "line": "glyphlearn.lines.recogniser:LineRecogniser",
         "photo": "glyphlearn.photos.recogniser:PhotoRecogniser",
+        "regions": "glyphlearn.cameras.recogniser:CameraRecogniser",
     }
 )
 

@@ -1,6 +1,8 @@
 """The steps from a listing to the examples that a recogniser is fitted to."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from glyphlearn.datasets.listing import FilePath, Listing
 from glyphlearn.datasets.sources import list_font, list_font_lines
 from glyphlearn.errors import SourceError
 from glyphlearn.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from glyphlearn.segmentation.form import Form
 
 
 def gather_examples(
@@ -39,6 +44,24 @@ def gather_examples(
         examples = opened(listing, known, on_error, progress)
         drawn = opened(Listing.of_entries(entries, "line"), None, None, silent)
     return examples.joined(replace(drawn, drawn=np.ones(len(drawn), bool))) if font else examples
+
+
+def gather_frames(
+    source: Any,
+    labels: Iterable[object] | None,
+    form: "Form",
+    font: FilePath | None,
+    chars: str,
+    known: Examples,
+    on_error: OnError | None,
+    progress: Progress,
+) -> Examples:
+    """Return the labelled regions of a fixed camera's frames, and the lines that are drawn with a font."""
+    from glyphlearn.cameras.crops import as_drawn, gather_crops
+
+    crops = gather_crops(source, labels, form, known, on_error, progress)
+    drawn = gather_examples(Listing.of_entries([], "line"), font, chars, known.joined(crops), None, silent)
+    return crops.joined(as_drawn(drawn))
 
 
 def _photo_examples(

@@ -80,6 +80,10 @@ def teach(
         ),
     ] = None,
     layout: LayoutOption = None,
+    regions: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A fixed camera's named boxes; SOURCE has a column for each."),
+    ] = None,
     pretrained: PretrainedOption = None,
     font: Annotated[str | None, typer.Option(metavar="FILE", help="A font to draw examples with.")] = None,
     chars: Annotated[str, typer.Option(metavar="TEXT", help="The characters to draw with --font.")] = "",
@@ -113,6 +117,7 @@ def teach(
     with progress_bar() as progress:
         given: dict[str, Any] = {
             "layout": layout,
+            "regions": regions,
             "pretrained": pretrained,
             "font": font,
             "chars": chars,

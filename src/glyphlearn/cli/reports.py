@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from glyphlearn.results import UNKNOWN
 
 if TYPE_CHECKING:
+    from glyphlearn.cameras.recogniser import CameraSummary
     from glyphlearn.evaluation.summary import Confusion
     from glyphlearn.model import Model, Summary
 
@@ -27,7 +28,17 @@ def teaching(model: Model) -> Iterator[str]:
     """Describe what a model was taught, and the error that it expects."""
     if model.layout == "glyph":
         return _taught_glyphs(model.summary)
+    if model.layout == "regions":
+        return _taught_regions(cast("CameraSummary", model.summary))
     return _taught_lines(model.summary, count(len(model.examples), model.layout))
+
+
+def _taught_regions(summary: CameraSummary) -> Iterator[str]:
+    for regions, kind, examples, own in summary.parts:
+        names = ", ".join(regions)
+        yield f"The regions {names} hold {kind}s." if regions[1:] else f"The region {names} holds a {kind}."
+        said = _taught_lines(own, count(examples, "line")) if kind == "line" else _taught_glyphs(own)
+        yield from (f"  {line}" for line in said)
 
 
 def _taught_lines(summary: Summary, examples: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from glyphlearn.cli.reports import WIDTH, confusions, count
+from glyphlearn.evaluation.frames import CameraEvaluation
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.wording import by_status, notes, trade_off_table
 from glyphlearn.text import percent
@@ -13,7 +14,26 @@ THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
 def testing(evaluation: Evaluation | TextEvaluation) -> Iterator[str]:
     """Describe a test's errors, confusions, and trade-off between refusing and erring."""
+    if isinstance(evaluation, CameraEvaluation):
+        return _tested_frames(evaluation)
     return _tested_text(evaluation) if isinstance(evaluation, TextEvaluation) else _tested_glyphs(evaluation)
+
+
+def _tested_frames(evaluation: CameraEvaluation) -> Iterator[str]:
+    total, whole = len(evaluation.taught) + len(evaluation.errors), evaluation.tallies["whole readings"]
+    failed = f", {len(evaluation.errors):,} error" if evaluation.errors else ""
+    yield f"Tested {count(total, 'frame')}: {by_status(evaluation.taught)}{failed}."
+    yield from _notes(evaluation)
+    yield f"Wholly right: {evaluation.right:,} of {total:,} (of the guesses, refused or not)"
+    yield f"Wrong among those read: {whole.wrong:,} of {whole.read:,}"
+    for name, region in evaluation.regions.items():
+        if region.taught:
+            right = sum(result.guess == label for label, result in region.taught)
+            yield f"Region {name}: {right:,} of {len(region.taught):,} right; {by_status(region.taught)}"
+            yield from (f"  {line}" for line in confusions(region.confusions))
+        if region.untaught:
+            yield f"Region {name}, where it should be refused: {by_status(region.untaught)}"
+    yield from _trade_offs(evaluation)
 
 
 def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:

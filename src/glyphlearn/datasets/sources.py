@@ -147,8 +147,13 @@ def _list_file(path: Path) -> list[Entry]:
         raise SourceError(f'save a workbook as "CSV UTF-8", or unpack an archive; {EXPECTED}', path)
     if magic in FONT_MAGICS:
         raise SourceError("this is a font; give it with --font, and its characters with --chars", path)
-    rows = ((file.replace("\\", "/"), label) for file, label in read_table(path))
-    return [Entry(_relative_name(file), _clean(label), _locate(path.parent, file)) for file, label in rows]
+    return [table_entry(path, file, label) for file, label in read_table(path)]
+
+
+def table_entry(table: Path, file: str, label: str) -> Entry:
+    """Return the example of a table's row. Its file is relative to the table."""
+    file = file.replace("\\", "/")
+    return Entry(_relative_name(file), _clean(label), _locate(table.parent, file))
 
 
 def _relative_name(file: str) -> str:

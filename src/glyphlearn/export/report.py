@@ -15,6 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from glyphlearn.datasets.examples import Examples
 from glyphlearn.datasets.listing import FilePath, Listing
 from glyphlearn.errors import ImageError, naming
+from glyphlearn.evaluation.frames import CameraEvaluation
 from glyphlearn.evaluation.line_matching import aligned_lines, matched_lines
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.wording import by_status, notes, trade_off_table
@@ -56,6 +57,8 @@ def write_report(
     if isinstance(evaluation, Evaluation):
         taught = ModelFile(model).examples() if Path(model).is_file() else Examples.none()
         glyphs = _glyph_cards(evaluation, Listing.of(source, None, layout), taught)
+    elif isinstance(evaluation, CameraEvaluation):
+        lines = _line_cards(evaluation, evaluation.listing)
     else:
         lines = _line_cards(evaluation, Listing.of(source, None, layout, "line"))
     (columns, rows), confusions = trade_off_table(evaluation, thresholds), evaluation.confusions

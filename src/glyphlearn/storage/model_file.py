@@ -1,6 +1,7 @@
 """Models in files."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,10 @@ class ModelFile:
                 raise ModelError(
                     f"the model uses the method {method!r}, from a newer glyphlearn; upgrade to open it"
                 )
+            if layout == "regions":
+                from glyphlearn.segmentation.form import Form  # Glyph models need not wait for OpenCV.
+
+                self.options = replace(self.options, form=Form.from_arrays(Stored(archive).under("regions")))
         self.stale = archive.manifest.get("fitted by") != RECOGNISERS[layout].versions(self.options)
         self._stored = Stored(archive)
 
@@ -106,4 +111,5 @@ def write(
     check_target(path)
     with naming(path, ModelError):
         arrays = nested("examples", examples.to_arrays()) | nested("fitted", recogniser.to_arrays())
+        arrays |= nested("regions", options.form.to_arrays() if options.form else {})
         container.write(Path(path), manifest, arrays, check_unchanged)
