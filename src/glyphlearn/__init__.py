@@ -12,6 +12,7 @@ from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceErr
 from glyphlearn.results import Alternative, Char, Line, Result, Word
 
 if TYPE_CHECKING:
+    from glyphlearn.export.writers import write
     from glyphlearn.model import Evaluation, Model, Summary, TextEvaluation, load, teach
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Word",
     "load",
     "teach",
+    "write",
 ]
 
 
@@ -37,6 +39,8 @@ def __getattr__(name: str) -> Any:
     """Import NumPy and Numba only when they are wanted, so that `glyphlearn --help` is quick."""
     if name == "learners":
         return import_module("glyphlearn.learners")
+    if name == "write":
+        return import_module("glyphlearn.export.writers").write
     if name in __all__:
         return getattr(import_module("glyphlearn.model"), name)  # which imports the other names too
     raise AttributeError(f"module 'glyphlearn' has no attribute {name!r}")

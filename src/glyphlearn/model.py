@@ -147,7 +147,8 @@ class Model:
     ) -> Evaluation | TextEvaluation:
         """Read labelled images, given as to `teach`. Glyphs whose label was not taught should be refused.
 
-        The lines that ALTO or PAGE files mark are cut out, unless `layout` is "page".
+        Pages with ALTO or PAGE files are read whole, and `given` is the evaluation of their marked lines.
+        With the `layout` "line", only those are read.
         """
         least = self._recogniser.min_confidence if (given := options.get("min_confidence")) is None else given
         if self._options.form:
@@ -165,7 +166,7 @@ class Model:
             return evaluate_photos(listing, self._reader(options), self._unpacked(), least)
         layout = options.get("layout") or testing.layout_of(listing, self.layout)
         lines = self._unpacked() if self.layout == "line" else Examples.none()
-        return testing.of_text(listing, self._reader(options | {"layout": layout}), lines, least)
+        return testing.of_text(listing, self._reader(options | {"layout": layout}), lines, least, layout)
 
     def update(
         self,

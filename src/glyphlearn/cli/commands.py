@@ -145,7 +145,10 @@ def teach(
 def read(
     model: ModelArgument,
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Images, folders of them, or - for standard input.")
+        list[str],
+        typer.Argument(
+            metavar="PATH...", help="Images, folders of them, ALTO or PAGE files, or - for standard input."
+        ),
     ],
     form: Annotated[FormatChoice, typer.Option("--format", help="How to print the results.")] = FormatChoice[
         "text"
@@ -222,8 +225,8 @@ def measure(
 ) -> None:
     """Measure a model on labelled images.
 
-    Glyphs under _unknown, or with a label that was not taught, should be refused. The lines that ALTO or
-    PAGE files mark are cut out; with --layout page they must be found, and the whole page is scored.
+    Glyphs under _unknown, or with a label that was not taught, should be refused. Pages with ALTO or
+    PAGE files are scored whole, and on the lines that those mark; with --layout line, only on those.
     """
     from glyphlearn.cli import tested
 

@@ -5,7 +5,6 @@ import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -96,26 +95,6 @@ class Listing:
             if isinstance(self.images, np.ndarray)
             else [self.images[n] for n in numbers],
             outlines={new: self.outlines[old] for new, old in enumerate(numbers) if old in self.outlines},
-        )
-
-    def by_image(self) -> list[list[int]]:
-        """Return the examples' indices, with those of the lines that are outlined on one image together."""
-        runs = groupby(range(len(self.names)), lambda n: self.images[n] if n in self.outlines else n)
-        return [list(numbers) for _, numbers in runs]
-
-    def for_testing(self) -> Self:
-        """With the layout "page", join each page's outlined lines into one text, to be found again."""
-        if self.layout != "page" or not self.outlines:
-            return self
-        pages = self.by_image()
-        return replace(
-            self,
-            names=[
-                self.names[n].rpartition("#")[0] if n in self.outlines else self.names[n] for n, *_ in pages
-            ],
-            labels=["\n".join(self.labels[n] for n in numbers) for numbers in pages],
-            images=[self.images[n] for n, *_ in pages],
-            outlines={},
         )
 
     def _without_refusals(self) -> Self:
