@@ -12,14 +12,18 @@ from glyphlearn.glyphs import size_colour
 from glyphlearn.glyphs.averaged_perceptron import ROUND, AveragedPerceptron, PerceptronTrainer
 from glyphlearn.glyphs.classifier import Evidence, Validation
 from glyphlearn.glyphs.codes import sketch
+from glyphlearn.glyphs.deformable import DeformableMatcher
 from glyphlearn.glyphs.ensemble_weights import subject_prior, weigh_views
-from glyphlearn.glyphs.kernel_ridge import MAX_COPIES, MAX_ROWS, MAX_VALIDATED, KernelRidge
+from glyphlearn.glyphs.kernel_ridge import MAX_ROWS, MAX_VALIDATED
 from glyphlearn.glyphs.near_copies import representatives
+from glyphlearn.glyphs.second_view import SecondView
 from glyphlearn.glyphs.similarity import ranks, same_shapes
 from glyphlearn.glyphs.size_colour_model import SizeColourModel
+from glyphlearn.glyphs.view_ridge import MAX_COPIES, ViewRidge
 from glyphlearn.glyphs.views import VIEWS
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
+from glyphlearn.pretrained.source import OFF, Setting
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored, nested
 
@@ -38,12 +42,17 @@ CLEAR_MARGIN = 0.4  # past this, a large set's second view would not change the 
 
 @dataclass
 class Ensemble:
-    """The `members` and their ensemble `weights`, both by view with the heaviest first."""
+    """The `members` and their ensemble `weights`, both by view with the heaviest first.
 
-    version: ClassVar[int] = 1
+    Their close calls go to the `second_view` and then to the `matcher`, where those were kept.
+    """
 
-    members: Mapping[str, KernelRidge | AveragedPerceptron]
+    version: ClassVar[int] = 2
+
+    members: Mapping[str, ViewRidge | AveragedPerceptron]
     weights: dict[str, float]
+    second_view: SecondView | None
+    matcher: DeformableMatcher | None
     size_colour: SizeColourModel
 
     @classmethod
@@ -54,6 +63,7 @@ class Ensemble:
         groups: NDArray,
         rng: np.random.Generator,
         progress: Progress,
+        pretrained: Setting = OFF,
     ) -> tuple[Self, Validation]:
         count, firsts = classes.max() + 1, representatives(groups)
         distinct = pictures[firsts], classes[firsts]
@@ -66,53 +76,44 @@ class Ensemble:
         members, validations = fit(patches, classes, groups, rng, progress)
         surface = sum(weights[view] for view in weights if VIEWS[view].window is None) > SURFACE_WEIGHT
         alike, inked = same_shapes(VIEWS[shape_view], *distinct, rng), shape_view != "photo"
-        self = cls(
-            members, weights, SizeColourModel.fit(features[firsts], classes[firsts], alike, inked, surface)
+        by_size_colour = SizeColourModel.fit(features[firsts], classes[firsts], alike, inked, surface)
+
+        validation = _averaged_validation(weights, validations, linear)
+        second_view, validation = SecondView.choose(
+            pictures, classes, groups, weights, validation, large, pretrained, progress
         )
+        matcher, validation = DeformableMatcher.fit(patches, classes, groups, weights, validation)
 
-        validated, _, _, fair = next(iter(validations.values()))
+        validated = validation.examples
         left_out = classes[validated], np.bincount(classes[firsts])[classes[validated]]
-
-        def combined(by_view: dict[str, Evidence]) -> Evidence:
-            return self._combine(lambda view, rows: _rows(by_view[view], rows), features[validated], left_out)
-
-        leave_one_out = combined({view: each.leave_one_out for view, each in validations.items()})
-        leave_class_out = combined({view: each.leave_class_out for view, each in validations.items()})
-        leave_class_out.scores[np.arange(len(validated)), classes[validated]] = -1
-        return self, Validation(validated, leave_one_out, leave_class_out, fair)
+        validation = validation.revised(
+            lambda evidence: evidence._replace(
+                scores=by_size_colour.adjust(evidence.scores, features[validated], left_out)
+            )
+        )
+        validation.leave_class_out.scores[np.arange(len(validated)), classes[validated]] = -1
+        return cls(members, weights, second_view, matcher, by_size_colour), validation
 
     def score(self, foreground: ForegroundMaps) -> Evidence:
         def ask(view: str, rows: NDArray) -> Evidence:
             return self.members[view].score(VIEWS[view].patches(foreground, rows))
 
-        return self._combine(ask, size_colour.measure(foreground))
-
-    def _combine(
-        self,
-        ask: Callable[[str, NDArray], Evidence],
-        features: NDArray,
-        left_out: tuple[NDArray, NDArray] | None = None,
-    ) -> Evidence:
-        """Average the views' evidence by weight, then adjust it for size and colour.
-
-        `ask(view, rows)` gives one view's evidence for some of the images.
-        """
-        (main, total), *others = self.weights.items()
-        rows = np.arange(len(features))
-        scores, similarity, nearest = ask(main, rows)
-        if isinstance(self.members[main], AveragedPerceptron):
-            second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-            rows = rows[first - second < CLEAR_MARGIN]
-        for view, weight in others if len(rows) else ():
-            more, total = ask(view, rows), total + weight
-            scores[rows] += weight / total * (more.scores - scores[rows])
-            similarity[rows] += weight / total * (more.similarity - similarity[rows])
-        return Evidence(self.size_colour.adjust(scores, features, left_out), similarity, nearest)
+        linear = isinstance(next(iter(self.members.values())), AveragedPerceptron)
+        evidence = _averaged(self.weights, ask, len(foreground), linear)
+        if self.second_view:
+            evidence = self.second_view.revise(evidence, foreground)
+        if self.matcher:
+            evidence = self.matcher.revise(evidence, foreground)
+        return evidence._replace(
+            scores=self.size_colour.adjust(evidence.scores, size_colour.measure(foreground))
+        )
 
     def describe(self) -> str:
         views = ", ".join(
             f"{view} {weight / sum(self.weights.values()):.0%}" for view, weight in self.weights.items()
         )
+        for stage in filter(None, (self.second_view, self.matcher)):
+            views += f"; {stage.describe()}"
         deciding = self.size_colour.describe()
         return views + (f"; {' and '.join(deciding)} between labels of one shape" if deciding else "")
 
@@ -121,21 +122,59 @@ class Ensemble:
         arrays["shares"] = np.array([self.weights.get(view, 0.0) for view in VIEWS])
         for view, member in self.members.items():
             arrays |= nested(view, member.to_arrays())
+        if self.second_view:
+            arrays |= nested("second view", self.second_view.to_arrays())
+        if self.matcher:
+            arrays |= nested("matcher", self.matcher.to_arrays())
         return arrays
 
     @classmethod
-    def from_arrays(cls, stored: Stored, classes: NDArray) -> Self:
+    def from_arrays(cls, stored: Stored, classes: NDArray, pretrained: Setting = OFF) -> Self:
         every = zip(VIEWS, stored.take("shares", np.float64, (len(VIEWS),), (0, 1)).tolist(), strict=True)
         weights = {view: weight for view, weight in sorted(every, key=lambda item: -item[1]) if weight > 1e-6}
         stored.require(parts := {view: stored.under(view) for view in weights}, "shares")
         perceptrons = classes.max() > 0 and all(part.has("sketches") for part in parts.values())
-        load = AveragedPerceptron.from_arrays if perceptrons else KernelRidge.from_arrays
+        load = AveragedPerceptron.from_arrays if perceptrons else ViewRidge.from_arrays
         members = {view: load(VIEWS[view], parts[view], classes) for view in weights}
-        return cls(members, weights, SizeColourModel.from_arrays(stored.under("profiles"), classes.max() + 1))
+        second, matcher = stored.under("second view"), stored.under("matcher")
+        return cls(
+            members,
+            weights,
+            SecondView.from_arrays(second, classes, pretrained) if second.has("levels") else None,
+            DeformableMatcher.from_arrays(matcher, classes) if matcher.has("points") else None,
+            SizeColourModel.from_arrays(stored.under("profiles"), classes.max() + 1),
+        )
 
 
-def _rows(evidence: Evidence, rows: NDArray) -> Evidence:
-    return Evidence(*(part[rows] for part in evidence))
+def _averaged(
+    weights: dict[str, float], ask: Callable[[str, NDArray], Evidence], count: int, linear: bool
+) -> Evidence:
+    """Average the views' evidence for `count` images. `ask(view, rows)` gives one view's for some of them.
+
+    Of `linear` members, all but the first are asked only in close calls.
+    """
+    (main, total), *others = weights.items()
+    evidence = ask(main, rows := np.arange(count))
+    if linear:
+        rows = evidence.close_calls(CLEAR_MARGIN)
+    for view, weight in others if len(rows) else ():
+        total += weight
+        evidence = evidence.blended(rows, ask(view, rows), weight / total)
+    return evidence
+
+
+def _averaged_validation(
+    weights: dict[str, float], validations: dict[str, Validation], linear: bool
+) -> Validation:
+    main = validations[next(iter(weights))]
+
+    def averaged(by_view: dict[str, Evidence]) -> Evidence:
+        return _averaged(weights, lambda view, rows: by_view[view].of(rows), len(main.examples), linear)
+
+    return main._replace(
+        leave_one_out=averaged({view: each.leave_one_out for view, each in validations.items()}),
+        leave_class_out=averaged({view: each.leave_class_out for view, each in validations.items()}),
+    )
 
 
 def _each_view(
@@ -168,15 +207,15 @@ def _select_views(
     )
     labels = np.unique(classes[sample], return_inverse=True)[1]
     foreground = ForegroundMaps(pictures[sample])
-    portraits = VIEWS["portrait"].patches(foreground)
-    probabilities, shape_view = subject_prior(foreground, portraits)
+    porby_size_colour = VIEWS["portrait"].patches(foreground)
+    probabilities, shape_view = subject_prior(foreground, porby_size_colour)
     if labels.max() in (0, len(labels) - 1):
         return weigh_views(probabilities, np.empty(0), np.empty(0)), shape_view
 
     def validate(view: str, rng: np.random.Generator) -> Validation:
         copies = min(SURVEY_ROWS // len(sample), 16)
         patches = VIEWS[view].patches(foreground)
-        return KernelRidge.fit(VIEWS[view], patches, sample, labels, sample, copies, rng)[1]
+        return ViewRidge.fit(VIEWS[view], patches, sample, labels, sample, copies, rng)[1]
 
     validations = _each_view(validate, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
     fair = validations["ink"].fair
@@ -211,7 +250,7 @@ def _fit_ridges(
     groups: NDArray,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[dict[str, KernelRidge], dict[str, Validation]]:
+) -> tuple[dict[str, ViewRidge], dict[str, Validation]]:
     """Fit and validate kernel ridge regression for each view."""
     # The latest of each group come first. Further near copies are taught only while one system has room.
     repeat = ranks(groups[::-1])[::-1]
@@ -220,10 +259,8 @@ def _fit_ridges(
     kept = np.sort(order[: max((repeat[order] == 0).sum(), FINAL_ROWS // MIN_COPIES)])
     copies = int(np.clip(FINAL_ROWS // len(kept), MIN_COPIES, MAX_COPIES))
 
-    def fit_view(view: str, rng: np.random.Generator) -> tuple[KernelRidge, Validation]:
-        return KernelRidge.fit(
-            VIEWS[view], patches[view][kept], kept, classes[kept], groups[kept], copies, rng
-        )
+    def fit_view(view: str, rng: np.random.Generator) -> tuple[ViewRidge, Validation]:
+        return ViewRidge.fit(VIEWS[view], patches[view][kept], kept, classes[kept], groups[kept], copies, rng)
 
     fits = _each_view(fit_view, patches, rng, lambda done: progress("Learning", done))
     return {view: fit[0] for view, fit in fits.items()}, {view: fit[1] for view, fit in fits.items()}

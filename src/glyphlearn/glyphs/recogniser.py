@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,11 @@ from glyphlearn.evaluation.summary import Summary, ValidationRecord
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE, Calibration, rank
 from glyphlearn.glyphs.classifier import Classifier, Evidence
 from glyphlearn.glyphs.emptiness import BLANK, MARKED, Emptiness
+from glyphlearn.glyphs.ensemble import Ensemble
 from glyphlearn.glyphs.inspection import Inspection
 from glyphlearn.glyphs.near_copies import near_copies, representatives
 from glyphlearn.glyphs.several_objects import SeveralObjects
+from glyphlearn.glyphs.strays import Strays
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.progress import Progress
@@ -30,7 +32,7 @@ from glyphlearn.stored import Stored, nested
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
-VERSION = 2  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+VERSION = 3  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
 class Prediction(NamedTuple):
@@ -52,6 +54,12 @@ def _real_classes(labels: list[str]) -> list[int]:
     return [number for number, label in enumerate(labels) if label != UNKNOWN]
 
 
+def _method(options: Options) -> tuple[type[Classifier], dict[str, Any]]:
+    """Return the chosen classifier and its further arguments. Only the default one can use PP-OCRv6."""
+    method = METHODS[options.method]
+    return method, {"pretrained": options.pretrained} if method is Ensemble else {}
+
+
 @dataclass(frozen=True)
 class GlyphRecogniser:
     """The `Recogniser` of single glyphs. `labels` name the classes, and `names` the examples."""
@@ -67,6 +75,7 @@ class GlyphRecogniser:
     inspection: Inspection
     several: SeveralObjects
     validation: ValidationRecord
+    strays: Strays
 
     @classmethod
     def fit(cls, examples: Examples, options: Options, progress: Progress) -> Self:
@@ -74,11 +83,12 @@ class GlyphRecogniser:
         labels, classes, unknown = number_labels(examples.labels)
         if not set(labels) - {UNKNOWN}:
             raise SourceError("there is nothing to teach: no readable example has a label")
+        method, arguments = _method(options)
         with serial_libraries:
             groups = near_copies(examples.pictures, classes)
             sizes = np.bincount(classes[representatives(groups)])
-            classifier, validation = METHODS[options.method].fit(
-                examples.pictures, classes, groups, np.random.default_rng(options.seed), progress
+            classifier, validation = method.fit(
+                examples.pictures, classes, groups, np.random.default_rng(options.seed), progress, **arguments
             )
             calibration = Calibration.fit(validation, classes, sizes, unknown)
             inspection = Inspection.fit(examples.pictures, classes, groups, _real_classes(labels))
@@ -98,12 +108,25 @@ class GlyphRecogniser:
                 real & (one_out.classes.shape[1] > 1), calibration.probabilities(class_out).ranked[:, 0], -1
             ),
         )
+        strays = Strays.find(
+            validation.kinship, classes[validation.examples], class_out.classes[:, 0], record.strangers
+        )
         emptiness = Emptiness.fit(examples.pictures, classes)
         return cls(
-            labels, examples.names, unknown, classifier, calibration, emptiness, inspection, several, record
+            labels,
+            examples.names,
+            unknown,
+            classifier,
+            calibration,
+            emptiness,
+            inspection,
+            several,
+            record,
+            strays,
         )
 
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> BatchReader:
+        self._check_network()
         least = self.min_confidence if min_confidence is None else min_confidence
         allowed = constraint.allows(self.labels) if constraint else None
         return partial(self.read, min_confidence=least, allowed=allowed)
@@ -114,7 +137,13 @@ class GlyphRecogniser:
     def line_model(self, examples: Callable[[], Examples]) -> "LineModel":
         from glyphlearn.glyphs.rows import GlyphRowModel  # Single glyphs need not wait for OpenCV.
 
+        self._check_network()
         return GlyphRowModel(self, examples().pictures)
+
+    def _check_network(self) -> None:
+        """Raise now if a network is needed and cannot be had, rather than at the first close call."""
+        if isinstance(self.classifier, Ensemble) and self.classifier.second_view:
+            self.classifier.second_view.check()
 
     def read(
         self, pictures: ImageBatch, min_confidence: float, allowed: NDArray | None = None
@@ -201,7 +230,9 @@ class GlyphRecogniser:
         if inspected := len(self.inspection.standards):
             looks_at += "; each place, for flaws" + f" in {inspected} of the labels" * (inspected < real)
         summary = Summary.of(self.validation, self.names, labels, looks_at, MIN_CONFIDENCE)
-        return summary if real > 1 else replace(summary, error=None)  # a single label is always the guess
+        suspects = self.strays.among(summary.suspects, self.validation, self.names, labels)
+        # A single label is always the guess.
+        return replace(summary, suspects=suspects, error=summary.error if real > 1 else None)
 
     def false_accept(self, min_confidence: float) -> float | None:
         return self.validation.false_accept(min_confidence)
@@ -218,19 +249,23 @@ class GlyphRecogniser:
             | nested("inspection", self.inspection.to_arrays())
             | nested("several", self.several.to_arrays())
             | nested("rehearsal", self.validation.to_arrays())
+            | nested("strays", self.strays.to_arrays())
         )
 
     @classmethod
     def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
         labels, classes, unknown = number_labels(labels)
+        method, arguments = _method(options)
+        record = ValidationRecord.from_arrays(stored.under("rehearsal"), classes)
         return cls(
             labels,
             names,
             unknown,
-            METHODS[options.method].from_arrays(stored.under("recogniser"), classes),
+            method.from_arrays(stored.under("recogniser"), classes, **arguments),
             Calibration.from_arrays(stored.under("calibration")),
             Emptiness.from_arrays(stored.under("emptiness"), len(labels)),
             Inspection.from_arrays(stored.under("inspection"), _real_classes(labels)),
             SeveralObjects.from_arrays(stored.under("several"), len(labels)),
-            ValidationRecord.from_arrays(stored.under("rehearsal"), classes),
+            record,
+            Strays.from_arrays(stored.under("strays"), len(record.examples), len(labels)),
         )

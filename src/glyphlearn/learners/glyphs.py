@@ -34,6 +34,8 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         The shape of the image in each flat row. By default it is square or, failing that, one line of pixels.
     random_state : int, RandomState instance or None, default=0
         Draws the descriptors and distortions. An int gives the answers of `teach` with that seed.
+    pretrained : str, path or None, default="off"
+        As for `teach`: a folder that holds PP-OCRv6, or None to download it. By default it is not used.
 
     Attributes
     ----------
@@ -47,9 +49,12 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
     [4, 0, 5, 3]
     """
 
-    def __init__(self, image_shape: tuple[int, ...] | None = None, random_state: Any = 0) -> None:
+    def __init__(
+        self, image_shape: tuple[int, ...] | None = None, random_state: Any = 0, pretrained: Any = "off"
+    ) -> None:
         self.image_shape = image_shape
         self.random_state = random_state
+        self.pretrained = pretrained
 
     def fit(self, X: Any, y: Any) -> Self:
         images = validate_images(self, X, self.image_shape, reset=True)
@@ -60,7 +65,9 @@ class GlyphClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples.opened(listing, None, silent)
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
-        self.recogniser_ = GlyphRecogniser.fit(examples, Options(seed=seed), silent)
+        self.recogniser_ = GlyphRecogniser.fit(
+            examples, Options(seed=seed, pretrained=self.pretrained), silent
+        )
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
