@@ -38,6 +38,9 @@ def test_what_a_counter_accepts(story):
         ("-7 °C", "-7"),
         ("٤٢", "42"),
         ("12:30", "None"),
+        ("\n1\n2", "12"),
+        ("1\n\n2", "None"),
+        ("1\n2\n", "None"),
         ("A12", "None"),
     ],
 )

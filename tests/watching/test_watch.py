@@ -152,6 +152,12 @@ def test_motion_jpeg_drops_stale_frames_and_reconnects(model, length, caplog, mo
     assert SECRET not in caplog.text
 
 
+@on_linux
+def test_a_video_s_name_need_not_be_unicode(model, tmp_path):
+    video = filmed(tmp_path / "a.avi", [digit("7")]).rename(tmp_path / os.fsdecode(b"z\xe4hler.avi"))
+    assert guesses(watch(model, video)) == "7"
+
+
 def test_a_still_image_is_fetched_again_and_again(model):
     answers = [[jpeg("1")], None, [jpeg("2")[:300]], [jpeg("3")]]
     with (

@@ -18,7 +18,11 @@ logger = logging.getLogger("glyphlearn")
 
 def value_of(result: Result) -> Decimal | None:
     """Return the number that was read, with its lines or regions joined, and without any unit after it."""
-    found = result.status == "read" and _NUMBER.fullmatch("".join((result.text or "").split()))
+    if result.status != "read" or not result.text:
+        return None
+    if not all(map(str.strip, result.text.lstrip().split("\n"))):  # An empty box would shift the digits.
+        return None
+    found = _NUMBER.fullmatch("".join(result.text.split()))
     return Decimal(found[1].replace(",", ".")) if found else None
 
 

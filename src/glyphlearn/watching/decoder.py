@@ -5,11 +5,14 @@ Its output is a pickle of (RGB pixels, seconds into the video) for each, and at 
 frames that the video had.
 """
 
+import math
 import os
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 
@@ -33,7 +36,7 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     capture, count, due = _opened(source, timeout), 0, 0.0
-    for seconds in _grabbed(capture):
+    for seconds in _grabbed(capture, timeout if is_live else math.inf):
         count += 1
         # A live frame that nobody waits for is dropped. A file's is kept until it is wanted.
         if wanted.acquire(blocking=False) if is_live else seconds >= due and wanted.acquire():
@@ -48,17 +51,23 @@ def _opened(source: int | str, timeout: float) -> cv2.VideoCapture:
         return cv2.VideoCapture(source)
     limit = round(1000 * timeout)
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit]
-    return cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
+    name: Any = (
+        source if source.isprintable() else os.fsencode(source)
+    )  # Text that is not Unicode crashes it.
+    return cv2.VideoCapture(name, cv2.CAP_FFMPEG, limits)
 
 
-def _grabbed(capture: cv2.VideoCapture) -> Iterator[float]:
+def _grabbed(capture: cv2.VideoCapture, timeout: float) -> Iterator[float]:
     """Step through the frames, and yield each one's time in seconds."""
-    seconds = None
-    while capture.grab():
+    seconds: float | None = None
+    asked = time.monotonic()
+    # When a stream times out, FFmpeg gives the old frames that it still holds.
+    while capture.grab() and time.monotonic() - asked < timeout:
         stated = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         # A bare H.264 file has no times, and the last frames of some others have 0.
-        seconds = 0 if seconds is None else stated if stated > seconds else seconds + _period(capture)
+        seconds = 0.0 if seconds is None else stated if stated > seconds else seconds + _period(capture)
         yield seconds
+        asked = time.monotonic()
 
 
 def _period(capture: cv2.VideoCapture) -> float:
