@@ -114,6 +114,16 @@ def test_the_best_score_is_the_two_stage_match(vigilance):
     np.testing.assert_allclose(scores[np.arange(300), staged], scores.max(axis=1), rtol=1e-5)
 
 
+def test_a_first_stage_that_is_cut_short_nearly_always_agrees(monkeypatch):
+    ink = ROWS.reshape(-1, 8, 8) > 8
+    matcher = Matcher.fit(ink[:1500])
+    whole = matcher.match(ink[1500:])
+    monkeypatch.setattr("glyphlearn.papers.art.matcher.FIRST_STAGE", 640)
+    cut = matcher.match(ink[1500:])
+    assert cut.comparisons.max() < 700 < whole.comparisons.min()
+    assert np.mean(cut.template == whole.template) > 0.9
+
+
 def test_the_matching_ratio_by_hand():
     templates = np.array([[[1, 1, 1, 1, 0, 0]], [[0, 0, 0, 1, 1, 0]]])
     matcher, image = ARTMatcher(ink="light").fit(templates, ["a", "b"]), np.array([[[0, 1, 1, 1, 0, 1]]])

@@ -269,7 +269,8 @@ class ARTMatcher(ClassifierMixin, ImageEstimator):
     n_components : int, default=None
         Sort by this many eigenvector features, with Fuzzy ART, rather than by the pixels, with ART1.
     two_stage : bool, default=True
-        False compares an image with every template.
+        False compares an image with every template. Of over 10,000 classes of ART1, the first stage tries
+        only the 10,000 likeliest.
     median_filter : bool, default=True
         Pass images and templates through a 3x3 median filter. It erases strokes one pixel wide, so images
         under 20 pixels a side are left alone.

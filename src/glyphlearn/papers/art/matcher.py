@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from glyphlearn._compute.eigenvectors import Axes, principal_axes
 from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.threads import parallel_map, spans
-from glyphlearn._compute.vectors import ones
 from glyphlearn.papers.art.network import ROUNDING, ArtSettings, Categories, complement_coded
+from glyphlearn.papers.art.search import Blocks, count_shared, look_alike_order, shared_ink
 
 ART1_CHOICE = 1.0  # L - 1, with the usual L of 2
 VIGILANCE = 1.0  # the default, and the paper's: a category takes only a template that lies within it
 EIGEN_RANGE = 2.5  # standard deviations of the first principal component that Fuzzy ART's range covers
+FIRST_STAGE = 10_000  # the most categories that an image is compared with, which bounds the time for each
+LEAF = 8  # patterns to a leaf of the tree through which ART1 searches
 
 
 def pack(ink: NDArray) -> NDArray[np.uint64]:
@@ -57,10 +59,14 @@ class Templates:
     def __init__(self, bits: NDArray[np.uint64]) -> None:
         self.bits, self.sizes = bits, _sizes(bits)
 
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks.of(self.bits, self.sizes)
+
     def compare(self, images: NDArray[np.uint64]) -> Comparison:
         """Compare each packed image with every template."""
         shared = np.empty((len(images), len(self.bits)), np.float32)
-        _count_shared(images, self.bits, shared)
+        count_shared(images, self.bits, shared)
         return Comparison(
             shared / self.sizes.astype(np.float32), shared / _sizes(images).astype(np.float32)[:, None]
         )
@@ -109,17 +115,18 @@ class Matcher:
     def match(self, ink: NDArray[np.bool_], two_stage: bool = True) -> Match:
         """Find each image's best template in its best category or, unless `two_stage`, among all."""
         images = pack(ink)
-        starts, stops = np.zeros(len(ink), np.int64), np.full(len(ink), len(self.categories))
         if two_stage:
             if self.eigen:
                 axes, network = self.eigen
                 chosen = network.choose(_eigen_inputs(axes, ink.reshape(len(ink), -1)), ArtSettings(1).choice)
             else:
-                every = np.arange(self.count), starts, np.full(len(ink), self.count)
-                chosen = _search(images, self._prototypes, *every)[0]
+                chosen = self._prototypes.blocks.best(images, FIRST_STAGE)
             starts, stops = self._starts[chosen], self._starts[chosen + 1]
-        best, shared = _search(images, self.templates, self._members, starts, stops)
-        comparisons = stops - starts + self.count * two_stage
+            best = _search(images, self.templates, self._members, starts, stops)
+            comparisons = stops - starts + (self.count if self.eigen else min(self.count, FIRST_STAGE))
+        else:
+            best, comparisons = self.templates.blocks.best(images), np.full(len(ink), len(self.categories))
+        shared = np.bitwise_count(images & self.templates.bits[best]).sum(axis=1, dtype=np.int64)
         return Match(best, shared / self.templates.sizes[best], shared / _sizes(images), comparisons)
 
     def scores(self, ink: NDArray[np.bool_]) -> NDArray[np.float32]:
@@ -136,37 +143,67 @@ class Matcher:
 def art1_categories(patterns: NDArray[np.uint64], vigilance: float) -> NDArray[np.int64]:
     """Present packed patterns to ART1 once, and return their categories.
 
-    This is the search of `Categories.learn` on bits, which takes 64 pixels at a time and leaves a category as
-    soon as it fails the vigilance test. It matters because nearly every template becomes a category.
+    This finds what `Categories.learn` does, but nearly every template becomes a category, so it does not try
+    them all. A category takes the place of its first pattern in a tree of look-alikes. Each node has all the
+    ink of the categories under it, and is passed over if even that fails the vigilance test.
     """
-    weights, found, count = np.empty_like(patterns), np.empty(len(patterns), np.int64), 0
+    places = np.argsort(look_alike_order(patterns, LEAF))
+    leaves = 1 << ((len(patterns) - 1) // LEAF).bit_length()
+    weights, unions = (np.zeros((rows, patterns.shape[1]), np.uint64) for rows in (LEAF * leaves, 2 * leaves))
+    numbers, found, count = np.full(len(weights), -1), np.empty(len(patterns), np.int64), 0
     for span in spans(len(patterns), 256):
-        count = _learn_bits(patterns[span], vigilance - ROUNDING, weights, count, found[span])
+        tree = weights, numbers, unions
+        count = _learn_bits(patterns[span], places[span], vigilance - ROUNDING, *tree, count, found[span])
     return found
 
 
 @kernel
-def _learn_bits(patterns: NDArray, vigilance: float, weights: NDArray, count: int, found: NDArray) -> int:
+def _learn_bits(
+    patterns: NDArray,
+    places: NDArray,
+    vigilance: float,
+    weights: NDArray,
+    numbers: NDArray,
+    unions: NDArray,
+    count: int,
+    found: NDArray,
+) -> int:
+    """Node 1 is the root, and node i has the children 2i and 2i + 1. `numbers` is -1 at an empty place."""
+    leaves, waiting = len(unions) // 2, np.empty(64, np.int64)
     for n in range(len(patterns)):
-        size, best, greatest = _shared(patterns, n, patterns, n), count, -1.0
-        allowed = size - int(np.ceil(vigilance * size))  # pixels of ink that a resonating category may lack
-        for j in range(count):
-            lacking = 0
-            for word in range(patterns.shape[1]):
-                lacking += ones(patterns[n, word] & ~weights[j, word])
-                if lacking > allowed:
-                    break
-            if lacking <= allowed:
-                own = _shared(weights, j, weights, j)
-                choice = (size - lacking) / (ART1_CHOICE + own)
-                if choice > greatest and (size > 0 or own == 0):  # an empty pattern would wipe a category out
+        size, best, greatest = shared_ink(patterns, n, patterns, n), places[n], -1.0
+        needed = int(np.ceil(vigilance * size))  # pixels of its ink that a resonating category has
+        waiting[0], depth = 1, 1
+        while depth:
+            depth -= 1
+            node = waiting[depth]
+            if shared_ink(patterns, n, unions, node) < needed:
+                continue
+            if node < leaves:
+                waiting[depth], waiting[depth + 1] = 2 * node, 2 * node + 1
+                depth += 2
+                continue
+            for j in range(LEAF * (node - leaves), LEAF * (node - leaves + 1)):
+                shared = shared_ink(patterns, n, weights, j) if numbers[j] >= 0 else -1
+                if shared < needed:
+                    continue
+                own = shared_ink(weights, j, weights, j)
+                choice = shared / (ART1_CHOICE + own)
+                wins = choice > greatest or (choice == greatest and numbers[j] < numbers[best])
+                if wins and (size > 0 or own == 0):  # an empty pattern would wipe a category out
                     best, greatest = j, choice
+        if numbers[best] < 0:
+            numbers[best], node = count, leaves + best // LEAF
+            count += 1
+            for word in range(patterns.shape[1]):
+                weights[best, word] = patterns[n, word]
+            while node:
+                for word in range(patterns.shape[1]):
+                    unions[node, word] |= patterns[n, word]
+                node //= 2
         for word in range(patterns.shape[1]):
-            weights[best, word] = patterns[n, word] & (
-                weights[best, word] if best < count else patterns[n, word]
-            )
-        found[n] = best
-        count += best == count
+            weights[best, word] &= patterns[n, word]
+        found[n] = numbers[best]
     return count
 
 
@@ -179,29 +216,14 @@ def _eigen_inputs(axes: Axes, rows: NDArray) -> NDArray:
 def _search(
     images: NDArray, templates: Templates, order: NDArray, starts: NDArray, stops: NDArray
 ) -> NDArray:
-    """Return (2, n): each image's best template within its range of `order`, and the ink that they share."""
+    """Return each image's best template within its range of `order`."""
 
     def part(span: slice) -> NDArray:
-        found = np.empty((2, span.stop - span.start), np.int64)
+        found = np.empty(span.stop - span.start, np.int64)
         _best_in_range(images[span], templates.bits, templates.sizes, order, starts[span], stops[span], found)
         return found
 
-    return np.hstack(list(parallel_map(part, spans(len(images), 512))))
-
-
-@kernel
-def _shared(images: NDArray, n: int, templates: NDArray, j: int) -> int:
-    shared = 0
-    for word in range(images.shape[1]):
-        shared += ones(images[n, word] & templates[j, word])
-    return shared
-
-
-@kernel
-def _count_shared(images: NDArray, templates: NDArray, out: NDArray) -> None:
-    for n in range(len(images)):
-        for j in range(len(templates)):
-            out[n, j] = _shared(images, n, templates, j)
+    return np.concatenate(list(parallel_map(part, spans(len(images), 512))))
 
 
 @kernel
@@ -217,7 +239,7 @@ def _best_in_range(
     for n in range(len(images)):
         best = -1.0
         for j in order[starts[n] : stops[n]]:
-            shared = _shared(images, n, templates, j)
+            shared = shared_ink(images, n, templates, j)
             fit = shared * shared / sizes[j]  # but for the image's size, which is the same for all
             if fit > best:
-                best, found[0, n], found[1, n] = fit, j, shared
+                best, found[n] = fit, j
