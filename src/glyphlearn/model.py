@@ -268,7 +268,7 @@ def teach(
     With a file of `regions`, the images are a fixed camera's frames, and the model keeps the regions. A table
     has a column for each region, and an image's labels are a mapping by region.
 
-    For lines, `pretrained` is "off" or a folder that holds PP-OCRv6. By default it is the variable
+    `pretrained` is "off" or a folder that holds PP-OCRv6. By default it is the variable
     GLYPHLEARN_PRETRAINED, and failing that the network is downloaded once, if its extra is installed.
     """
     if regions:

@@ -31,10 +31,10 @@ def run_demo(wanted: Path) -> None:
     _write_images(folder)
     examples, test, new, saved = (folder / name for name in ("examples", "test", "new", "digits.glyph"))
 
-    _show("teach", examples, "-o", saved)
+    _show("teach", examples, "-o", saved, "--pretrained", "off")
     start = time.perf_counter()
     with progress_bar() as progress:
-        model = glyphlearn.teach(examples, progress=progress)
+        model = glyphlearn.teach(examples, pretrained="off", progress=progress)
     model.save(saved)
     print(*reports.teaching(model), f"That took {time.perf_counter() - start:.1f} s.", sep="\n")
 

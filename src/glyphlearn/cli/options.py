@@ -68,7 +68,7 @@ PretrainedOption = Annotated[
     str | None,
     typer.Option(
         metavar="off|FOLDER",
-        help="For lines: no pretrained network, or the one in FOLDER.  [default: GLYPHLEARN_PRETRAINED]",
+        help="No pretrained network, or the one in FOLDER.  [default: GLYPHLEARN_PRETRAINED]",
     ),
 ]
 SOURCES_HELP = "Folders of class folders, of images with .gt.txt, or of pages with XML; tables; IDX files."
