@@ -27,6 +27,7 @@ INDIC_SIGNS = {"VIRAMA": "", "NUKTA": "", "ANUSVARA": "m", "CANDRABINDU": "m", "
 OLD_LATIN = ("", "LATIN", "COMBINING", "MODIFIER")  # How medieval signs' names begin. Private ones have none.
 SOUND_SIZE, CODE_SIZE, SMALLEST = 0.7, 0.4, 9  # Shares of the text's size, and the least in pixels.
 BASELINE, HEIGHT = 1.2, 1.8  # Of a drawing, in sizes of its text. Letters are then in the middle.
+MIDDLE = BASELINE - HEIGHT / 2  # How far above the baseline that is.
 
 logger = logging.getLogger("glyphlearn")
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from glyphlearn._compute.threads import parallel_map
 from glyphlearn.errors import naming
 from glyphlearn.export.file_names import with_ending
-from glyphlearn.export.lettering import is_drawn_whole, lettering
+from glyphlearn.export.lettering import MIDDLE, is_drawn_whole, lettering
 from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, line_direction
 from glyphlearn.files import replacing
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
@@ -26,7 +26,7 @@ MAX_ENLARGED_SIDE = 3000  # It is not enlarged beyond this.
 WIDE = 1.5  # From this aspect ratio on, the text goes below the image and not beside it.
 GLYPH_SIDE = 320  # A glyph's image is enlarged until its longer side has this many pixels.
 NOTABLE = 0.75  # Departures are tinted from this share of the limit.
-TEXT_SIZE = 0.7  # Of a line's height.
+TEXT_SIZE = 0.9  # Of a line's height.
 LEEWAY = 0.5  # Of the text's size. By this much a character or a word may be wider than its box.
 UPRIGHT_SCRIPTS = re.compile("[\u2e80-\ud7ff\uf900-\ufaff]")  # Chinese, Japanese and Korean, even in columns.
 
@@ -128,7 +128,10 @@ class _Sheet:
                 left, top, right, bottom = self._placed(part.box)
                 length = bottom - top if is_steep and not upright else right - left
                 ink = lettering(part.guess, size, length + LEEWAY * size)
-                if is_level:  # A word's characters share a baseline.
+                if is_level and line.baseline:
+                    xs, ys = np.multiply(line.baseline, self._scale).T
+                    top = bottom = round(np.interp((left + right) / 2, xs, ys) - MIDDLE * size)
+                elif is_level:
                     _, top, _, bottom = self._placed(word.box)
                 if not upright:
                     ink = ink.rotate(-np.degrees(np.arctan2(down, across)), Image.Resampling.BILINEAR, True)
@@ -170,7 +173,7 @@ def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
 
 
 def _height(line: Line, scale: NDArray) -> float:
-    """Return the size across a line of its largest character, as the box of a sloping line is much higher."""
+    """Return the size across a line of its larger characters, as the box of a sloping line is much higher."""
     boxes = np.array([part.box for word in line.words for part in word.chars or [word]] or [line.box])
     along = abs(line_direction(line))
-    return max(1, np.max((boxes[:, 2:] - boxes[:, :2]) * scale @ along[::-1]) / along.sum() ** 2)
+    return max(1, np.quantile((boxes[:, 2:] - boxes[:, :2]) * scale @ along[::-1], 0.9) / along.sum() ** 2)

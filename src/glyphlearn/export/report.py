@@ -93,6 +93,8 @@ def _headline(evaluation: Evaluation | TextEvaluation) -> dict[str, tuple[str, s
             "False accepts": (percent(now.false_accept), others),
         }
     figures = tested | {"Character error": error}
+    if evaluation.given:
+        figures["On the given lines"] = percent(evaluation.given.error), "without finding the lines"
     for unit, tally in evaluation.tallies.items():
         remark = f"{tally.wrong:,} wrong among {tally.read:,}"
         figures[f"{unit.capitalize()} read"] = percent(tally.shares[0]), remark

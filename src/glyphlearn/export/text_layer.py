@@ -14,6 +14,7 @@ from glyphlearn.text import characters
 
 EM, ADVANCE, DESCENT = 1000, 500, 200  # The one glyph of the layer's font, in the font's units.
 STRAIGHT = 0.25  # Of the text's size. Words that stray less from their line's middle are put on it.
+TALL = 0.8  # The quantile of its words' heights that is a line's size, so that one blot does not set it.
 STEPPED_SKEW = 0.2  # The sine of the steepest slope that is written in steps, about 12 degrees.
 PROSE = 40  # Characters. Less invisible text than this is a mark, not an earlier reading of the page.
 WATERMARK = 3  # Text that is this many times the size of a line only lies across it.
@@ -73,7 +74,7 @@ def _line_operators(line: Line, to_page: NDArray, codes: Codes) -> str:
     direction = _written_direction(line)
     to_line = _to_line(to_page[:2, :2] @ direction)
     left, bottom, right, top = np.array([_extent(word, to_page, to_line) for word, _ in worded]).T
-    size, middles = max(np.max(top - bottom), 0.1), (top + bottom) / 2
+    size, middles = max(np.quantile(top - bottom, TALL), 0.1), (top + bottom) / 2
     bends = middles - (middles.min() + middles.max()) / 2
     bases = middles - bends.clip(-STRAIGHT * size, STRAIGHT * size) - size * (0.5 - DESCENT / EM)
 
