@@ -88,8 +88,8 @@ def page_of_image(page: MarkedPage, image: str | Path) -> int | None:
     if page.number is None or not 1 <= page.number <= count:
         said = "does not say which it describes" if page.number is None else f"describes page {page.number}"
         raise ImageError(
-            f"{Path(image).name} has {count} pages, but this file {said}; give each page an image of its own, "
-            "or number it from 1 with ALTO's PHYSICAL_IMG_NR",
+            f"{Path(image).name} has {count} pages, but this file {said}; "
+            "give each page an image of its own, or number it from 1 with ALTO's PHYSICAL_IMG_NR",
             page.file,
         )
     return page.number

@@ -1,5 +1,6 @@
 """Open transcribed lines and pages as the lines that teaching works on. Nothing is learnt here."""
 
+import logging
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
@@ -20,6 +21,10 @@ from glyphlearn.segmentation.containers import layout_of_text
 from glyphlearn.segmentation.segment import segment
 
 MAX_CHARACTERS = 2_000  # in a line
+BODY_HEIGHT = 3.2  # of a lower-case letter, in sizes of its line's geometry
+LEAST_HEIGHT = 6.5  # pixels; the strokes of lower letters run together
+
+logger = logging.getLogger("glyphlearn")
 
 
 class TranscribedLine(NamedTuple):
@@ -67,6 +72,15 @@ def open_transcribed(
             check_pixels(size)
         progress("Opening images", done / len(jobs))
     return lines, pages
+
+
+def warn_if_tiny(lines: list[TranscribedLine], pages: list[TranscribedPage]) -> None:
+    """Say so if the resolution is too low for letters to be told apart."""
+    sizes = [line.geometry.size for line in lines] + [line.size for page in pages for line in page.found]
+    if sizes and (height := BODY_HEIGHT * np.median(sizes)) < LEAST_HEIGHT:
+        logger.warning(
+            "The letters are only about %.0f pixels high, so many will be misread; use larger scans", height
+        )
 
 
 def as_examples(lines: list[TranscribedLine]) -> Examples:

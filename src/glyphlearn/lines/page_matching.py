@@ -1,111 +1,180 @@
-"""Match the lines found on a page with the lines of its transcription, by learning to read them roughly."""
+"""Match the lines found on a page with the lines of its transcription, by what a network reads in them.
+
+The starter reads first. Where it cannot, lines are matched by their places and word gaps, a network learns
+from those to read roughly, and they are matched again.
+"""
 
 import logging
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from glyphlearn._compute.threads import parallel_map, serial_libraries
 from glyphlearn.datasets.examples import Examples
-from glyphlearn.lines.alphabet import spelt, visual_clusters
+from glyphlearn.direction import is_right_to_left
+from glyphlearn.errors import SourceError
+from glyphlearn.lines.alphabet import base_of, spelt, visual_clusters
 from glyphlearn.lines.confusion import monotonic_pairs
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.examples import TranscribedLine, TranscribedPage
 from glyphlearn.lines.geometry import find_geometry
+from glyphlearn.lines.mismatch import why_unmatched
+from glyphlearn.lines.recogniser import LineRecogniser
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.training import REVIEW_AT, Trainer
+from glyphlearn.lines.twins import TWINS
+from glyphlearn.lines.word_shapes import WordShape, pitch_of, shape_fit
 from glyphlearn.progress import Progress
 from glyphlearn.results import REFUSED
 
 ROUNDS = 3  # of training and matching, at most
 KNOWN_LINES = 200  # of those taught before that join the training; more only slow it
-SURE_MATCH = 0.75  # the similarity at which lines match even out of order
-WIDTH_DOUBT = 0.15  # of a line's log width, given its number of characters
-LEAST_MATCH = 0.4  # of a typed line with a rough reading of a found one
-ENOUGH = 0.9  # of the matches unchanged by reading; short of it, the reading is learnt again
+TRUSTED_LINES = 40  # from which training does without the lines that only their places match
+SURE_MATCH = 0.7  # the similarity that a clear reading must have, and at which lines match out of order
+LEAST_MATCH = 0.4  # the similarity that a rough reading must have
+CHANCE = 0.7  # the quantile of all a page's similarities that unrelated lines reach
+PLACE = 0.2  # the similarity that the right length and word gaps are worth
+BETTER_MATCH = 0.15  # by which a sure match elsewhere must be more similar to rule out one in order
+CLEAR = 0.3  # the doubt for each character under which a reading is clear
+KNOWN_SCRIPT = 0.8  # the share of a page's characters that a network must have, for any reading to be clear
+SHORT = 5  # characters, under which a reading says little
+ENOUGH = 0.9  # of the matches that are sure, or unchanged by reading; short of it, reading is learnt again
 
 logger = logging.getLogger("glyphlearn")
+
+
+class Matching(NamedTuple):
+    """A page's `typed` and `read` lines as they are compared, and each matched pair's similarity.
+
+    `pending` counts the typed lines that a better reading may yet match, or match surely.
+    """
+
+    typed: list[str]
+    read: list[str]
+    pairs: dict[tuple[int, int], float]
+    pending: int = 0
+
+    @property
+    def sure(self) -> list[tuple[int, int]]:
+        return [pair for pair, alike in self.pairs.items() if alike > SURE_MATCH]
 
 
 def match_pages(
     pages: list[TranscribedPage], sure: list[TranscribedLine], known: Examples | None, progress: Progress
 ) -> list[TranscribedLine]:
-    """Return the pages' lines, matched first by length and then by a network trained on those matches.
+    """Return the pages' matched lines, and say why any are left out.
 
-    The `sure` lines and the `known` examples are trained on too.
+    If reading has to be learnt, the `sure` lines and the `known` examples are trained on too.
     """
+    right_to_left = is_right_to_left([text for page in pages for text in page.typed])
+
+    def matched(engine: LineEngine) -> list[Matching]:
+        return list(parallel_map(partial(_match, engine, right_to_left), pages))
+
+    progress("Matching lines", 0)
+    with serial_libraries:
+        matchings = matched(LineRecogniser.starter().engine)
+        for _ in range(ROUNDS):
+            settled, pending = np.sum([(len(each.sure), each.pending) for each in matchings], axis=0)
+            if settled >= ENOUGH * (settled + pending) or not (
+                sure or known or any(m.pairs for m in matchings)
+            ):
+                break
+            before, matchings = matchings, matched(_rough_reader(pages, matchings, sure, known, progress))
+            kept = sum(len(old.pairs.keys() & new.pairs) for old, new in zip(before, matchings, strict=True))
+            if kept >= ENOUGH * sum(len(each.pairs) for each in matchings):
+                break
+    lines = [line for page, each in zip(pages, matchings, strict=True) for line in page.lines(each.pairs)]
+    readings = {page.name: each.read for page, each in zip(pages, matchings, strict=True)}
+    for page, each in zip(pages, matchings, strict=True):
+        missed = sorted(set(range(len(page.typed))) - {typed for typed, _ in each.pairs})
+        spare = sorted(set(range(len(page.found))) - {found for _, found in each.pairs})
+        if not missed:
+            continue
+        why = why_unmatched(
+            [each.typed[n] for n in missed], [each.read[n] for n in spare], page.name, readings
+        )
+        if not (lines or sure or known):
+            raise SourceError(f"no typed line matches a line of the image. {why}", page.name)
+        listed = ", ".join(
+            [f"{n + 1} ({page.typed[n][:30]!r})" for n in missed[:5]] + ["..."] * (len(missed) > 5)
+        )
+        logger.warning(
+            "%s: left out %d of %d typed lines: %s. %s", page.name, len(missed), len(page.typed), listed, why
+        )
+    return lines
+
+
+def _rough_reader(
+    pages: list[TranscribedPage],
+    matchings: list[Matching],
+    sure: list[TranscribedLine],
+    known: Examples | None,
+    progress: Progress,
+) -> LineEngine:
+    """Train for a share of the steps: enough to read, and too few to learn wrong matches by heart."""
+    lines = [(line.geometry, line.text) for line in sure]
     if known:
-        sure = sure + [
-            TranscribedLine("", known.labels[n], find_geometry(known.pictures.picture(n).pixels))
-            for n in range(len(known))[-KNOWN_LINES:]
-        ]
-    widths = [line.right - line.left for page in pages for line in page.found]
-    lengths = [len(text) for page in pages for text in page.typed]
-    pitch = np.quantile(widths or [1], 0.75) / np.quantile(lengths, 0.75)
-    matches = [monotonic_pairs(_length_fit(page, pitch)) for page in pages]
-    for _ in range(ROUNDS):
-        lines = sure + [
-            line for page, pairs in zip(pages, matches, strict=True) for line in page.lines(pairs)
-        ]
-        if not lines:
-            break
-        with serial_libraries:
-            trainer = Trainer(
-                [line.geometry for line in lines],
-                [line.text for line in lines],
-                np.ones(len(lines), bool),
-                np.random.default_rng(0),
-                lambda _, done: progress("Matching lines", min(done / REVIEW_AT, 1)),
-            )
-            trainer.train(REVIEW_AT)
-            match = partial(_match_by_reading, trainer.engine, trainer.spelling.right_to_left, pitch)
-            before, matches = matches, list(parallel_map(match, pages))
-        if sum(len(set(old) & set(new)) for old, new in zip(before, matches, strict=True)) >= ENOUGH * sum(
-            map(len, matches)
-        ):
-            break
-    for page, pairs in zip(pages, matches, strict=True):
-        if missed := sorted(set(range(len(page.typed))) - {typed for typed, _ in pairs}):
-            listed = ", ".join(f"{line + 1} ({page.typed[line][:30]!r})" for line in missed[:5]) + ", ..." * (
-                len(missed) > 5
-            )
-            logger.warning(
-                "%s: left out %d of %d typed lines, not found in the image: %s",
-                page.name,
-                len(missed),
-                len(page.typed),
-                listed,
-            )
-    return [line for page, pairs in zip(pages, matches, strict=True) for line in page.lines(pairs)]
+        last = range(len(known))[-KNOWN_LINES:]
+        lines += [(find_geometry(known.pictures.picture(n).pixels), known.labels[n]) for n in last]
+    are_enough = len(lines) + sum(len(each.sure) for each in matchings) >= TRUSTED_LINES
+    for page, each in zip(pages, matchings, strict=True):
+        pairs = [pair for pair, alike in each.pairs.items() if alike > LEAST_MATCH or not are_enough]
+        lines += [(line.geometry, line.text) for line in page.lines(pairs)]
+    geometries, texts = zip(*lines, strict=True)
+    trainer = Trainer(
+        geometries,
+        texts,
+        np.ones(len(lines), bool),
+        np.random.default_rng(0),
+        lambda _, done: progress("Matching lines", min(done / REVIEW_AT, 1)),
+    )
+    trainer.train(REVIEW_AT)
+    return trainer.engine
 
 
-def _length_fit(page: TranscribedPage, pitch: float) -> NDArray:
-    """Return (typed, found) scores: near 1 where the widths agree, and under 0 where they cannot."""
-    lengths = np.array([len(text) for text in page.typed])[:, None]
-    widths = np.array([line.right - line.left for line in page.found]) / pitch
-    return 1 - abs(np.log((widths + 2) / (lengths + 2))) / (3 * WIDTH_DOUBT)
-
-
-def _match_by_reading(
-    engine: LineEngine, right_to_left: bool, pitch: float, page: TranscribedPage
-) -> list[tuple[int, int]]:
+def _match(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Matching:
+    visual = [spelt(visual_clusters(text, right_to_left), right_to_left) for text in page.typed]
+    typed, expected = list(map(_folded, visual)), list(map(WordShape.of_text, visual))
     if not page.found:
-        return []
-    usual = SizePrior.of(page.found)
-    symbols, read = np.array([*engine.alphabet, REFUSED]), []
+        return Matching(typed, [], {})
+    usual, symbols = SizePrior.of(page.found), np.array([*engine.alphabet, REFUSED])
+    read, clear, shapes = [], [], []
     for line in page.found:
-        _, path = engine.hypothesis(line, engine.sizing.normalisation(line, usual)).slots.best_path()
-        read.append("".join(symbols[path]).strip())
-    typed = [spelt(visual_clusters(text, right_to_left), right_to_left) for text in page.typed]
+        hypothesis = engine.first_hypothesis(line, engine.sizing.normalisation(line, usual))
+        read.append(_folded("".join(symbols[hypothesis.slots.best_path()[1]])))
+        shapes.append(WordShape.of_ink(hypothesis.normalised.ink))
+        count, doubt = hypothesis.doubt()
+        clear.append(count >= SHORT and doubt < CLEAR * count)
+    alphabet = set(_folded("".join(engine.alphabet)))
+    is_clear = np.array(clear) & (np.mean([c in alphabet for c in "".join(typed)]) > KNOWN_SCRIPT)
     alike = cdist(typed, read, scorer=Levenshtein.normalized_similarity)
-    # A line of characters that are not learnt yet, such as a page number, can still match by its place.
-    pairs = monotonic_pairs(np.maximum(alike - LEAST_MATCH, 0.05 * _length_fit(page, pitch)))
-    short = np.array([len(text) < 5 for text in typed])[:, None]
+    is_sure = (alike > SURE_MATCH) & np.array([len(text) >= SHORT for text in typed])[:, None]
+
+    # A line that cannot be read yet, such as a page number, can still match by its place and shape.
+    chance = min(np.quantile(alike, CHANCE), LEAST_MATCH)
+    rough = np.maximum(alike - chance, 0) + PLACE * shape_fit(expected, shapes, pitch_of(expected, shapes))
+    gains = np.where(is_clear & (alike <= SURE_MATCH), -1, rough)
+    best = np.where(is_sure, alike, 0) - BETTER_MATCH
+    gains[(alike < best.max(axis=0)) | (alike < best.max(axis=1, keepdims=True))] = -1
+    pairs = dict(monotonic_pairs(gains))
     # Columns and margin notes may have been typed in another order.
-    for line, found in zip(*np.nonzero((alike > SURE_MATCH) & ~short), strict=True):
-        if all(line != a and found != b for a, b in pairs):
-            pairs.append((int(line), int(found)))
-    return sorted(pairs)
+    for row, column in sorted(np.argwhere(is_sure).tolist(), key=lambda pair: -alike[*pair]):
+        if row not in pairs and column not in pairs.values():
+            pairs[row] = column
+    unclear = len(set(np.flatnonzero(~is_clear)) - set(pairs.values()))
+    pending = min(len(typed) - len(pairs), unclear) + sum(alike[pair] <= SURE_MATCH for pair in pairs.items())
+    return Matching(typed, read, {pair: float(alike[pair]) for pair in sorted(pairs.items())}, pending)
+
+
+def _folded(text: str) -> str:
+    """Return a text without the accents, case and spaces in which a rough reading may differ from it."""
+    return "".join(map(_plain, text.replace(" ", "")))
+
+
+@cache
+def _plain(symbol: str) -> str:
+    return base_of(TWINS.get(symbol, symbol)).lower()
