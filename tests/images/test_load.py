@@ -259,6 +259,7 @@ def test_pixels_are_made_square_for_reading_only(save, name, dpi, shape):
     (picture,) = load_pages(path, 1000)
     assert (picture.pixels.shape, picture.size) == (shape, (24, 40))
     assert pixels(path).shape == (40, 24)
+    assert page_sizes(path) == [shape[::-1]]
     with Image.open(path) as image:
         assert pixels(image, 1000).shape == shape
         assert pixels(image.resize((30, 30)), 1000).shape == (30, 30)

@@ -14,7 +14,7 @@ from glyphlearn._compute.threads import parallel_map
 from glyphlearn.errors import naming
 from glyphlearn.export.file_names import with_ending
 from glyphlearn.export.lettering import MIDDLE, is_drawn_whole, lettering
-from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, line_direction
+from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, char_boxes, line_direction
 from glyphlearn.files import replacing
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import load_pages
@@ -174,6 +174,6 @@ def _glyph_overlay(image: Image.Image, result: Result) -> Image.Image:
 
 def _height(line: Line, scale: NDArray) -> float:
     """Return the size across a line of its larger characters, as the box of a sloping line is much higher."""
-    boxes = np.array([part.box for word in line.words for part in word.chars or [word]] or [line.box])
+    boxes = np.array(char_boxes(line.words) or [line.box])
     along = abs(line_direction(line))
     return max(1, np.quantile((boxes[:, 2:] - boxes[:, :2]) * scale @ along[::-1], 0.9) / along.sum() ** 2)

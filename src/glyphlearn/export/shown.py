@@ -1,12 +1,13 @@
 """The parts of a result that documents and overlays show: its lines, their direction and their text."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.direction import is_right_to_left
-from glyphlearn.results import REFUSED, Line, Result
+from glyphlearn.results import REFUSED, Box, Line, Result, Word
 
 JPEG_QUALITY = 90  # Lower qualities blur small print.
 JPEG_SIDE = 65_500  # JPEG holds no longer side.
@@ -21,6 +22,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(REFUSED, text)
 
 
+def char_boxes(words: Iterable[Word]) -> list[Box]:
+    """Return the boxes of the words' characters. A word that has none stands for them."""
+    return [box for word in words for box in [char.box for char in word.chars] or [word.box]]
+
+
 def line_direction(line: Line) -> NDArray:
     """Return the unit vector, in pixels, from the left end of a line as it stands upright to the right.
 
@@ -28,7 +34,7 @@ def line_direction(line: Line) -> NDArray:
     """
     if len(line.baseline) > 1 and (chord := np.subtract(line.baseline[-1], line.baseline[0])).any():
         return chord / np.hypot(*chord)
-    boxes = np.array([part.box for word in line.words for part in word.chars or [word]] or [line.box], float)
+    boxes = np.array(char_boxes(line.words) or [line.box], np.float64)
     middles = (boxes[:, :2] + boxes[:, 2:]) / 2
     middles -= middles.mean(axis=0)
     direction = np.linalg.eigh(middles.T @ middles)[1][:, -1]

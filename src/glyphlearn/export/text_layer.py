@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.direction import is_right_to_left, to_visual
 from glyphlearn.export.modern_letters import modern_letters
-from glyphlearn.export.shown import line_direction, printable
+from glyphlearn.export.shown import char_boxes, line_direction, printable
 from glyphlearn.results import REFUSED, Box, Line, Word
 from glyphlearn.text import characters
 
@@ -42,7 +42,7 @@ def without_known_text(lines: list[Line], boxes: NDArray, invisible: NDArray[np.
         return []
     sizes, kept = np.max(boxes[:, 2:] - boxes[:, :2], axis=1), []
     for line in lines:
-        size = max(max(box[2] - box[0], box[3] - box[1]) for word in line.words for box in _boxes(word))
+        size = max(max(box[2] - box[0], box[3] - box[1]) for box in char_boxes(line.words))
         near = boxes[(sizes <= WATERMARK * size) & (_overlaps(boxes, line.box) > 0)]
         words = [
             word for word in line.words if 3 * (_overlaps(near, word.box) > OVERLAP).sum() < len(word.guess)
@@ -56,10 +56,6 @@ def _overlaps(boxes: NDArray, box: Box) -> NDArray:
     common = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(axis=1)
     areas = np.minimum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (box[2] - box[0]) * (box[3] - box[1]))
     return common / areas.clip(1)
-
-
-def _boxes(word: Word) -> list[Box]:
-    return [char.box for char in word.chars] or [word.box]
 
 
 def _line_operators(line: Line, to_page: NDArray, codes: Codes) -> str:
@@ -129,7 +125,7 @@ def _strings(texts: list[str], starts: NDArray, codes: Codes) -> str:
 
 def _extent(word: Word, to_page: NDArray, to_line: NDArray) -> NDArray:
     """Return a word's left, bottom, right and top on the page, along and across its line."""
-    boxes = np.array(_boxes(word), float)
+    boxes = np.array(char_boxes([word]), np.float64)
     middles = ((boxes[:, :2] + boxes[:, 2:]) / 2 @ to_page[:2, :2].T + to_page[:2, 2]) @ to_line.T
     # The upright box of a turned character is larger than it is, and so is that box's extent in turn.
     growth = abs(to_line[0]).sum() ** 2

@@ -61,7 +61,7 @@ def page_count(image: ImageLike) -> int:
 
 
 def page_sizes(image: ImageLike) -> list[tuple[int, int]]:
-    """Return each page's width and height as it would be decoded, before any turn, without decoding it."""
+    """Return each page's width and height with square pixels, before any turn, without decoding it."""
     with naming_errors(image):
         return [page.size() for page in _pages(image, None)]
 
@@ -71,7 +71,7 @@ def _pages(image: ImageLike, max_side: int | None) -> Generator[_Page, None, Non
         yield _Page(lambda: (image.shape[1], len(image)), partial(_from_array, image, max_side))
     elif isinstance(image, Image.Image):
         _check_size(image.size)
-        yield _Page(lambda: image.size, partial(_from_pillow, image, max_side))
+        yield _Page(partial(_square_size, image), partial(_from_pillow, image, max_side))
     elif isinstance(image, bytes):
         yield from _from_file(BufferedReader(BytesIO(image)), max_side)
     elif isinstance(image, str | os.PathLike):
@@ -145,7 +145,7 @@ def _from_file(file: BufferedReader, max_side: int | None) -> Iterator[_Page]:
         yield from _from_pdf(file, max_side)
     else:
         for page in stored_pages(file):
-            yield _Page(partial(getattr, page, "size"), partial(decode, page, max_side))
+            yield _Page(partial(_square_size, page), partial(decode, page, max_side))
 
 
 def decode(page: ImageFile.ImageFile, max_side: int | None = None) -> Picture:
@@ -212,6 +212,12 @@ def _from_pillow(image: Image.Image, max_side: int | None, size: tuple[int, int]
         averaged = square == size and max(wanted) <= GLYPH_SIZED
         image = image.resize(wanted, Image.Resampling.BOX if averaged else Image.Resampling.BILINEAR)
     return Picture(_grey_if_it_is(np.asarray(image)).copy(), size)  # Pillow's buffer is read-only.
+
+
+def _square_size(image: Image.Image) -> tuple[int, int]:
+    across, down = resolution(image) or (1, 1)
+    turned = image.format == "TIFF" and orientation(image) >= 5  # Pillow gives its size as it is upright.
+    return _squared(image.size, down / across if turned else across / down)
 
 
 def _squared(size: tuple[int, int], aspect: float) -> tuple[int, int]:
