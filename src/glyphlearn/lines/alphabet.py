@@ -64,11 +64,14 @@ class Transcriptions:
     """Taught texts as the trainer needs them, all from left to right.
 
     The network's classes are the `alphabet` and then the `outsiders`: the starter's other symbols join the
-    first if the alphabet is open, and otherwise the second. Each of `texts` is a row of places in
-    `clusters`, each of `spellings` is a cluster's classes, and each of `symbols` a whole text's.
+    first if the alphabet is open or they are `expected`, and otherwise the second. Each of `texts` is a row
+    of places in `clusters`, each of `spellings` is a cluster's classes, and each of `symbols` a whole
+    text's.
     """
 
-    def __init__(self, typed: Sequence[str], starter: Sequence[str], open_alphabet: bool) -> None:
+    def __init__(
+        self, typed: Sequence[str], starter: Sequence[str], open_alphabet: bool, expected: str = ""
+    ) -> None:
         self.right_to_left = is_right_to_left(typed)
         lines = [visual_clusters(text, self.right_to_left) for text in typed]
         self.clusters = [" ", *sorted(set(chain(*lines)) - {" "})]
@@ -76,7 +79,8 @@ class Transcriptions:
         if open_alphabet:
             self.alphabet, self.outsiders = taught + of_same_scripts(starter, taught), []
         else:
-            self.alphabet, self.outsiders = taught, [c for c in starter if c.isascii() and c not in taught]
+            self.alphabet = taught + sorted(set(expected) - set(taught))
+            self.outsiders = [c for c in starter if c.isascii() and c not in self.alphabet]
         classes = {symbol: place for place, symbol in enumerate(taught)}
         places = {cluster: place for place, cluster in enumerate(self.clusters)}
         self.spellings = [

@@ -35,9 +35,13 @@ logger = logging.getLogger("glyphlearn")
 
 
 def fit_lines(
-    examples: Examples, options: Options, progress: Progress
+    examples: Examples, options: Options, progress: Progress, expected: str = "", usual_vote: float = 0.5
 ) -> tuple[LineEngine, Head | None, Calibration, LineRecord]:
-    """Return the parts of a line recogniser."""
+    """Return the parts of a line recogniser.
+
+    The `expected` characters are read even if no line has them. `usual_vote` is the pretrained network's
+    share, one of `VOTES`, unless the held-out lines clearly prefer another.
+    """
     typed = examples.labels
     if options.method != "auto":
         raise SourceError(f"the method {options.method} learns glyphs, not lines")
@@ -49,7 +53,9 @@ def fit_lines(
     rng, head_rng = np.random.default_rng(options.seed).spawn(2)
     with serial_libraries:
         pixels = (to_grey(examples.pictures.picture(line).pixels) for line in range(len(typed)))
-        trainer = Trainer(list(parallel_map(find_geometry, pixels)), typed, ~examples.drawn, rng, progress)
+        trainer = Trainer(
+            list(parallel_map(find_geometry, pixels)), typed, ~examples.drawn, rng, progress, expected
+        )
         validation, held = hold_out(typed, ~examples.drawn, rng)
         trainer.train(REVIEW_AT, held)
         trainer.review(range(len(typed)))
@@ -63,7 +69,7 @@ def fit_lines(
             head_trainer.train(VALIDATE_AT, held)
             head = head_trainer.head
         validation = [line for line in validation if line not in mislabelled]
-        head, calibration, record = _validate(trainer, head, typed, validation, mislabelled, held)
+        head, calibration, record = _validate(trainer, head, typed, validation, mislabelled, held, usual_vote)
         trainer.train(1, mislabelled)
         if head:
             head_trainer.train(1, mislabelled)
@@ -84,14 +90,15 @@ def _backbone(setting: str | None, text: str, progress: Progress) -> Backbone | 
     return backbone if sum(letters) >= KNOWN_SHARE * len(letters) else None
 
 
-def _best_weight(lines: list[tuple[dict[float, Decoding], NDArray]]) -> float:
+def _best_weight(lines: list[tuple[dict[float, Decoding], NDArray]], usual: float) -> float:
     """Return the head's share of the vote, given each held-out line's reading at each share, and its text."""
     errors = dict.fromkeys(VOTES, 0)
     for readings, text in lines:
         for weight, reading in readings.items():
             errors[weight] += Levenshtein.distance(reading.with_spaces().tolist(), text.tolist())
     spread = np.sqrt(min(errors.values()) + 1)
-    return min(VOTES, key=lambda weight: errors[weight] + VOTES[weight] * spread)
+    margins = VOTES | {0.5: VOTES[usual], usual: 0.0}
+    return min(VOTES, key=lambda weight: errors[weight] + margins[weight] * spread)
 
 
 def _validate(
@@ -101,6 +108,7 @@ def _validate(
     validation: list[int],
     mislabelled: list[int],
     held: list[int],
+    usual_vote: float,
 ) -> tuple[Head | None, Calibration, LineRecord]:
     """Read the held-out lines. Return the head at its best weight or None, the calibration and a record."""
     spelling, taught = trainer.spelling, np.setdiff1d(np.flatnonzero(trainer.real), held)
@@ -123,7 +131,8 @@ def _validate(
     lines = validation + mislabelled
     readings = dict(zip(lines, parallel_map(read, lines), strict=True))
 
-    weight = _best_weight([(readings[line], spelling.symbols[line]) for line in validation]) if head else 0.0
+    marked = [(readings[line], spelling.symbols[line]) for line in validation]
+    weight = _best_weight(marked, usual_vote) if head else 0.0
     tried = [readings[line][weight] for line in validation]
     calibration = Calibration.fit(tried, [spelling.symbols[line] for line in validation], engine.profile.odds)
     least, backwards = engine.profile.min_confidence, spelling.right_to_left

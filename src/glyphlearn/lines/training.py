@@ -66,6 +66,7 @@ class Trainer:
         real: NDArray[np.bool_],
         rng: np.random.Generator,
         progress: Progress,
+        expected: str = "",
     ) -> None:
         progress("Aligning", 0)
         self.real, self.progress = real, progress
@@ -75,7 +76,9 @@ class Trainer:
             [typed[line] for line in self.typical] if real.any() else ["".join(sorted(set("".join(typed))))]
         )
         starter, profile = load_starter(), choose_profile(shown)
-        self.spelling = spelling = Transcriptions(typed, [*starter.alphabet, *TWINS], profile.open_alphabet)
+        self.spelling = spelling = Transcriptions(
+            typed, [*starter.alphabet, *TWINS], profile.open_alphabet, expected
+        )
         self.lines = list(map(survey.TaughtLine, geometries, spelling.symbols))
         lengths = list(map(len, spelling.texts))
         sizing = Sizing.of(
