@@ -44,11 +44,13 @@ class Listing:
         layout: str | None = None,
         usual: str = "glyph",
     ) -> Self:
-        """List a source, several sources, or images and their labels.
+        """List a source, several sources, or images and their labels. A listing is taken as it is.
 
         The layout is the one given, or else the one that the sources show, or else the `usual` one.
         """
         check_layout(layout)
+        if isinstance(source, cls):
+            return source
         if labels is None:
             sources = (
                 [] if source is None else [source] if isinstance(source, str | os.PathLike) else list(source)
