@@ -76,8 +76,9 @@ def _line_examples(
     listing: Listing, known: Examples | None, on_error: OnError | None, progress: Progress
 ) -> Examples:
     """Open lines and pages, and then learn enough to match each page's lines with its transcription."""
-    from glyphlearn.lines.examples import as_examples, open_transcribed
+    from glyphlearn.lines.examples import as_examples, open_transcribed, warn_if_tiny
     from glyphlearn.lines.page_matching import match_pages
 
     lines, pages = open_transcribed(listing, on_error, progress)
+    warn_if_tiny(lines, pages)
     return as_examples(lines + match_pages(pages, lines, known, progress) if pages else lines)

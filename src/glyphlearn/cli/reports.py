@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from glyphlearn.evaluation.summary import Confusion
     from glyphlearn.model import Model, Summary
 
-POOR_CER = 0.15  # Above this character error rate, the user is told to check the transcriptions.
+POOR_CER = 0.15  # Above this character error rate, the user is told the likely cause.
 RARE = 3  # A character with fewer examples than this is often misread, so it is listed.
 MAX_RARE, MAX_SHOWN = 60, 10  # The lists of rare characters, and all other lists, are cut to these lengths.
 WIDTH = 100  # Long lines are wrapped at this many characters.
@@ -30,19 +30,19 @@ def teaching(model: Model) -> Iterator[str]:
         return _taught_glyphs(model.summary)
     if model.layout == "regions":
         return _taught_regions(cast("CameraSummary", model.summary))
-    return _taught_lines(model.summary, count(len(model.examples), model.layout))
+    return _taught_lines(model.summary, len(model.examples))
 
 
 def _taught_regions(summary: CameraSummary) -> Iterator[str]:
     for regions, kind, examples, own in summary.parts:
         names = ", ".join(regions)
         yield f"The regions {names} hold {kind}s." if regions[1:] else f"The region {names} holds a {kind}."
-        said = _taught_lines(own, count(examples, "line")) if kind == "line" else _taught_glyphs(own)
+        said = _taught_lines(own, examples) if kind == "line" else _taught_glyphs(own)
         yield from (f"  {line}" for line in said)
 
 
-def _taught_lines(summary: Summary, examples: str) -> Iterator[str]:
-    yield f"Taught {count(len(summary.counts), 'character')} from {examples}."
+def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
+    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, 'line')}."
     yield f"Reads the text as {summary.looks_at}."
     if summary.error is None or summary.error_range is None:
         yield "Expected CER: cannot be told, as too few lines could be held out. That takes at least 10 real"
@@ -51,7 +51,10 @@ def _taught_lines(summary: Summary, examples: str) -> Iterator[str]:
         tried = f"{summary.error:.1%} on {count(summary.tried, 'line')}, before they were taught"
         yield f"Expected CER: {_range(*summary.error_range)} ({tried})"
         if summary.error > POOR_CER:
-            yield "  That is high. Check the transcriptions, and add more lines."
+            from glyphlearn.evaluation.causes import likely_cause
+
+            cause = f"That is high. {likely_cause(summary, lines)}"
+            yield fill(cause, WIDTH, initial_indent="  ", subsequent_indent="  ")
         yield f"Expected refusals: {summary.refused:.0%} of words"
     if rare := [character for character, number in summary.counts.items() if number < RARE]:
         yield f"Seen only once or twice: {' '.join(rare[:MAX_RARE])}{' ...' * (len(rare) > MAX_RARE)}"
