@@ -92,6 +92,15 @@ def test_an_outline_is_drawn_in_place_of_the_box():
     assert not drawn[:, 700:].any()
 
 
+def test_each_overlay_shows_its_own_page(tmp_path):
+    first, *rest = (Image.new("L", SIZE, 50 * number) for number in range(5))
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=rest)
+    list(with_overlays([result_of(file=str(path), page=page) for page in (2, 3, 5, 1)], tmp_path))
+    for page in 1, 2, 3, 5:
+        with Image.open(tmp_path / f"a-page-{page}.overlay.jpg") as overlay:
+            assert overlay.getpixel((99, 99)) == (50 * (page - 1),) * 3
+
+
 def test_a_fax_is_shown_with_square_pixels(tmp_path):
     Image.fromarray(WHITE).save(path := tmp_path / "fax.tif", dpi=(200, 100))
     list(with_overlays([result_of(line_of("ab", 50), file=str(path))], tmp_path))

@@ -212,6 +212,22 @@ def test_a_pdf_keeps_all_that_it_had(book):
     assert written(results) == pdf
 
 
+def test_packed_objects_old_codings_and_inherited_attributes_stay(tmp_path):
+    with pikepdf.open(scan(tmp_path / "scan.pdf")) as document:
+        page, root, names = document.pages[0], document.Root, pikepdf.Name
+        image = page.Resources.XObject.image
+        image.write(GREY.tobytes().hex().encode() + b">", filter=names.ASCIIHexDecode)
+        root.Tags = [document.make_indirect(pikepdf.Dictionary(S=names.P, K=n)) for n in range(2000)]
+        root.Pages.Resources, root.Pages.MediaBox, root.Pages.Rotate = page.Resources, page.MediaBox, 90
+        del page.obj.Resources, page.obj.MediaBox
+        packed, as_is = pikepdf.ObjectStreamMode.generate, pikepdf.StreamDecodeLevel.none
+        document.save(path := tmp_path / "a.pdf", object_stream_mode=packed, stream_decode_level=as_is)
+    pdf = written(read_from(path, LINE))
+    assert (texts(pdf), images(pdf)) == ([LINE.text], images(path.read_bytes()))
+    assert len(pdf) < path.stat().st_size + 5000
+    assert_looks_like(pdf, path)
+
+
 def test_several_inputs_are_joined_in_order_and_chosen_pages_stand_alone(book, tmp_path):
     GREY.save(cover := tmp_path / "cover.png")
     first, second = read_from(book, line_of("first", 9)), read_from(book, line_of("second", 9))

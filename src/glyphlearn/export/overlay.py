@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from glyphlearn._compute.threads import parallel_map
-from glyphlearn.errors import naming
+from glyphlearn.errors import ImageError, naming
 from glyphlearn.export.file_names import with_ending
 from glyphlearn.export.lettering import MIDDLE, is_drawn_whole, lettering
 from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, char_boxes, line_direction
 from glyphlearn.files import replacing
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import MAX_PAGES, load_pages
+from glyphlearn.images.picture import Picture
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Word
 
 LINE, WORD, CHAR, DOUBT = (0, 90, 200), (0, 150, 90), (230, 159, 0), (215, 25, 28)
@@ -34,7 +35,7 @@ UPRIGHT_SCRIPTS = re.compile("[\u2e80-\ud7ff\uf900-\ufaff]")  # Chinese, Japanes
 def with_overlays(results: Iterable[Result], folder: Path, jobs: int | None = None) -> Iterator[Result]:
     """Yield each result after saving its overlay in `folder`, under a name that is not yet taken."""
     taken: Counter[str] = Counter()
-    for result, jpeg in parallel_map(_with_jpeg, results, jobs):
+    for result, jpeg in parallel_map(_with_jpeg, _with_pages(results), jobs):
         if jpeg:
             stem = Path(result.file or "").stem + (f"-page-{result.page}" if result.page else "")
             with naming(folder):
@@ -49,11 +50,27 @@ def _overlay_name(stem: str, taken: int) -> str:
     return with_ending(f"{stem}-{taken + 1}" if taken else stem, ".overlay.jpg")
 
 
-def _with_jpeg(result: Result) -> tuple[Result, bytes]:
+def _with_pages(results: Iterable[Result]) -> Iterator[tuple[Result, Picture | None]]:
+    """Decode the pages of a long file in one walk, as a TIFF's page is found only by passing those before."""
+    pages, following = iter(list[Picture]()), None
+    for result in results:
+        source = result.on_image()
+        if result.status == "error" or not source.page:
+            yield result, None
+            continue
+        if following != (source.file, source.page):
+            pages = load_pages(source.file or "", MAX_PAGE_SIDE, range(source.page - 1, MAX_PAGES))
+        following = source.file, source.page + 1
+        if (picture := next(pages, None)) is None:
+            raise ImageError(f"it has no page {source.page}", source.file)
+        yield result, picture
+
+
+def _with_jpeg(item: tuple[Result, Picture | None]) -> tuple[Result, bytes]:
+    result, picture = item
     if result.status == "error":
         return result, b""
-    source = result.on_image()
-    (picture,) = load_pages(source.file or "", MAX_PAGE_SIDE, range((source.page or 1) - 1, source.page or 1))
+    picture = picture or next(load_pages(result.on_image().file or "", MAX_PAGE_SIDE))
     sheet = draw_overlay(picture.pixels, result)
     sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
     sheet.save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY, subsampling=0)  # PNG is 20 times slower.

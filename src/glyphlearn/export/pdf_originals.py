@@ -51,7 +51,8 @@ def write_parts(parts: list[Part], new_pages: BinaryIO, out: BinaryIO) -> None:
             out,
             min_version=max(versions),
             fix_metadata_version=False,
-            compress_streams=False,  # Or streams in some codings would be decoded and compressed anew.
+            # Or streams in older codings would be compressed anew. It cannot be set with encryption.
+            stream_decode_level=None if document.is_encrypted else pikepdf.StreamDecodeLevel.none,
             encryption=document.is_encrypted,
             deterministic_id=not document.is_encrypted,
         )
