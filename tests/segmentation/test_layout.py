@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
+from glyphlearn.segmentation.conventions import Conventions
+from glyphlearn.segmentation.outlines import transformed
 from glyphlearn.segmentation.segment import segment
 
 
@@ -49,12 +51,15 @@ class Page:
 
     def check(self, grey=None, turn=None, **options):
         """Each line is found in its turn, whole, and no larger than its margin explains."""
-        lines = find_lines(np.array(self.image) if grey is None else grey, **options)
+        places = segment(np.array(self.image) if grey is None else grey, "page", **options).lines
+        lines = [place.crop() for place in places]
         assert len(lines) == len(self.boxes)
-        for line, (left, top, right, bottom) in zip(lines, self.boxes, strict=True):
+        for place, line, (left, top, right, bottom) in zip(places, lines, self.boxes, strict=True):
             ends = np.array([[[left, (top + bottom) / 2], [right, (top + bottom) / 2]]])
             ends = ends if turn is None else cv2.transform(ends, turn)
-            (x0, y0), (x1, y1) = cv2.transform(ends, cv2.invertAffineTransform(line.to_source[:2]))[0]
+            (x0, y0), (x1, y1) = (
+                transformed(ends[0, end], np.linalg.inv(place.pieces[end].to_source)) for end in (0, -1)
+            )
             height, width = line.pixels.shape
             assert 0 < x0 < height
             assert 0 < width - x1 < height
@@ -84,7 +89,7 @@ def test_columns_are_read_in_turn(right_to_left):
     page = Page().line(150, 20, "A heading, in large type", 56)
     for x in (460, 40) if right_to_left else (40, 460):
         page.prose(x, 120 + x // 40, 390, 10)
-    page.prose(40, 470, 820, 2).line(420, 640, "12").check(right_to_left=right_to_left)
+    page.prose(40, 470, 820, 2).line(420, 640, "12").check(conventions=Conventions(right_to_left))
 
 
 def test_three_columns():

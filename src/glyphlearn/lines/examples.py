@@ -12,12 +12,12 @@ from glyphlearn._compute.threads import parallel_map
 from glyphlearn.datasets.examples import Examples, OnError, check_counts, check_pixels, distinct, report
 from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.text_images import openers
-from glyphlearn.direction import is_right_to_left
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.lines.geometry import LineGeometry, take_line
 from glyphlearn.progress import Progress
 from glyphlearn.segmentation.containers import layout_of_text
+from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.segment import segment
 
 MAX_CHARACTERS = 2_000  # in a line
@@ -94,7 +94,7 @@ def _segmented(
 ) -> TranscribedLine | TranscribedPage:
     layout = "page" if "page" in (listing.layout, layout_of_text(text)) else None
     found = segment(
-        grey, "line" if number in listing.outlines else layout, right_to_left=is_right_to_left([text])
+        grey, "line" if number in listing.outlines else layout, conventions=Conventions.of([text])
     )
     crops = [line.crop().pixels for line in found.lines]
     if found.is_page():

@@ -68,8 +68,8 @@ def estimate_background(grey: Bytes) -> Bytes:
     return np.asarray(cv2.resize(background, grey.shape[::-1]))
 
 
-def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes]:
-    """Binarise twice: return masks of the usual print, and of all that is darker than the grain explains."""
+def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes, Bytes]:
+    """Return masks of the usual print and of all that is darker than grain, and each pixel's darkness."""
     usual = float(np.percentile(background[::4, ::4], 75))
     light = np.maximum(background, np.uint8(max(usual / 2, 1)))  # In a black border, grain is all there is.
     darkness = cv2.divide(cv2.subtract(background, grey), light, scale=255)
@@ -80,7 +80,7 @@ def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes]:
     peaks = cv2.dilate(darkness, np.ones((7, 7)))[::4, ::4]
     strokes = peaks[peaks > floor]
     level = max(floor, INK_SHARE * float(np.percentile(strokes, 70))) if strokes.size else 255
-    return (darkness > level).view(np.uint8), (darkness > floor).view(np.uint8)
+    return (darkness > level).view(np.uint8), (darkness > floor).view(np.uint8), np.asarray(darkness)
 
 
 def is_noise(ink: Bytes) -> bool:

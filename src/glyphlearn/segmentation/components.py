@@ -1,11 +1,14 @@
 """Connected components of a page's ink, and the skew and printed rules that they show."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
 
 MAX_SKEW = 12  # Degrees.
@@ -15,7 +18,8 @@ RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and 
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
 
 
-class Components(NamedTuple):
+@dataclass(frozen=True)
+class Components:
     """Connected components of ink. Component i has the label i + 1."""
 
     labels: NDArray[np.int32]
@@ -25,22 +29,77 @@ class Components(NamedTuple):
     height: NDArray[np.int32]
     area: NDArray[np.int32]
 
-    @property
+    @cached_property
     def right(self) -> NDArray[np.int32]:
         return self.left + self.width
 
-    @property
+    @cached_property
     def bottom(self) -> NDArray[np.int32]:
         return self.top + self.height
 
-    @property
+    @cached_property
+    def pixel_owners(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The flat index of each pixel of ink, and its component."""
+        inked = np.flatnonzero(self.labels > 0)
+        return inked, self.labels.ravel()[inked] - 1
+
+    @cached_property
+    def _moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        inked, owners = self.pixel_owners
+        ys, count = inked // self.labels.shape[1] + 0.5, len(self.area)
+        areas = np.bincount(owners, minlength=count).clip(1)
+        mean, square = (np.bincount(owners, values, count) / areas for values in (ys, ys * ys))
+        return mean, np.sqrt(12 * (square - mean**2).clip(0) + 1)
+
+    @cached_property
     def middle(self) -> NDArray[np.float64]:
-        return self.top + self.height / 2
+        """The level of each one's middle. That of letters which have run together is their centroid's."""
+        return np.where(self.width > self.height, self._moments[0], self.top + self.height / 2)
+
+    @cached_property
+    def body(self) -> NDArray[np.float64]:
+        """Each one's height, but for the few ascenders and descenders of letters that have run together."""
+        return np.where(self.width > self.height, np.minimum(self._moments[1], self.height), self.height)
+
+    @cached_property
+    def boxes(self) -> NDArray[np.int32]:
+        """The (4, n) lefts, tops, rights and bottoms."""
+        return np.stack([self.left, self.top, self.right, self.bottom])
+
+    def box(self, component: int) -> Box:
+        left, top = int(self.left[component]), int(self.top[component])
+        return left, top, left + int(self.width[component]), top + int(self.height[component])
+
+    def cut(self, rows: dict[int, list[int]]) -> tuple["Components", NDArray[np.intp]]:
+        """Cut components across at these rows of their boxes. Also return the origin of each component."""
+        if not rows:
+            return self, np.arange(len(self.area))
+        labels, origins = self.labels.copy(), list(range(len(self.area)))
+        stats = np.c_[self.left, self.top, self.width, self.height, self.area].tolist()
+        for component, cuts in rows.items():
+            (left, top, right, _), own = self.box(component), self.pixels(component)
+            for start, stop in pairwise([0, *cuts, len(own)]):
+                piece = own[start:stop]
+                if not (area := np.count_nonzero(piece)):
+                    continue
+                x, y, width, height = cv2.boundingRect(piece.view(np.uint8))
+                if start:
+                    stats.append([])
+                    origins.append(component)
+                    labels[top + start : top + stop, left:right][piece] = len(stats)
+                stats[-1 if start else component] = [left + x, top + start + y, width, height, area]
+        return Components(labels, *np.array(stats, np.int32).T), np.array(origins)
 
     def pixels(self, component: int) -> NDArray[np.bool_]:
         """Return a mask of a component's own pixels within its box."""
         x, y = self.left[component], self.top[component]
         return self.labels[y : y + self.height[component], x : x + self.width[component]] == component + 1
+
+    def strokes(self, xs: ArrayLike, ys: ArrayLike) -> int:
+        """Return how many strokes a path through these points crosses, from left to right."""
+        columns = np.arange(*np.take(xs, [0, -1]).astype(int))
+        inked = self.labels[np.interp(columns, xs, ys).astype(int), columns] > 0
+        return int(np.count_nonzero(inked[1:] > inked[:-1]) + inked[:1].sum())
 
     def is_solid(self, component: int) -> bool:
         """Whether a component is a dot, a bar or a blot, by how well it fills its ellipse of inertia."""
@@ -48,11 +107,11 @@ class Components(NamedTuple):
         xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
         return bool(moments["m00"] > SOLID * 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2))
 
-    def letter_height(self) -> float:
-        """Return the median height, weighted so that neither specks nor pictures count for much."""
+    def letter_height(self, of_body: bool = False) -> float:
+        """Return the median height or `body`, weighted so that neither specks nor pictures count for much."""
         weights = np.minimum(self.width, self.height) * (self.area > 3) + 1e-6
         weights = np.minimum(weights, 3 * weighted_median(weights, np.sqrt(weights)))
-        return weighted_median(self.height, weights)
+        return weighted_median(self.body if of_body else self.height, weights)
 
 
 def find_components(ink: Bytes) -> Components:
@@ -68,9 +127,9 @@ def weighted_median(values: NDArray, weights: NDArray) -> float:
     return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
 
 
-def join_dots(ink: Bytes) -> tuple[Bytes, Components]:
+def join_dots(ink: Bytes, components: Components) -> tuple[Bytes, Components]:
     """Thicken dot-matrix and segmented print until its pieces make characters. Other print is unchanged."""
-    joined, components = ink, find_components(ink)
+    joined = ink
     thickness = weighted_median(np.minimum(components.width, components.height), components.area**0.5)
     for side in np.unique(np.ceil(thickness * np.array([0.3, 0.6, 1, 1.5, 2.2])).astype(int) + 1):
         if not _mostly_solid(components):

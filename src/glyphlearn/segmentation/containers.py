@@ -27,13 +27,21 @@ class Crop(NamedTuple):
     to_source: NDArray[np.float64]
 
 
+class Piece(NamedTuple):
+    """The columns of a crop from `start` on, and their (3, 3) map from the crop to the source."""
+
+    start: int
+    to_source: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False)
 class TextLine:
     """A line's place: its `outline` polygon and `baseline`, each (n, 2). `crop()` cuts out its pixels.
 
     A line that layout analysis found has a letter height, `size`, and a number of `letters`, which is 0
-    unless it looks like whole text. It is `minor` if it is smaller or fainter than the page's print. A region
-    has `surroundings()`.
+    unless it looks like whole text. It is `minor` if it is smaller or fainter than the page's print, and
+    `aside` if it is in a margin. Its crop is spliced from `pieces`, and `Crop.to_source` is the first one's.
+    A region has `surroundings()`.
     """
 
     id: str
@@ -44,6 +52,8 @@ class TextLine:
     letters: int = 0
     minor: bool = False
     surroundings: Callable[[], Surroundings] | None = field(default=None, repr=False)
+    aside: bool = False
+    pieces: tuple[Piece, ...] = field(default=(), repr=False)
 
 
 class Block(NamedTuple):
@@ -58,13 +68,15 @@ class Segmentation:
     """An image's `blocks` of lines in reading order, and the `whole` image taken as one line.
 
     `certain` is whether the caller said that it is a page, or where its lines are. `stack` is its main line
-    and then the whole lines above and below that, or is empty if there are none.
+    and then the whole lines above and below that, or is empty if there are none. The lines lie level
+    once the image is given so many quarter `turn`s anticlockwise.
     """
 
     blocks: list[Block]
     whole: TextLine
     certain: bool = False
     stack: list[TextLine] = field(default_factory=list)
+    turn: int = 0
 
     @property
     def lines(self) -> list[TextLine]:

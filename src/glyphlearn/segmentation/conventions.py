@@ -29,3 +29,6 @@ class Conventions(NamedTuple):
         wide = sum(unicodedata.east_asian_width(letter) == "W" for letter in letters)
         numbered = sum(len(words) > 1 and words[-1].isdecimal() for words in lines)
         return cls(is_right_to_left(letters), 2 * wide > len(letters), numbered > NUMBERED * len(lines))
+
+
+PLAIN = Conventions()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
+from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.outlines import transformed
 from glyphlearn.segmentation.page import PageAnalysis, analyse_page
 
@@ -21,7 +22,7 @@ CRISP = 0.75  # Of the steepness of the page's own strokes. Show-through and sta
 MOST_PATCHES = 40  # The widest. A page with more is a picture or is soiled.
 
 
-def find_minor_print(page: PageAnalysis) -> Iterator[tuple[PageAnalysis, NDArray]]:
+def find_minor_print(page: PageAnalysis, conventions: Conventions) -> Iterator[tuple[PageAnalysis, NDArray]]:
     """Yield an analysis of each patch of leftover marks, and the (3, 3) map from the patch to the page."""
     size = float(np.median([row.size for row in page.rows]))
     taken = np.asarray(cv2.dilate((page.owners > 0).view(np.uint8), np.ones((5, 5))), np.uint8)
@@ -48,7 +49,7 @@ def find_minor_print(page: PageAnalysis) -> Iterator[tuple[PageAnalysis, NDArray
         enlarged = np.asarray(
             cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC), np.uint8
         )
-        if part := analyse_page(enlarged):
+        if part := analyse_page(enlarged, conventions):
             yield part, to_page @ np.diag([1 / zoom, 1 / zoom, 1])
 
 

@@ -4,37 +4,69 @@ import cv2
 import numpy as np
 
 from glyphlearn.segmentation.background import Bytes
-from glyphlearn.segmentation.chains import LETTER, Chain, boxes_of
+from glyphlearn.segmentation.chains import LARGEST, LETTER, Chain, boxes_of
 from glyphlearn.segmentation.components import Components
 
 SHORT = 3  # Pieces. More in a row are seldom chance.
 BLOT = 1.7  # Times the thickest stroke of a usual chain.
 BOLDEST = 0.3  # A stroke's thickness over its letter's height.
 EDGE = 0.1  # A change in the background's tone around a chain that shows the edge of the sheet.
+BORDER = 0.3  # The same for a black border, whose thin end may be as tall as a heading.
+SLIVER = 0.1  # A tall piece that is narrower than this share of its height is what is left of a rule.
+OUTER = 4  # Letter heights from the text, beyond which a scrap by a long stroke is part of the sheet's edge.
+BARE = 4  # Letter heights. What has fewer strokes than one in this length is a rule or a border.
+WORD = 5  # Strokes side by side.
 SAMPLE = 12  # Chains that tell the usual stroke.
 
 
-def without_noise(chains: list[Chain], components: Components, background: Bytes, size: float) -> list[Chain]:
-    """Drop short, isolated chains that do not look like letters. The test is stricter in the margins."""
-    long = [chain for chain in chains if chain.right - chain.left > 4 * chain.size and chain.size < 3 * size]
+def without_noise(
+    chains: list[Chain], components: Components, background: Bytes, pictures: Bytes, rules: Bytes, size: float
+) -> list[Chain]:
+    """Drop short, isolated chains that do not look like letters.
+
+    The test is stricter in the margins, and by `pictures`, and by the edges of the sheet, which may be
+    among the `rules`.
+    """
+    long = [chain for chain in chains if chain.width > 4 * chain.size and chain.size < 3 * size]
+    long = [chain for chain in long if len(chain.components) >= WORD or _strokes(components, chain) >= WORD]
     if len(long) < 3:
         return chains
     usual = np.median([_thickest(components, chain) for chain in long[:: -(-len(long) // SAMPLE)]])
     left, top, right, bottom = boxes_of(long)
     first, last = left.min(), right.max()
+    is_huge = np.r_[False, components.height > LARGEST * size]
     page_height, page_width = background.shape
 
     def is_stray(chain: Chain) -> bool:
-        width, height = chain.right - chain.left, chain.bottom - chain.top
+        width, height = chain.width, chain.bottom - chain.top
         in_margin = chain.right < first - size or chain.left > last + size
-        if in_margin and _is_on_edge(chain, background, int(size)):
+        around = _around(chain, int(size))
+        if in_margin and _variation(background[around]) > EDGE:
+            return True
+        is_far_out = chain.right < first - OUTER * size or chain.left > last + OUTER * size
+        if (
+            is_far_out
+            and _strokes(components, chain) < WORD
+            and (rules[around].any() or is_huge[components.labels[around]].any())
+        ):
+            return True
+        if (
+            width > 2 * BARE * size
+            and len(chain.components) * BARE * size < 2 * width
+            and _strokes(components, chain) * BARE * max(size, chain.size) < width
+        ):
             return True
         if len(chain.components) > SHORT:
             return False
+        is_tall = chain.size > LETTER[1] * size
+        if is_tall and (width < SLIVER * height or _variation(background[around]) > BORDER):
+            return True
         level = (top < chain.ends[0]) & (bottom > chain.ends[0])
         beside = level & (left < chain.right + 3 * size) & (right > chain.left - 3 * size)
-        if chain.size <= LETTER[1] * size and beside.any():
+        if not is_tall and beside.any():
             return False
+        if pictures[around].any() and _strokes(components, chain) < WORD:
+            return True
         stroke = _thickest(components, chain)
         if stroke > max(BLOT * usual, BOLDEST * height) and not _has_counter(components, chain):
             return True
@@ -52,11 +84,18 @@ def without_noise(chains: list[Chain], components: Components, background: Bytes
     return [chain for chain in chains if not is_stray(chain)]
 
 
-def _is_on_edge(chain: Chain, background: Bytes, reach: int) -> bool:
-    around = background[
-        max(chain.top - reach, 0) : chain.bottom + reach, max(chain.left - reach, 0) : chain.right + reach
-    ]
-    return bool(np.ptp(around) > EDGE * around.max())
+def _variation(background: Bytes) -> float:
+    return float(np.ptp(background) / max(background.max(), 1))
+
+
+def _around(chain: Chain, reach: int) -> tuple[slice, slice]:
+    left, top = max(chain.left - reach, 0), max(chain.top - reach, 0)
+    return np.s_[top : chain.bottom + reach, left : chain.right + reach]
+
+
+def _strokes(components: Components, chain: Chain) -> int:
+    ends = np.add.outer([0, -chain.size / 4, chain.size / 4], chain.ends).clip(chain.top, chain.bottom - 1)
+    return max(components.strokes([chain.left, chain.right], each) for each in ends)
 
 
 def _has_counter(components: Components, chain: Chain) -> bool:

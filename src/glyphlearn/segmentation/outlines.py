@@ -1,11 +1,13 @@
 """Outlines of lines, and moving them between images."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glyphlearn.segmentation.containers import Crop, TextLine
+from glyphlearn.segmentation.containers import Crop, Piece, TextLine
 
 BASELINE = 0.75  # Of the way down an outline: where its baseline is taken to be, as none is known.
 
@@ -19,6 +21,41 @@ def transformed(points: ArrayLike, matrix: NDArray) -> NDArray[np.float64]:
     """Apply a (3, 3) homography to (..., 2) points."""
     moved = np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
     return moved[..., :2] / moved[..., 2:]
+
+
+def overlaps(one: list[NDArray], other: list[NDArray]) -> NDArray[np.float64]:
+    """Return for each pair of outlines the share of the smaller one's convex hull that lies in both."""
+    rows, columns = ([cv2.convexHull(each.astype(np.float32)) for each in side] for side in (one, other))
+    shares = [
+        cv2.intersectConvexConvex(a, b)[0] / max(min(cv2.contourArea(a), cv2.contourArea(b)), 1)
+        for a in rows
+        for b in columns
+    ]
+    return np.reshape(shares, (len(one), len(other)))
+
+
+def turned_back(shape: tuple[int, ...], turn: int) -> NDArray[np.float64]:
+    """Return the (3, 3) map that undoes so many turns by `np.rot90`, from an image of this shape."""
+    back, (height, width) = np.eye(3), shape
+    for _ in range(turn):
+        back, height, width = np.array([[0, -1, height], [1, 0, 0], [0, 0, 1]]) @ back, width, height
+    return back
+
+
+def moved(line: TextLine, matrix: NDArray) -> TextLine:
+    """Return a line as it lies on another image, to which a (3, 3) map leads."""
+
+    def crop() -> Crop:
+        pixels, to_source = line.crop()
+        return Crop(pixels, matrix @ to_source)
+
+    return replace(
+        line,
+        outline=transformed(line.outline, matrix),
+        baseline=transformed(line.baseline, matrix),
+        crop=crop,
+        pieces=tuple(Piece(start, matrix @ to_source) for start, to_source in line.pieces),
+    )
 
 
 def boxed_line(name: str, points: NDArray, crop: Callable[[], Crop]) -> TextLine:

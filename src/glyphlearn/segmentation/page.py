@@ -16,13 +16,16 @@ from glyphlearn.segmentation.background import (
     is_noise,
     shrink,
 )
-from glyphlearn.segmentation.chains import find_chains
+from glyphlearn.segmentation.chains import find_chains, spacing_of
 from glyphlearn.segmentation.columns import find_blocks
 from glyphlearn.segmentation.components import Components, find_components, find_deskew, find_rules, join_dots
-from glyphlearn.segmentation.containers import Crop
+from glyphlearn.segmentation.conventions import Conventions
+from glyphlearn.segmentation.ideographs import group_strokes
 from glyphlearn.segmentation.noise import without_noise
+from glyphlearn.segmentation.nontext import boxes_of_leaders, find_leaders, find_pictures, shows_through
 from glyphlearn.segmentation.outlines import homogeneous
-from glyphlearn.segmentation.rows import Row, assign_ink, join_rows
+from glyphlearn.segmentation.rows import Row, assign_ink, join_rows, with_initials, without_heads
+from glyphlearn.segmentation.tall_pieces import ornaments_of, part_lines
 
 WORKING_SIDE = 1100  # Layout is found on a copy about this long, unless its letters are then too small.
 CLEAR_LETTER = 7  # Pixels of height, at which letters of different lines are still apart.
@@ -55,19 +58,26 @@ class PageAnalysis(NamedTuple):
         x, y, width, height = cv2.boundingRect((self.owners[near] == number).view(np.uint8))
         return x, y + near.start, x + width, y + near.start + height
 
-    def window(self, box: Box, margin: int) -> tuple[Bytes, NDArray]:
-        """Cut a box of the copy out of the page, deskewed. Return it, and its (3, 3) map to the page."""
+    def margin(self, number: int) -> int:
+        return int(MARGIN * self.rows[number - 1].size) + 1
+
+    def from_window(self, box: Box, margin: int) -> NDArray:
+        """Return the (3, 3) map to the page from a box of the copy, with a margin, at full resolution."""
         factor = round(self.scale)
         x, y = np.add(box[:2], (1 / factor - 1) / 2 - margin)
+        return np.asarray(self.to_page @ [[1 / factor, 0, x], [0, 1 / factor, y], [0, 0, 1]])
+
+    def window(self, box: Box, margin: int) -> tuple[Bytes, NDArray]:
+        """Cut a box of the copy out of the page, deskewed. Return it, and its (3, 3) map to the page."""
+        factor, to_page = round(self.scale), self.from_window(box, margin)
         size = (box[2] - box[0] + 2 * margin) * factor, (box[3] - box[1] + 2 * margin) * factor
-        to_page = self.to_page @ [[1 / factor, 0, x], [0, 1 / factor, y], [0, 0, 1]]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(self.grey, to_page[:2], size, None, flags, cv2.BORDER_REPLICATE)
         return np.asarray(pixels, np.uint8), to_page
 
-    def crop(self, number: int, box: Box, to_source: NDArray) -> Crop:
-        """Cut a line out at the page's resolution: deskewed, with a margin, and without other lines' ink."""
-        margin = int(MARGIN * self.rows[number - 1].size) + 1
+    def line_window(self, number: int, box: Box) -> Bytes:
+        """Return the window on a line's box, with its margin, and without other lines' ink."""
+        margin = self.margin(number)
         x, y = box[0] - margin, box[1] - margin
         width, height = box[2] + margin - x, box[3] + margin - y
         pixels, to_page = self.window(box, margin)
@@ -90,18 +100,21 @@ class PageAnalysis(NamedTuple):
         too_light = np.percentile(bare[::2, ::4].astype(int) - pixels[:: 2 * factor, :: 4 * factor], 40)
         bare = cv2.add(bare, np.array([-too_light]))
         cv2.copyTo(cv2.resize(bare, size), cv2.resize(foreign, size, interpolation=cv2.INTER_NEAREST), pixels)
-        return Crop(pixels, to_source @ to_page)
+        return pixels
 
 
-def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | None:
-    """Find a page's lines, or return None if it has none. `right_to_left` is the order of its columns."""
+def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
+    """Find a page's lines, or return None if it has none."""
     factor = max(1, round(np.sqrt(grey.size * 4 / 3) / WORKING_SIDE))
     page = despeckled(dark_on_light(grey, factor))
     while True:
         small = shrink(page, factor)
         background = estimate_background(small)
-        ink, marks = ink_masks(small, background)
-        ink, components = join_dots(ink)
+        ink, marks, darkness = ink_masks(small, background)
+        components = find_components(ink)
+        if cv2.countNonZero(leaders := find_leaders(components)):
+            components = find_components(ink := ink & ~leaders)
+        ink, components = join_dots(ink, components)
         size = components.letter_height()
         if factor == 1 or not size or size >= CLEAR_LETTER:
             break
@@ -110,25 +123,37 @@ def analyse_page(grey: Bytes, right_to_left: bool = False) -> PageAnalysis | Non
         return None
 
     turn, shape = find_deskew(components, size)
-    both = np.asarray(cv2.warpAffine(ink + 2 * marks, turn, shape, flags=cv2.INTER_NEAREST), np.uint8)
-    ink, marks = both & np.uint8(1), both >> np.uint8(1)
-    background = np.asarray(
-        cv2.warpAffine(background, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+    masks = cv2.warpAffine(ink + 2 * marks + 4 * leaders, turn, shape, flags=cv2.INTER_NEAREST)
+    ink, marks, leaders = (np.asarray(masks, np.uint8) >> np.uint8(bit) & np.uint8(1) for bit in range(3))
+    background, darkness = (
+        np.asarray(cv2.warpAffine(image, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE))
+        for image in (background, darkness)
     )
-    rules = find_rules(ink, size)
-    components = find_components(ink & ~rules)
-    size = max(components.letter_height(), SMALLEST_LETTER)
-    chains, tall = find_chains(components, size)
-    chains = without_noise(chains, components, background, size)
-    blocks = [join_rows(block, components) for block in find_blocks(chains, size, right_to_left)]
-    rows = [row for block in blocks for row in block]
+    pictures = find_pictures(find_components(ink), size)
+    other = find_rules(ink, size) | pictures | leaders
+    text = ink & ~other
+    components = group_strokes(text, size) if conventions.ideographic else find_components(text)
+    size = max(components.letter_height(of_body=True), SMALLEST_LETTER)
+    usable = ~shows_through(components, darkness, size)
+    chains, tall = find_chains(components, size, usable)
+    components, origins, initials = part_lines(components, chains, size, conventions.right_to_left)
+    if initials or len(origins) > len(usable):
+        usable = usable[origins] & ~ornaments_of(components, initials)
+        chains, tall = find_chains(components, size, usable)
+    chains = without_noise(chains, components, background, pictures, other, size)
+    spacing = spacing_of(chains, size)
+    ties = np.hstack([boxes_of_leaders(leaders, size), components.boxes[:, tall]])
+    found = find_blocks(chains, components, ties, spacing, conventions)
+    blocks = [join_rows(block.chains, components, block.aside, spacing * (spacing > size)) for block in found]
+    blocks = with_initials(blocks, [components.box(initial) for initial in initials])
+    blocks = [part for block in blocks for part in without_heads(block)]
+    if not (rows := [row for block in blocks for row in block]):
+        return None
     enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     to_page = enlarge @ np.linalg.inv(homogeneous(turn))
-    if not rows:
-        return None
-    owners = assign_ink(rows, components, tall, size)
-    marks = marks & (cv2.dilate(rules, np.ones((3, 3))) == 0)
-    return PageAnalysis(page, to_page, background, ink, marks, components, owners, blocks, rows)
+    owners = assign_ink(rows, components, tall, usable, size)
+    marks = marks & (cv2.dilate(other, np.ones((3, 3))) == 0)
+    return PageAnalysis(page, to_page, background, ink | leaders, marks, components, owners, blocks, rows)
 
 
 def _window(image: NDArray, x: int, y: int, width: int, height: int) -> NDArray:

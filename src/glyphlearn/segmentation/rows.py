@@ -1,10 +1,12 @@
 """Join a block's chains into lines, and share out the ink that is left among them."""
 
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.results import Box
 from glyphlearn.segmentation.chains import LETTER, Chain
 from glyphlearn.segmentation.components import Components
 
@@ -15,28 +17,36 @@ TIGHTEST = 0.9  # Not even those are set closer.
 MARK_REACH = 1.35  # From a line's middle to an accent over a capital.
 MARK_GAP = 2.0  # Before a stop, a dash or the next dot of a row, past the end of a line.
 SPECK = 0.13  # The side of a square of ink that is too small to lengthen a line.
+UNLIKE = 1.6  # Letters that are this many times higher are of another size, and not just capitals.
+HEADED, SET_APART = 5, 1.5  # Among so many lines, one at an end stands alone if it is this many pitches off.
 SMOOTHING = 9  # Letters, over which ascenders and descenders even out.
 FILLED = 0.5  # The least share of their width that a run of letters covers. Chance blots lie further apart.
 SAMPLE = 8  # Components that tell what a row is made of.
 
 
 class Row(NamedTuple):
-    """A line: its letters from left to right, their usual height, and points along its middle."""
+    """A line: its letters from left to right, their usual height and body, and points along its middle."""
 
     components: NDArray[np.intp]
     size: float
+    body: float
     xs: NDArray[np.float64]
     ys: NDArray[np.float64]
+    aside: bool  # whether it is in a margin
+    initial: Box | None = None  # a dropped one that it begins with
 
 
-def join_rows(chains: list[Chain], components: Components) -> list[Row]:
-    """Return the lines from the top down. Each chain continues the one that ends nearest its level."""
+def join_rows(chains: list[Chain], components: Components, aside: bool, spacing: float) -> list[Row]:
+    """Return the lines from the top down. Each chain continues the one that ends nearest its level.
+
+    Where lines lie far apart, `spacing` is what stands in for the letter height, and otherwise it is 0.
+    """
     rows: list[list[Chain]] = []
     levels, sizes = np.full(len(chains), np.inf), np.ones(len(chains))
     for chain in sorted(chains, key=lambda chain: chain.left):
         steps = np.abs(levels[: len(rows) + 1] - chain.ends[0])
         row = int(steps.argmin())
-        if steps[row] > STEP * max(sizes[row], chain.size):
+        if steps[row] > STEP * max(_shared_size(sizes[row], chain.size), spacing):
             row = len(rows)
             rows.append([])
         # A lone bracket or comma says little about where its line runs.
@@ -51,10 +61,45 @@ def join_rows(chains: list[Chain], components: Components) -> list[Row]:
         letters = letters[np.argsort(centres[letters])]
         window = np.ones(SMOOTHING)
         ys = np.convolve(middles[letters], window) / np.convolve(np.ones(len(letters)), window)
-        size = float(np.median(components.height[letters]))
-        found.append(Row(letters, size, centres[letters], ys[SMOOTHING // 2 :][: len(letters)]))
+        size, body = (median(each[letters].tolist()) for each in (components.height, components.body))
+        found.append(Row(letters, size, body, centres[letters], ys[SMOOTHING // 2 :][: len(letters)], aside))
     found.sort(key=lambda row: row.ys.mean())
-    return [row for i, row in enumerate(found) if not _is_part(row, found[max(i - 3, 0) : i + 4], components)]
+    return [
+        row
+        for i, row in enumerate(found)
+        if not _is_part(row, found[max(i - 3, 0) : i + 4], components, spacing)
+    ]
+
+
+def _shared_size(one: float, other: float) -> float:
+    """Return the greater of two letter heights, unless it is a heading's, which would swallow a line."""
+    return min(max(one, other), UNLIKE * min(one, other))
+
+
+def without_heads(rows: list[Row]) -> list[list[Row]]:
+    """Return a column's lines as blocks: a heading or a running head, the text, and a running foot."""
+    if len(rows) < HEADED:
+        return [rows]
+    steps, size = np.diff([row.ys.mean() for row in rows]), median(row.body for row in rows)
+    head, foot = (
+        int(steps[end] > SET_APART * np.median(steps) or rows[end].body > UNLIKE * size) for end in (0, -1)
+    )
+    return [part for part in (rows[:head], rows[head : len(rows) - foot], rows[len(rows) - foot :]) if part]
+
+
+def with_initials(blocks: list[list[Row]], initials: list[Box]) -> list[list[Row]]:
+    """Give each dropped initial to the uppermost line that begins beside it."""
+    for left, top, right, bottom in initials:
+        beside = [
+            (row.ys[0], number, place)
+            for number, block in enumerate(blocks)
+            for place, row in enumerate(block)
+            if top < row.ys[0] < bottom and left < row.xs[0] < right + 2 * MARK_GAP * row.size
+        ]
+        if beside:
+            _, number, place = min(beside)
+            blocks[number][place] = blocks[number][place]._replace(initial=(left, top, right, bottom))
+    return blocks
 
 
 def count_letters(row: Row, components: Components) -> int:
@@ -70,22 +115,34 @@ def count_letters(row: Row, components: Components) -> int:
         or np.mean([components.is_solid(piece) for piece in sample]) > 1 / 2
     ):
         return 0
-    return int(np.maximum(widths // heights, 1).sum())  # Letters may have run together.
+    xs = np.r_[components.left[pieces].min(), row.xs, components.right[pieces].max()]
+    strokes = components.strokes(xs, np.pad(row.ys, 1, "edge"))
+    return min(
+        int(np.maximum(widths // heights, 1).sum()), max(strokes, len(pieces))
+    )  # They may run together.
 
 
-def _is_part(row: Row, neighbours: list[Row], components: Components) -> bool:
+def _is_part(row: Row, neighbours: list[Row], components: Components, spacing: float) -> bool:
     """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
     x, y = row.xs.mean(), row.ys.mean()
+    is_small = len(row.components) <= 3 and components.width[row.components].sum() < 3 * row.size
     for other in neighbours:
-        reach = MARK_REACH if len(row.components) <= 3 and row.size < other.size else PITCH
+        size = max(other.body, spacing)
+        reach = MARK_REACH if is_small and row.size < other.size else PITCH
         if (
             (len(other.components), other.ys[0]) > (len(row.components), row.ys[0])
             and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size
-            and (pitch := abs(y - np.interp(x, other.xs, other.ys)) / other.size) < reach
-            and not (pitch > TIGHTEST and _are_capitals(row, other.size, components))
+            and (pitch := abs(y - np.interp(x, other.xs, other.ys)) / size) < reach
+            and not (pitch > TIGHTEST and _are_capitals(row, size, components))
+            and not (pitch > STEP and count_letters(row, components) >= _surely_line(row, other))
         ):
             return True
     return False
+
+
+def _surely_line(row: Row, other: Row) -> int:
+    """Return the letters that show a row to be a line, close as it is to another. By a heading, fewer do."""
+    return 3 if other.size > UNLIKE * row.size else SAMPLE
 
 
 def _are_capitals(row: Row, size: float, components: Components) -> bool:
@@ -95,9 +152,12 @@ def _are_capitals(row: Row, size: float, components: Components) -> bool:
 
 
 def assign_ink(
-    rows: list[Row], components: Components, tall: NDArray[np.intp], size: float
+    rows: list[Row], components: Components, tall: NDArray[np.intp], usable: NDArray[np.bool_], size: float
 ) -> NDArray[np.int32]:
-    """Return for each pixel the number of its line from 1, or 0 if it is background or noise."""
+    """Return for each pixel the number of its line from 1, or 0 if it is background or noise.
+
+    Only components that are `usable`, unlike show-through, can lengthen a line.
+    """
     owners = np.zeros(len(components.area) + 1, np.int32)
     for number, row in enumerate(rows, 1):
         owners[row.components + 1] = number
@@ -105,25 +165,19 @@ def assign_ink(
     nearest = np.full(len(free), np.inf)
     left, right, middle = components.left[free], components.right[free], components.middle[free]
     height, area, is_tall = components.height[free], components.area[free], np.isin(free, tall)
-    crossing: dict[int, list[int]] = {}
     for number, row in enumerate(rows, 1):
         away = np.abs(middle - np.interp((left + right) / 2, row.xs, row.ys))
-        is_mark = (height <= LETTER[1] * max(size, row.size)) & (right - left < 5 * row.size)
+        is_mark = (components.body[free] <= LETTER[1] * max(size, row.size)) & (right - left < 5 * row.size)
         near = np.flatnonzero(np.where(is_tall, away < height / 2, is_mark & (away < MARK_REACH * row.size)))
         firm = near[(area[near] > (SPECK * row.size) ** 2) & (is_tall[near] | (away[near] < row.size))]
+        firm = firm[usable[free[firm]]]
         start, stop = _extent(row, components, left[firm], right[firm])
         near = near[(right[near] > start) & (left[near] < stop)]
-        for component in free[near[is_tall[near]]].tolist():
-            crossing.setdefault(component, []).append(number)
+        # A stop between a line and the note beside it belongs to the nearer, and rather to the one before.
+        away += np.maximum(row.xs[0] - right, (left - row.xs[-1]) / 2).clip(0)
         near = near[away[near] < nearest[near]]
         nearest[near], owners[free[near] + 1] = away[near], number
-    pixel_owners = owners.take(components.labels)
-    for component, numbers in crossing.items():
-        ys, xs = np.nonzero(components.pixels(component))
-        ys, xs = ys + components.top[component], xs + components.left[component]
-        distances = [np.abs(ys - np.interp(xs, rows[n - 1].xs, rows[n - 1].ys)) for n in numbers]
-        pixel_owners[ys, xs] = np.array(numbers)[np.argmin(distances, axis=0)]
-    return pixel_owners
+    return owners.take(components.labels)
 
 
 def _extent(row: Row, components: Components, lefts: NDArray, rights: NDArray) -> tuple[int, int]:

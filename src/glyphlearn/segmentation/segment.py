@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -10,17 +10,23 @@ from numpy.typing import NDArray
 
 from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.load import Picture
+from glyphlearn.pretrained.detector import Detector
 from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.baselines import marked_blocks
 from glyphlearn.segmentation.columns import runs
 from glyphlearn.segmentation.containers import Block, Crop, Segmentation, TextLine
+from glyphlearn.segmentation.conventions import PLAIN, Conventions
+from glyphlearn.segmentation.detection import detect_blocks
 from glyphlearn.segmentation.form import Form
+from glyphlearn.segmentation.ideographs import runs_down
 from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.segmentation.minor_print import find_minor_print
-from glyphlearn.segmentation.outlines import boxed_line, transformed
+from glyphlearn.segmentation.outlines import boxed_line, moved, turned_back
 from glyphlearn.segmentation.page import CLEAR_LETTER, SMALLEST_LETTER, PageAnalysis, analyse_page
 from glyphlearn.segmentation.rows import Row, count_letters
+from glyphlearn.segmentation.spreads import find_fold
+from glyphlearn.segmentation.strips import Strip
 
 SHEET = 12, 300  # One line is on a sheet if the image is this many letters, and pixels, high.
 PEER = 0.6  # A line with letters smaller than this share of the largest may be a display's unit.
@@ -38,15 +44,19 @@ def segment(
     image: Picture | Bytes,
     layout: str | None = None,
     *,
-    right_to_left: bool = False,
+    conventions: Conventions = PLAIN,
+    turn: int | None = None,
+    detector: Detector | None = None,
     marked: MarkedPage | None = None,
     form: Form | None = None,
 ) -> Segmentation:
     """Return the lines of an image: the regions of a `form`, those `marked` in XML, or else those it finds.
 
     `layout` is "page", "line" or "glyph" if the caller knows; by default the image's look decides.
-    `right_to_left` is the order of a page's columns. An image that a form's regions or the
-    marked lines cannot be placed on raises an `ImageError`.
+    Lines are found by layout analysis, which follows the `conventions`, or else by a `detector`. They are
+    sought on the image after so many quarter `turn`s anticlockwise: by default none, or one for ideographs
+    that run down the page. An image that a form's regions or the marked lines cannot be placed on raises an
+    `ImageError`.
     """
     pixels, size = image if isinstance(image, Picture) else (image, (image.shape[1], len(image)))
     to_source = np.diag([*np.divide(size, pixels.shape[1::-1]), 1])
@@ -59,12 +69,23 @@ def segment(
         return Segmentation(marked_blocks(marked, grey, size), whole, certain=True)
     if layout != "page" and (layout or _is_one_line(grey)):
         return Segmentation([Block("block_1", [whole])], whole)
-    page = analyse_page(grey, right_to_left)
-    blocks = _blocks(page, to_source) if page else []
-    stack = _stack([line for block in blocks for line in block.lines])
-    if layout == "page" or stack or (page and _is_page(page)):
-        return Segmentation(blocks, whole, layout == "page", stack)
-    return Segmentation([Block("block_1", [whole])], whole)
+    if turn is None:
+        turn = int(conventions.ideographic and runs_down(grey))
+    upright = np.ascontiguousarray(np.rot90(grey, turn))
+    # The lines are put in order on the upright page, at the source's scale, and only then turned back.
+    scale = np.diag([*np.diag(to_source)[[turn % 2, 1 - turn % 2]], 1])
+    pages = [] if detector else _analyse_pages(upright, conventions)
+    blocks = [block for page, shift in pages for block in _blocks(page, scale @ shift, conventions)]
+    if detector:
+        blocks = detect_blocks(upright, detector, scale, conventions.right_to_left)
+    lines = [line for block in blocks for line in block]
+    stack = _stack(lines)
+    if layout != "page" and not stack and not any(_is_page(page) for page, _ in pages):
+        return Segmentation([Block("block_1", [whole])], whole)
+    back = to_source @ turned_back(upright.shape, turn) @ np.linalg.inv(scale)
+    final = {line: moved(replace(line, id=f"line_{n}"), back) for n, line in enumerate(lines, 1)}
+    numbered = [Block(f"block_{n}", [final[line] for line in block]) for n, block in enumerate(blocks, 1)]
+    return Segmentation(numbered, whole, layout == "page", [final[line] for line in stack], turn)
 
 
 def may_be_one_line(size: tuple[int, int]) -> bool:
@@ -91,34 +112,36 @@ def shows_text(image: Picture) -> bool:
     )
 
 
-def _blocks(page: PageAnalysis, to_source: NDArray) -> list[Block]:
-    """Return a page's lines, numbered, with those in smaller or fainter print put in their places."""
-    lines = iter(_lines(page, to_source))
-    blocks = [list(islice(lines, len(rows))) for rows in page.blocks if rows]
-    for part, to_page in find_minor_print(page):
-        for line in _lines(part, to_source @ to_page):
-            if line.letters > 1:
-                _insert(replace(line, minor=True), blocks)
-    numbers = count(1)
+def _analyse_pages(grey: Bytes, conventions: Conventions) -> list[tuple[PageAnalysis, NDArray]]:
+    """Analyse a page, or each of two facing ones, in reading order. Each has its (3, 3) map to the image."""
+    fold = find_fold(grey)
+    spans = [(0, fold), (fold, grey.shape[1])] if fold else [(0, grey.shape[1])]
     return [
-        Block(f"block_{number}", [replace(line, id=f"line_{next(numbers)}") for line in block])
-        for number, block in enumerate(blocks, 1)
+        (page, np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]]))
+        for left, right in spans[:: -1 if conventions.right_to_left else 1]
+        if (page := analyse_page(np.ascontiguousarray(grey[:, left:right]), conventions))
     ]
 
 
+def _blocks(page: PageAnalysis, to_source: NDArray, conventions: Conventions) -> list[list[TextLine]]:
+    """Return a page's blocks, with the lines in smaller or fainter print put in their places."""
+    lines = iter(_lines(page, to_source))
+    blocks = [list(islice(lines, len(rows))) for rows in page.blocks if rows]
+    for part, to_page in find_minor_print(page, conventions):
+        for line in _lines(part, to_source @ to_page):
+            if line.letters > 1:
+                _insert(replace(line, minor=True), blocks)
+    return blocks
+
+
 def _lines(page: PageAnalysis, to_source: NDArray) -> list[TextLine]:
-    from_copy, main, lines = to_source @ page.to_page, _main_row(page), []
+    scale, main, lines = float(np.hypot(*(to_source @ page.to_page)[0, :2])), _main_row(page), []
     for number, row in enumerate(page.rows, 1):
-        left, top, right, bottom = box = page.ink_box(number)
-        outline = transformed([(left, top), (right, top), (right, bottom), (left, bottom)], from_copy)
-        xs = np.linspace(left, right, 2 + len(row.xs) // PROSE)
-        baseline = transformed(np.c_[xs, np.interp(xs, row.xs, row.ys) + row.size / 2], from_copy)
+        strip = Strip(page, number, to_source)
         is_remnant = row.size < WHOLE * main.size and _clearance(row, page) < row.size / 2 + 1.5
         letters = 0 if is_remnant else count_letters(row, page.components)
-        size = row.size * float(np.hypot(*from_copy[0, :2]))
-        lines.append(
-            TextLine("", outline, baseline, partial(page.crop, number, box, to_source), size, letters)
-        )
+        line = TextLine("", strip.outline, strip.baseline, strip.crop, row.size * scale, letters)
+        lines.append(replace(line, aside=row.aside, pieces=strip.pieces))
     return lines
 
 
@@ -137,7 +160,7 @@ def _insert(line: TextLine, blocks: list[list[TextLine]]) -> None:
 
 def _drop(line: TextLine, other: TextLine) -> float:
     """Return how far the middle of `other` lies below the level of the middle of `line`, which may slope."""
-    across, down = line.outline[1] - line.outline[0]
+    across, down = line.baseline[-1] - line.baseline[0]
     x, y = other.baseline.mean(axis=0) - line.baseline.mean(axis=0)
     return float(y - x * down / max(across, 1) - (other.size - line.size) / 2)
 

@@ -1,0 +1,127 @@
+"""Read the lines that were found on a page, and place their characters on it."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.lines.decoder import Decoder
+from glyphlearn.lines.geometry import take_line
+from glyphlearn.lines.sizing import SizePrior
+from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges
+from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
+from glyphlearn.reading.merit import chars_of, merit, read_bare
+from glyphlearn.results import Box, Line, Points, box_around
+from glyphlearn.segmentation.containers import FEW_LINES, Segmentation, TextLine
+from glyphlearn.segmentation.outlines import transformed
+
+Size = tuple[int, int]  # the source image's width and height
+
+# A blot or a stamp is under this many characters, and this far off in log size.
+STRAY_LENGTH, STRAY_SIZE = 10, 0.3
+NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
+TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
+
+
+class FoundLines:
+    """The lines of a segmentation. Each is read once, when it is first asked for."""
+
+    def __init__(self, decoder: Decoder, found: Segmentation, size: Size) -> None:
+        self.decoder, self.found, self.size = decoder, found, size
+        self.blocks = {place: block.id for block in found.blocks for place in block.lines}
+        self.crops = {place: place.crop().pixels for place in self.blocks}
+        self._taken = {place: take_line(crop) for place, crop in self.crops.items()}
+        main = [geometry for place, (geometry, _) in self._taken.items() if not place.minor]
+        self._usual = SizePrior.of(main) if main else None
+        self._trimmed = bool(main) and np.min(list(map(self._margins, self.blocks)), 0).max() < NEAR_EDGE
+        self.guess = cache(self._guess)
+
+    def lines(self) -> dict[TextLine, Line]:
+        """Return the readings in order. What cannot be read is marked if it looks like text, or dropped."""
+        return {place: line for place in self.blocks if (line := self.line(place))}
+
+    def line(self, place: TextLine) -> Line | None:
+        line, (geometry, _) = self.guess(place), self._taken[place]
+        is_short, worth = geometry.length < STRAY_LENGTH, merit([line])
+        is_odd = is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE
+        is_sparse = 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)  # as a rule or a border is
+        is_scrap = (place.aside or place.letters < TEXT_LIKE) and line and _is_scrap(line)
+        if is_scrap and len(self.blocks) > FEW_LINES:
+            return None
+        if line and worth < 0 and (is_odd or is_sparse or place.minor or (place.aside and is_short)):
+            line = None
+        # A note as large as the text may be a verse's number, however short it is.
+        least = 1 if place.aside and not is_odd and not is_sparse else TEXT_LIKE
+        if place.letters < least and (not line or (place.minor and line.status != "read")):
+            return None
+        if place.minor and merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy())]) > max(
+            worth, 0
+        ):
+            return None  # It reads better in a mirror, as print on the back of the sheet does.
+        if line:
+            doubts = self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
+            line = _on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
+        elif self.decoder.min_confidence:
+            line = unread_line(box_of(place, self.size))
+        return line and placed(line, place, self.blocks[place], self.size)
+
+    def _guess(self, place: TextLine) -> Line | None:
+        """Read a line in the pixels of its crop."""
+        (geometry, to_crop), (height, width) = self._taken[place], self.crops[place].shape
+        return self.decoder.line(geometry, self._usual, to_crop, (width, height))
+
+    def _margins(self, place: TextLine) -> NDArray:
+        return np.r_[place.outline.min(axis=0), self.size - place.outline.max(axis=0)]
+
+    def _cuts(self, line: Line, place: TextLine) -> list[Doubt]:
+        """Return where the image's edge cuts a line, judged on the part of its crop that lies within."""
+        (geometry, to_crop), (width, height) = self._taken[place], self.size
+        x, y = place.outline.mean(axis=0)
+        first, last = (
+            transformed([(0, y), (x, 0), (width, y), (x, height)], np.linalg.inv(piece.to_source))
+            for piece in (place.pieces[0], place.pieces[-1])
+        )
+        left, top, right, bottom = np.rint([*first.min(axis=0), *last.max(axis=0)]).astype(int).clip(0)
+        if not (inside := self.crops[place][top:bottom, left:right]).size:
+            return []
+        shift = np.array([[0, 0, left], [0, 0, top], [0, 0, 0]])
+        text = PlacedText.of(line, geometry, to_crop - shift[:2], np.eye(3) + shift)
+        return list(cut_at_edges(text, inside, self._trimmed))
+
+
+def _is_scrap(line: Line) -> bool:
+    """Whether a line is read as little but punctuation, and unsurely, as the remains of a border are."""
+    return line.status != "read" and 2 * sum(map(str.isalnum, line.guess)) < len(line.guess.replace(" ", ""))
+
+
+def _on_source(line: Line, place: TextLine, size: Size) -> Line:
+    """Return a reading with its boxes moved from the crop to the source, each by the map of its own piece."""
+    boxes = np.array([char.box for char in chars_of([line])])
+    pieces = np.searchsorted([piece.start for piece in place.pieces[1:]], boxes[:, ::2].mean(axis=1), "right")
+    maps = np.array([piece.to_source[:2] for piece in place.pieces])[pieces]
+    corners = np.rint(maps[..., :2] @ boxes[:, [[0, 2, 2, 0], [1, 1, 3, 3]]] + maps[..., 2:])
+    near = corners.min(axis=2).clip(0, np.subtract(size, 1))
+    moved = iter(np.hstack([near, corners.max(axis=2).clip(near + 1, size)]).astype(int).tolist())
+    for word in line.words:
+        for char, box in zip(word.chars, islice(moved, len(word.chars)), strict=True):
+            char.box = tuple(box)
+        word.box = box_around(word.chars)
+    return replace(line, box=box_around(line.words))
+
+
+def placed(line: Line, place: TextLine, block: str, size: Size) -> Line:
+    """Return a reading with the ID, outline and baseline of the place where it was read."""
+
+    def whole(points: NDArray) -> Points:
+        return tuple((x, y) for x, y in points.clip(0, size).round().astype(int).tolist())
+
+    outline, baseline = whole(place.outline), whole(place.baseline)
+    return replace(line, id=place.id, block=block, outline=outline, baseline=baseline)
+
+
+def box_of(place: TextLine, size: Size) -> Box:
+    corners = place.outline.clip(0, size).round()
+    left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
+    return left, top, right, bottom

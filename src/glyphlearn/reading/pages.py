@@ -1,0 +1,111 @@
+"""Read a page: find which way up it lies, read its lines, and ask the detector where they are in doubt."""
+
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.images.load import Picture
+from glyphlearn.lines.decoder import Decoder
+from glyphlearn.reading.found_lines import FoundLines
+from glyphlearn.reading.merit import chars_of, merit, read_bare
+from glyphlearn.results import Line
+from glyphlearn.segmentation.containers import Segmentation, TextLine
+from glyphlearn.segmentation.outlines import overlaps
+from glyphlearn.segmentation.segment import segment
+
+SAMPLE = 3  # of the longest lines, which tell how a page reads
+UNKNOWN_CHARS = 8  # of no merit, which are added to a sample so that a few lucky ones prove nothing
+# In merit for each character:
+UPRIGHT = 0.22  # Text that is upside down or sideways never reads so well.
+TURNING_GAIN, TURNED = 0.12, 0.05  # A page is turned if it then reads so much better, and at least so well.
+SOUND = 0.15  # A line that reads worse may have been cut out wrongly.
+
+IN_DOUBT = 0.1  # The share of a page's characters in such lines from which the detector is asked.
+DETECTOR_GAIN = 0.5  # The merit by which each of its lines must beat those that it replaces.
+SAME_PLACE = 0.4  # The share of the smaller of two lines that the other covers, if they are rivals.
+
+
+def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[Line]:
+    """Return the lines of a page in reading order. `found` is its segmentation as it lies."""
+    page = _upright(FoundLines(decoder, found, picture.size), picture)
+    lines, detector = page.lines(), decoder.model.detector
+    sound = [place for place, line in lines.items() if merit([line]) > SOUND * len(chars_of([line]))]
+    weights = {place: max(place.letters, len(line.guess)) for place, line in lines.items()}
+    if (
+        detector
+        and found.is_page()
+        and sum(map(weights.get, sound)) <= (1 - IN_DOUBT) * sum(weights.values())
+    ):
+        conventions, turn = decoder.model.conventions, page.found.turn
+        detected = segment(picture, "page", conventions=conventions, turn=turn, detector=detector)
+        return _mended(lines, sound, FoundLines(decoder, detected, picture.size))
+    return list(lines.values())
+
+
+def _upright(page: FoundLines, picture: Picture) -> FoundLines:
+    """Return the page's lines at the quarter turn at which a sample of them reads best."""
+    as_it_lies = _legibility([page.guess(place) for place in _longest(page.found)])
+    if as_it_lies > UPRIGHT or not page.blocks:
+        return page
+    decoder, turn = page.decoder, page.found.turn
+
+    def turned(turn: int) -> Segmentation:
+        return segment(picture, "page", conventions=decoder.model.conventions, turn=turn % 4)
+
+    def legibility(found: Segmentation, half_turns: int) -> float:
+        crops = (np.rot90(place.crop().pixels, 2 * half_turns).copy() for place in _longest(found))
+        return _legibility([read_bare(decoder, crop) for crop in crops])
+
+    tried, sideways = {turn + 2: legibility(page.found, 1)}, None
+    if tried[turn + 2] <= UPRIGHT:
+        sideways = turned(turn + 1)
+        tried |= {turn + 1: legibility(sideways, 0), turn + 3: legibility(sideways, 1)}
+    best = max(tried, key=tried.__getitem__)
+    if tried[best] < max(as_it_lies + TURNING_GAIN, TURNED):
+        return page
+    return FoundLines(decoder, sideways if sideways and best == turn + 1 else turned(best), picture.size)
+
+
+def _longest(found: Segmentation) -> list[TextLine]:
+    return sorted(found.lines, key=lambda place: (place.minor, -place.letters))[:SAMPLE]
+
+
+def _legibility(lines: list[Line | None]) -> float:
+    return merit(lines) / (len(chars_of(lines)) + UNKNOWN_CHARS)
+
+
+def _mended(lines: dict[TextLine, Line], sound: list[TextLine], detected: FoundLines) -> list[Line]:
+    """Put the detector's lines in place of the doubtful ones that they beat, and add the missed ones."""
+    clashes = _rivals(list(detected.blocks), sound).any(axis=1)
+    new = [place for place, clash in zip(detected.blocks, clashes, strict=True) if not clash]
+    old = [place for place in lines if place not in sound]
+    rivals, placed, added = _rivals(new, old), {place: [line] for place, line in lines.items()}, {}
+    waiting = np.ones(len(new), bool)
+    while waiting.any():
+        group = np.arange(len(new)) == waiting.argmax()
+        while (joined := rivals[:, rivals[group].any(axis=0)].any(axis=1) & ~group).any():
+            group |= joined
+        waiting &= ~group
+        beaten = [old[n] for n in np.flatnonzero(rivals[group].any(axis=0))]
+        read = [line for n in np.flatnonzero(group) if (line := detected.line(new[n]))]
+        if merit(read) <= max(merit(lines[place] for place in beaten), 0) + DETECTOR_GAIN * len(read):
+            continue
+        placed |= {place: [] for place in beaten}
+        if beaten and sound:  # They take the first one's place. If no line was sound, nor is their order.
+            placed[beaten[0]] = [replace(line, block=lines[beaten[0]].block) for line in read]
+        else:
+            added |= {line.id: replace(line, block=f"detected {line.block}") for line in read}
+    in_order = [added[place.id] for place in new if place.id in added]
+    return _renumbered([*(line for lines in placed.values() for line in lines), *in_order])
+
+
+def _rivals(one: list[TextLine], other: list[TextLine]) -> NDArray[np.bool_]:
+    return overlaps([place.outline for place in one], [place.outline for place in other]) > SAME_PLACE
+
+
+def _renumbered(lines: list[Line]) -> list[Line]:
+    blocks = enumerate(groupby(lines, lambda line: line.block), 1)
+    numbered = enumerate(((number, line) for number, (_, block) in blocks for line in block), 1)
+    return [replace(line, id=f"line_{n}", block=f"block_{block}") for n, (block, line) in numbered]

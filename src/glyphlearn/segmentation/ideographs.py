@@ -1,0 +1,50 @@
+"""Pages of Chinese, Japanese or Korean: which way their lines run, and which strokes make a character."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from glyphlearn.segmentation.background import GLANCE, Bytes, estimate_background, ink_masks, shrink
+from glyphlearn.segmentation.components import Components, find_components, find_rules, weighted_median
+
+ALONG = 1.0  # In heights of a component: the widest gap between the pieces of a line that is bridged.
+LANE = 7  # In heights of a component: a blank that is so long lies between lines, not characters.
+
+
+def runs_down(grey: Bytes) -> bool:
+    """Whether more of the blank among the characters lies in long upright lanes than in level ones."""
+    small = shrink(grey, max(1, max(grey.shape) // (3 * GLANCE)))
+    ink = ink_masks(small, estimate_background(small))[0]
+    size = max(find_components(ink).letter_height(), 2)
+    ink &= ~find_rules(ink, size)
+    lanes = (
+        cv2.countNonZero(cv2.subtract(_closed(ink, *across), _closed(ink, *along)))
+        for across, along in (((1, 2 * size), (LANE * size, 1)), ((2 * size, 1), (1, LANE * size)))
+    )
+    return next(lanes) > next(lanes)
+
+
+def group_strokes(ink: Bytes, size: float) -> Components:
+    """Return the characters of level lines as components, although each is made of several.
+
+    The ink is smeared along the lines into bars, and these are cut where they are thinnest into squares.
+    """
+    bars = find_components(_closed(_closed(ink, 1, ALONG * size), size / 6, 1))
+    side = weighted_median(bars.height, bars.area)
+    cut = (bars.labels > 0).view(np.uint8)
+    for bar in np.flatnonzero(bars.width > 1.5 * side).tolist():
+        left, top, right, bottom = bars.box(bar)
+        own = bars.pixels(bar)
+        profile, x = (own & (ink[top:bottom, left:right] > 0)).sum(axis=0), 0
+        while x + 1.5 * side < len(profile):
+            x += int(0.6 * side) + 1
+            x += int(profile[x : x + int(0.8 * side) + 1].argmin())
+            cut[top:bottom, left + x] &= ~own[:, x]
+    characters = find_components(cut)
+    return replace(characters, labels=characters.labels * ink)
+
+
+def _closed(ink: Bytes, down: float, across: float) -> Bytes:
+    kernel = np.ones((int(down) | 1, int(across) | 1), np.uint8)
+    return np.asarray(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, kernel, borderValue=0) | ink)

@@ -1,0 +1,98 @@
+"""Tell what is not text among a page's ink: pictures, leader dots, and print that shows through."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.segmentation.background import Bytes
+from glyphlearn.segmentation.chains import link
+from glyphlearn.segmentation.components import Components, find_components, weighted_median
+
+# In letter heights:
+PICTURE = 5, 10  # The least sides of a picture. A decorated initial is smaller.
+HATCHING, LIMB = 2.0, 3.0  # The widest gap within a picture, and the narrowest part of one.
+INKED = 0.25  # The share of a picture that its one largest component covers. A frame covers less.
+HOLES = 8  # The fewest in a picture. A huge letter has one or two.
+
+DOT = 0.45, 0.6  # The most height, in letter heights, and the least share of its box that a dot fills.
+LEADER = 7  # Evenly spaced dots in a row. Fewer may be an ellipsis.
+LEADER_GAP = 1.6  # The most between them, in letter heights.
+
+FAINT = 0.8  # Of the usual letter's darkness. What is darker is never taken for show-through.
+EVEN_INK = (
+    4  # Times the spread of the letters' darkness. Uneven ink, as a pen's, has faint letters of its own.
+)
+SOFT = 0.9  # Of the steepness of the usual letter's edges. Grey and coloured print is as crisp as black.
+
+
+def find_pictures(components: Components, size: float) -> Bytes:
+    """Return a mask of miniatures, woodcuts and photographs: large, dense and full of holes."""
+    pictures = np.zeros(components.labels.shape, np.uint8)
+    sides = np.sort([components.width, components.height], axis=0) / size
+    hatching, limb = (np.ones((int(length * size) | 1,) * 2, np.uint8) for length in (HATCHING, LIMB))
+    for large in np.flatnonzero((sides[0] > PICTURE[0]) & (sides[1] > PICTURE[1])).tolist():
+        own = components.pixels(large).view(np.uint8)
+        if len(cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) <= HOLES:
+            continue
+        solid = cv2.morphologyEx(own, cv2.MORPH_CLOSE, hatching)
+        filled = cv2.fillPoly(
+            solid.copy(), cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1
+        )
+        if components.area[large] > INKED * cv2.countNonZero(filled):
+            left, top, right, bottom = components.box(large)
+            pictures[top:bottom, left:right] |= cv2.morphologyEx(filled, cv2.MORPH_OPEN, limb, borderValue=0)
+    return pictures
+
+
+def find_leaders(components: Components) -> Bytes:
+    """Return a mask of the rows of dots that lead the eye along a line, as in a table of contents."""
+    width, height = components.width, components.height
+    is_round = (components.area > DOT[1] * width * height) & (width <= 2 * height) & (height <= 2 * width)
+    weights = np.minimum(width, height)[~is_round]
+    size = weighted_median(height[~is_round], np.minimum(weights, 3 * np.median(np.r_[1, weights])))
+    dots, is_leader = np.flatnonzero(is_round & (height < DOT[0] * size)), np.zeros(len(width) + 1, np.uint8)
+    if len(dots) >= LEADER:
+        dots = dots[np.argsort(components.left[dots])]
+        rows = link(components.boxes[:, dots] + np.array([[0], [0], [LEADER_GAP * size], [0]]))
+        for row in np.flatnonzero(np.bincount(rows) >= LEADER):
+            is_leader[dots[rows == row] + 1] = _is_leader(components, dots[rows == row], size)
+    return (
+        is_leader.take(components.labels) if is_leader.any() else np.zeros_like(components.labels, np.uint8)
+    )
+
+
+def _is_leader(components: Components, dots: NDArray[np.intp], size: float) -> bool:
+    """Whether dots are evenly spaced and stand alone, unlike those of a dot matrix or of Arabic letters."""
+    steps = np.diff(components.left[dots])
+    even = abs(steps - np.median(steps)) <= max(1, np.median(steps) / 4)
+    reach = int(0.6 * size) + 1
+    alone = [
+        np.count_nonzero(components.labels[max(top - reach, 0) : bottom + reach // 2, left:right]) == area
+        for (left, top, right, bottom), area in zip(
+            components.boxes.T[dots], components.area[dots], strict=True
+        )
+    ]
+    return bool(even.mean() > 0.7 and np.mean(alone) > 0.7)
+
+
+def boxes_of_leaders(leaders: Bytes, size: float) -> NDArray:
+    """Return the (4, n) boxes of the rows of dots in a mask."""
+    if not cv2.countNonZero(leaders):
+        return np.zeros((4, 0))
+    joined = cv2.morphologyEx(leaders, cv2.MORPH_CLOSE, np.ones((1, int(LEADER_GAP * size) + 2), np.uint8))
+    return find_components(np.asarray(joined)).boxes
+
+
+def shows_through(components: Components, darkness: Bytes, size: float) -> NDArray[np.bool_]:
+    """Return which components are both fainter and softer than the page's letters, if those are even."""
+    inked, owners = components.pixel_owners
+    edges = cv2.morphologyEx(darkness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    peaks, steps = np.zeros((2, len(components.area)), np.uint8)
+    np.maximum.at(peaks, owners, darkness.ravel()[inked])
+    np.maximum.at(steps, owners, edges.ravel()[inked])
+    if not (letters := components.height > 0.6 * size).any():
+        return letters
+    usual, dark = np.quantile(peaks[letters], [0.6, 0.9])
+    steepness = steps / peaks.clip(1)
+    is_faint = peaks < min(FAINT * usual, usual - EVEN_INK * (dark - usual))
+    return np.asarray(is_faint & (steepness < SOFT * np.median(steepness[letters])))

@@ -1,0 +1,151 @@
+"""Lay a found line out for the recogniser: straight, with its initial in front and its wide gaps closed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glyphlearn.segmentation.columns import runs
+from glyphlearn.segmentation.containers import Crop, Piece
+from glyphlearn.segmentation.outlines import transformed
+from glyphlearn.segmentation.page import PageAnalysis
+
+# In letter heights:
+WIDEST_GAP, CLOSED_GAP = 3.0, 2.0  # A recogniser is taught no gap wider than the first, so it doubts one.
+BENT, STEEP = 0.5, 1.5  # A line is straightened if its middle bows by the first, or rises by the second.
+SPAN = 5  # Of each straight piece of a bent line.
+CAPITAL = 1.4  # The height that an initial is reduced to.
+CURVE_LETTERS = 12  # Are needed for each degree of the polynomial that follows a line.
+
+
+class _Part(NamedTuple):
+    """So many columns of a strip, and the (3, 3) map from them to the line's window."""
+
+    width: int
+    to_window: NDArray
+
+
+class Strip:
+    """The line with this `number` on an analysed page. `to_source` maps the page to its source image."""
+
+    def __init__(self, page: PageAnalysis, number: int, to_source: NDArray) -> None:
+        self._page, self._number, self._to_source = page, number, to_source
+        self._row, self._box = page.rows[number - 1], page.ink_box(number)
+        left, top, right, bottom = self._box
+        self._own = page.owners[top:bottom, left:right] == number
+        self._margin, self._factor = page.margin(number), round(page.scale)
+        self._bend = self._find_bend()
+        ys, xs = np.nonzero(self._own) if self._bend.any() else ([0, bottom - top - 1], [0, 0])
+        levelled = top + np.subtract(ys, self._bend[xs])
+        self._top, self._bottom = levelled.min(), levelled.max() + 1
+
+    @property
+    def outline(self) -> NDArray:
+        """The polygon around the line's ink, clockwise from its top left."""
+        xs = self._knots
+        bend = self._bend_at(xs)
+        upper, lower = np.c_[xs, self._top + bend], np.c_[xs, self._bottom + bend][::-1]
+        if self._row.initial:
+            left, top, right, bottom = self._row.initial
+            right, foot = min(right, xs[0]), max(bottom, lower[-1, 1])
+            upper = np.vstack([(left, min(top, upper[0, 1])), upper])
+            lower = np.vstack([lower, (right, lower[-1, 1]), (right, foot), (left, foot)])
+        return self._on_source(np.vstack([upper, lower]))
+
+    @property
+    def baseline(self) -> NDArray:
+        row = self._row
+        xs = np.linspace(self._box[0], self._box[2], 2 + len(row.xs) // 8)
+        return self._on_source(np.c_[xs, np.interp(xs, row.xs, row.ys) + row.body / 2])
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        to_source = self._to_source @ self._page.from_window(self._box, self._margin)
+        starts = np.cumsum([0, *(part.width for part in self._parts)]).tolist()
+        return tuple(
+            Piece(start, to_source @ part.to_window @ [[1, 0, -start], [0, 1, 0], [0, 0, 1]])
+            for start, part in zip(starts, self._parts, strict=False)
+        )
+
+    def crop(self) -> Crop:
+        pixels, parts = self._page.line_window(self._number, self._box), self._parts
+        if len(parts) > 1 or self._bend.any():
+            height = round(self._bottom - self._top + 2 * self._margin) * self._factor
+            tone = float(np.median(pixels[::4, ::4]))
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            strips = [
+                cv2.warpAffine(pixels, to_window[:2], (width, height), None, flags, cv2.BORDER_CONSTANT, tone)
+                for width, to_window in parts
+            ]
+            if self._row.initial:
+                self._paste_initial(strips[0], tone)
+            pixels = np.hstack(strips)
+        return Crop(pixels, self.pieces[0].to_source)
+
+    def _on_source(self, points: NDArray) -> NDArray:
+        return transformed(points, self._to_source @ self._page.to_page)
+
+    def _find_bend(self) -> NDArray:
+        """Return how far the line's middle lies below its mean in each column, or zeros if it is straight."""
+        row, xs = self._row, np.arange(self._box[0], self._box[2])
+        if len(row.xs) >= CURVE_LETTERS and np.ptp(row.ys) > BENT * row.size:
+            curve = np.polynomial.Polynomial.fit(row.xs, row.ys, min(len(row.xs) // CURVE_LETTERS + 1, 4))
+            bend = curve(xs.clip(row.xs[0], row.xs[-1]))
+            bow = bend - np.linspace(bend[0], bend[-1], len(xs))
+            if np.ptp(bow) > BENT * row.size or np.ptp(bend) > STEEP * row.size:
+                return np.asarray(bend - bend.mean())
+        return np.zeros(len(xs))
+
+    def _bend_at(self, xs: NDArray) -> NDArray:
+        return np.asarray(np.interp(xs - self._box[0], np.arange(len(self._bend)), self._bend))
+
+    @property
+    def _knots(self) -> NDArray:
+        """The columns between which the line is taken to be straight."""
+        left, _, right, _ = self._box
+        return np.linspace(
+            left, right, 2 + self._bend.any() * int((right - left) / SPAN / self._row.size)
+        ).round()
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        return [*self._initial_parts(), *self._text_parts()]
+
+    def _text_parts(self) -> Iterator[_Part]:
+        (left, top, right, _), size, factor = self._box, self._row.size, self._factor
+        gaps = runs(~self._own.any(axis=0)) + left
+        gaps = gaps[np.diff(gaps)[:, 0] > WIDEST_GAP * size] + np.array([1, -1]) * int(CLOSED_GAP * size / 2)
+        first = left - (1 if self._row.initial else self._margin)
+        knots = self._knots[1:-1]
+        for start, stop in np.r_[first, gaps.ravel(), right + self._margin].reshape(-1, 2):
+            for a, b in pairwise([start, *knots[(knots > start) & (knots < stop)], stop]):
+                above, below = self._bend_at(np.array([a, b])) + self._top - top
+                shift, slope = (a - left + self._margin) * factor, (below - above) / (b - a)
+                yield _Part(
+                    int(b - a) * factor, np.array([[1, 0, shift], [slope, 1, above * factor], [0, 0, 1]])
+                )
+
+    def _initial_parts(self) -> Iterator[_Part]:
+        """Yield the place of the initial, if any: as high as a capital, and standing on the baseline."""
+        if not self._row.initial:
+            return
+        (left, top, right, bottom), row, margin = self._row.initial, self._row, self._margin
+        zoom = (bottom - top) / (CAPITAL * row.body)
+        foot = row.ys[0] + row.body / 2 - self._bend[0] - self._top + margin
+        x, y = left - zoom * margin - self._box[0] + margin, bottom - zoom * foot - self._box[1] + margin
+        to_window = np.array([[zoom, 0, x * self._factor], [0, zoom, y * self._factor], [0, 0, 1]])
+        yield _Part(round((margin + (right - left) / zoom + 0.5) * self._factor), to_window)
+
+    def _paste_initial(self, part: NDArray, tone: float) -> None:
+        assert self._row.initial
+        whole, to_page = self._page.window(self._row.initial, 0)
+        to_part = (
+            np.linalg.inv(self._page.from_window(self._box, self._margin) @ self._parts[0].to_window)
+            @ to_page
+        )
+        smooth = cv2.GaussianBlur(whole, (0, 0), 0.4 / to_part[0, 0])
+        part[:] = cv2.warpAffine(smooth, to_part[:2], part.shape[::-1], borderValue=tone)
