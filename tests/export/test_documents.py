@@ -115,7 +115,9 @@ def test_alto_can_be_read_back_and_shows_doubt_unless_guessing(tmp_path, guess, 
     assert [line.text for line in read_page_xml(path)[0].lines] == texts
 
 
-@pytest.mark.parametrize("form", [name for name, row in FORMATS.items() if not (row.is_binary or row.one_page)])
+@pytest.mark.parametrize(
+    "form", [name for name, row in FORMATS.items() if not (row.is_binary or row.one_page)]
+)
 def test_each_page_is_flushed_before_the_next_is_read(form):
     def results():
         for number in range(3):

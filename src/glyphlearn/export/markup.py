@@ -1,5 +1,6 @@
 """Write results as hOCR, ALTO and PAGE. Those that were read from XML go back into their own document."""
 
+import math
 import os
 import re
 import time
@@ -24,6 +25,7 @@ from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.export.writers import ExportOptions
 from glyphlearn.results import Box, Line, Points, Result, box_around
 
+SHORTEST_BASELINE = 6  # pixels; Kraken refuses to cut out a line with less than 5
 _XML_ID = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 
 
@@ -158,6 +160,9 @@ def _place(line: Line, size: tuple[int, int] | None) -> tuple[Points, Points]:
     left, top, right, bottom = line.box
     feet = [char.box[3] for word in line.words for char in word.chars] or [bottom - (bottom - top) // 4]
     baseline = line.baseline or ((left, median_low(feet)), (right, median_low(feet)))
+    if math.dist(baseline[0], baseline[-1]) < SHORTEST_BASELINE:
+        x, y = baseline[0]
+        baseline = (x - SHORTEST_BASELINE, y), (x + SHORTEST_BASELINE, y)
     width, height = size or (right + 1, bottom + 1)
 
     def within(points: Points) -> Points:

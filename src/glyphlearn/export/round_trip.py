@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # What describes an old word's text or place, and so does not pass to the word that is read there.
 STALE_ATTRIBUTES = {"id", "ID", "CONTENT", "SUBS_TYPE", "SUBS_CONTENT", "WC", "CC", "CS"}
+STALE_ATTRIBUTES |= {"HPOS", "VPOS", "WIDTH", "HEIGHT"}
 STALE_PARTS = {"AlternativeImage", "Coords", "Glyph", "TextEquiv", "Shape", "ALTERNATIVE"}
 BEFORE_WORDS = "{*}Shape", "{*}AlternativeImage", "{*}Coords", "{*}Baseline"  # in a line, by the schemas
 

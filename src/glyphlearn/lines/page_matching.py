@@ -161,7 +161,9 @@ def _match(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Ma
     best = np.where(is_sure, alike, 0) - BETTER_MATCH
     gains[(alike < best.max(axis=0)) | (alike < best.max(axis=1, keepdims=True))] = -1
     pairs = dict(monotonic_pairs(gains))
-    # Columns and margin notes may have been typed in another order.
+    # Columns and margin notes may have been typed in another order. A line like many is no match.
+    runners_up = np.sort(np.c_[alike, np.zeros(len(typed))], axis=1)[:, -2:-1]
+    is_sure &= (alike > 1 - BETTER_MATCH) | (alike > runners_up + BETTER_MATCH)
     for row, column in sorted(np.argwhere(is_sure).tolist(), key=lambda pair: -alike[*pair]):
         if row not in pairs and column not in pairs.values():
             pairs[row] = column

@@ -26,6 +26,8 @@ ABOVE, BELOW = 0.85, 0.4  # line spacings on each side of a baseline that has no
 BODY = 0.4  # of the strokes in the densest row of a line, which the rows of its letters' bodies have
 OWN_SHARE = 0.6  # of a detached mark, which must be inside the polygon for it to be the line's
 OVERHANG = 0.5  # of a line's height, by which its polygon may pass the image's edge without losing ink
+MAX_LINES, MAX_COVER = 10_000, 30  # on a page; the second is their area, in pages
+NEIGHBOURS = 12  # the nearest baselines, among which the next line is looked for
 TALLEST, LONGEST = 400, 30_000  # pixels of a strip; larger ones are reduced
 
 
@@ -86,6 +88,10 @@ def marked_blocks(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> list[
     """
     if not page.lines:
         return []
+    if len(page.lines) > MAX_LINES:
+        raise ImageError(
+            f"it marks {len(page.lines):,} lines on a page; the limit is {MAX_LINES:,}", page.file
+        )
     _check_shape(page, size)
     runs = groupby(_placed(page, grey, size), lambda pair: pair[0])
     return [Block(name, [line for _, line in run]) for name, run in runs]
@@ -98,12 +104,20 @@ def _placed(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> Iterator[tu
     baselines = [_polyline(line.baseline, scale, grey.shape) for line in page.lines]
     extents = np.array([np.ptp(outline, axis=0) for outline in outlines if len(outline)]).reshape(-1, 2)
     tall = COLUMN if extents[:, 1].sum() > COLUMN * extents[:, 0].sum() else LONE_COLUMN
+    drawn, area = list(filter(len, baselines)), 0.0
+    middles = np.reshape([baseline.mean(axis=0) for baseline in drawn], (-1, 2))
     for line, outline, given in zip(page.lines, outlines, baselines, strict=True):
         if not (len(outline) or len(given)):
             continue
         baseline = _upright(given, outline) if len(given) else _axis(outline, tall)
         if not len(outline):
-            outline = _band(baseline, _spacing(baseline, baselines, grey))
+            offsets = (middles - baseline.mean(axis=0)) @ _frame(baseline)
+            nearest = (abs(offsets) @ (0.1, 1)).argsort()[:NEIGHBOURS]
+            outline = _band(baseline, _spacing(baseline, [drawn[n] for n in nearest], grey))
+        if (
+            area := area + min(_area(cv2.convexHull(outline.astype(np.float32))), grey.size)
+        ) > MAX_COVER * grey.size:
+            raise ImageError(f"its lines cover the page more than {MAX_COVER} times over", page.file)
         cut_off = _cut_off(np.reshape(line.outline + line.baseline, (-1, 2)) * scale, outline, baseline, grey)
         strip = partial(_cut, grey, outline, baseline, bool(len(given)), to_source)
         places = outline * to_source, baseline * to_source
@@ -185,7 +199,7 @@ def _spacing(baseline: NDArray, others: list[NDArray], grey: Bytes) -> float:
     frame = _frame(baseline)
     xs, ys = (baseline @ frame).T
     most = min(np.ptp(xs) * 2, max(max(grey.shape) / 12, min(len(grey), np.ptp(xs) / 4)))
-    for other in filter(len, others):
+    for other in others:
         along, down = (other @ frame).T
         start, stop = max(along.min(), xs.min()), min(along.max(), xs.max())
         if start < stop:
@@ -218,8 +232,9 @@ def _cut(grey: Bytes, outline: NDArray, baseline: NDArray, has_baseline: bool, t
     track = Track.along(baseline, before, after, height)
     height /= (step := np.hypot(*track.normals[0]))
 
-    nearest = np.square(outline[:, None] - track.points[::8]).sum(axis=2).argmin(axis=1) * 8
-    depths = ((outline - track.points[nearest]) * track.normals[nearest]).sum(axis=1) / step**2
+    corners = outline[:: len(outline) // 1000 + 1]
+    nearest = np.square(corners[:, None] - track.points[::8]).sum(axis=2).argmin(axis=1) * 8
+    depths = ((corners - track.points[nearest]) * track.normals[nearest]).sum(axis=1) / step**2
     reach = LOOK_AROUND * height + 2
     top, bottom = int(max(depths.min(), -4 * height) - reach), int(min(depths.max(), 4 * height) + reach)
     if bottom <= top + 2:  # The baseline lies far from its polygon.
