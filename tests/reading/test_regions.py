@@ -46,6 +46,8 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ({"regions": [TOTAL | {"patern": "a"}]}, "region 'total': unknown key 'patern'; expected pattern"),
         ({"regions": [TOTAL | {"pattern": "(a"}]}, "region 'total': the pattern"),
         ({"regions": [TOTAL | {"charset": 123}]}, "region 'total': \"charset\" must be text"),
+        ({"regions": [TOTAL | {"angle": "9"}]}, "number of degrees"),
+        ({"regions": [TOTAL | {"holds": "gauge"}]}, "glyph or dial or line"),
         ({"regions": [TOTAL | {"box": [50, 50, 20, 20]}]}, "region 'total': .*width and height"),
     ],
 )
@@ -113,3 +115,42 @@ def test_failure_is_not_hidden(labelled):
 def test_a_blank_reference_is_refused():
     with pytest.raises(ImageError, match="nothing outside its boxes"):
         aligner_of(np.full((480, 640), 200, np.uint8))
+
+
+def test_a_turned_box_has_its_corners_clockwise(tmp_path):
+    (region,) = read_regions(
+        saved(tmp_path, {"regions": [{"name": "a", "box": [-10, 20, 30, 40], "angle": 90}]})
+    ).regions
+    np.testing.assert_allclose(region.corners, [(20, 10), (20, 50), (0, 50), (0, 10)], atol=1e-9)
+
+
+def with_moving_parts(seed):
+    """A hand that sweeps across the side of a box, and a large belt of goods."""
+    grey, random = form(seed, True), np.random.default_rng(seed)
+    cv2.line(grey, (520, 240), (470, 200 + 40 * seed), 0, 14)
+    grey[380:] = cv2.resize(random.integers(0, 255, (6, 40), np.uint8), (640, 100), interpolation=0)
+    return grey
+
+
+@pytest.mark.parametrize("change", [(0, 1, (0, 0), 0), (0, 1, (21, -9), 0), (12, 0.9, (5, 5), 0)])
+def test_alignment_holds_while_parts_move_and_a_shadow_falls(change):
+    grey, truth = photo(with_moving_parts(2), *change)
+    grey[:, 260:] //= 3
+    found = aligner_of(with_moving_parts(1)).locate(grey)
+    assert (
+        np.abs(cv2.perspectiveTransform(CORNERS, found) - cv2.perspectiveTransform(CORNERS, truth)).max()
+        < 1.5
+    )
+
+
+def test_a_failure_names_its_check_and_the_region():
+    aligner = aligner_of(form(1, True))
+    moved = form(2, False, [*BOXES[:2], (240, 290, 440, 350)])
+    moved[:110], moved[:, :190] = form(2, True)[:110], form(2, True)[:, :190]
+    for grey, message in [
+        (moved, "edges around the region number"),
+        (photo(form(2, True), shift=(175, 0))[0], "region total leaves the image"),
+        (np.zeros((480, 640), np.uint8), "only 0% of its detail"),
+    ]:
+        with pytest.raises(ImageError, match=message):
+            aligner.locate(grey)

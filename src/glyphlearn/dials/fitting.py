@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.dials.needle import NeedleFilter, coherence, cross_validated, peaks
-from glyphlearn.dials.polar import COARSE, FINE, explained, find_pivot
+from glyphlearn.dials.polar import COARSE, FINE, find_pivot
 from glyphlearn.dials.scale import Fitted, Marks, fit_correction, wrapped
 
 # Each pair is for a region that may hold anything, and for one that is said to hold a dial.
 LEAST_VALUES = 4, 3  # With fewer, any shapes can pass for a needle.
-TURNING = 0.6, 0.35  # the least coherence on values that were left out; that of digits is about 0.2
+TURNING = 0.65, 0.4  # the least coherence on values that were left out; that of digits is about 0.2
 MOST_GROUPS, FOLDS = 24, 8  # of like values in the search for the pivot, and of cross-validation
-TELLING = 4  # the harmonics that tell a dial, as the labels' rounding blurs the higher ones
-PLAUSIBLE = 0.7  # A closed circle is tried if it explains this share of what the best rate does.
-CLOSED_ODDS = 3.0  # the log odds in favour of a closed circle, beforehand
+TELLING = 3  # the harmonics that tell a dial, as the labels' rounding blurs the higher ones
+CLOSED_ODDS = 4.0  # the log odds in favour of a closed circle, beforehand
 REFINEMENTS = 8  # After that, the needles' angles hardly move.
 SECTOR = np.radians(15)  # Needles rest, so frames repeat. Those of one sector are left out together.
 SHARPNESS = 4  # A harmonic's say is its coherence with the labels to this power.
@@ -51,20 +50,13 @@ def fit_dial(crops: list[NDArray[np.uint8]], values: NDArray, certain: bool) -> 
     means = np.stack([planes[:, :, ranks == rank].mean(axis=2) for rank in chosen], axis=2)
     pivot, rate = find_pivot(means, distinct[chosen])
     clockwise, gauge = rate > 0, Marks.of(distinct, abs(rate))
-    candidates = [gauge, *gauge.closings()]
-    scores = explained(
-        COARSE.spectra(means, pivot, clockwise),
-        np.array([marks.angles(distinct[chosen]) for marks in candidates]),
-    )
     spectra, angles = FINE.spectra(FINE.planes(crops, aspect), pivot, clockwise), gauge.angles(values)
     answers = cross_validated(spectra[:TELLING], angles, importance, ranks % FOLDS)
     if coherence(answers, angles, importance).mean() < TURNING[certain]:
         return None
-    fits = [
-        FittedDial(pivot, clockwise, marks, *_refined(spectra, values, importance, marks))
-        for marks, score in zip(candidates, scores, strict=True)
-        if not marks.closed or score > PLAUSIBLE * scores[0]
-    ]
+    fits = [FittedDial(pivot, clockwise, *_refined(spectra, values, importance, gauge))]
+    if circle := fits[0].marks.circle():
+        fits.append(FittedDial(pivot, clockwise, *_refined(spectra, values, importance, circle)))
     return max(fits, key=lambda fit: _merit(fit, gauge))
 
 
@@ -79,7 +71,7 @@ def _merit(fit: FittedDial, gauge: Marks) -> float:
 
 def _refined(
     spectra: NDArray, values: NDArray, importance: NDArray, marks: Marks
-) -> tuple[NeedleFilter, NDArray, Fitted, NDArray, NDArray]:
+) -> tuple[Marks, NeedleFilter, NDArray, Fitted, NDArray, NDArray]:
     """A label places its needle only within a step. Let the other examples say where, and fit again."""
     targets, weights = marks.angles(values), importance
     sector = min(SECTOR, np.ptp(targets) / FOLDS)
@@ -89,10 +81,11 @@ def _refined(
         trust = coherence(answers, marks.angles(values), weights) ** SHARPNESS + 1e-6
         trust /= trust.sum()
         angles, misfits = peaks(answers, trust)
+        marks = marks.stretched(angles, values, weights)
         scale = fit_correction(marks, angles, values)
         needle = NeedleFilter.fit(spectra, targets, weights)
         centres = marks.angles(values) - scale.correction.at(marks.basis(angles))[0]
         within = centres + wrapped(angles - centres).clip(-marks.pitch / 2, marks.pitch / 2)
         targets = targets + wrapped(within - targets) * (1 - 1 / min(len(values), FOLDS))
         weights = importance * np.where(scale.chance < STRAY * np.median(scale.chance), 0.01, 1)
-    return needle, trust, scale, angles, misfits
+    return marks, needle, trust, scale, angles, misfits

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-# Lightness, red against green, and yellow against blue. Colour counts double, as light changes it less.
-OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
+# Lightness, red against green, and yellow against blue. Colour counts more, as a face's print has less of it.
+OPPONENTS = np.array([[0.15, 0.15, 0.15], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 SHADING = 0.35  # Of the longer side: what is broader than this is light, and is taken out.
-GRAIN = 2.0  # Grey levels of contrast that are not strengthened.
+GRAIN = 1.0  # Grey levels of contrast that are not strengthened.
 NARROWEST_SWEEP = np.radians(30)  # between the least and the greatest taught value
 SWEEPS = np.linspace(NARROWEST_SWEEP, 2 * np.pi, 111)
 PIVOT_GRID, PIVOT_ROUNDS = 7, 4  # The pivot is sought on a grid over the box, and then by halving the step.
@@ -78,7 +78,7 @@ def _sampled(planes: NDArray, x: NDArray, y: NDArray) -> NDArray[np.float32]:
     return total
 
 
-def explained(spectra: NDArray, angles: NDArray) -> NDArray:
+def _explained(spectra: NDArray, angles: NDArray) -> NDArray:
     """Return how much of the images' variation a turning needle explains, for each row of (m, n) angles.
 
     The model is a face that stands still, and one needle. What chance would explain is taken off.
@@ -98,7 +98,7 @@ def find_pivot(planes: NDArray, values: NDArray) -> tuple[NDArray, float]:
     rates = np.r_[SWEEPS, -SWEEPS] / np.ptp(values)
 
     def tried(pivot: NDArray) -> tuple[float, float, NDArray]:
-        scores = explained(COARSE.spectra(planes, pivot), np.outer(rates, values))
+        scores = _explained(COARSE.spectra(planes, pivot), np.outer(rates, values))
         return scores.max(), rates[scores.argmax()], pivot
 
     pivots = (np.array(list(product(range(PIVOT_GRID), repeat=2))) + 0.5) / PIVOT_GRID

@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 
 NUMBER = re.compile(r"[-+]?\d{1,9}([.,]\d{1,6})?", re.ASCII)
 
+NEAR_RATE = 0.12  # by how much a few labels may misjudge the angle between marks
 # How far, as standard deviations, the needle's angle may be from the marks': by a shift in radians, and by a
 # share of the angle, where the marks do not close a circle.
 SHIFT, STRETCH = 0.3, 0.15
-# The candidates, in radians, for how far a view from the side bends the scale, and for the needle's jitter.
-BENDS, JITTERS = np.radians([2, 7]), np.radians(np.geomspace(0.3, 12, 9))
+# How far, in radians, a view from the side may bend the scale, and the log odds of each beforehand.
+BENDS = {np.radians(2.5): 0.0, np.radians(8): -5.0}
+JITTERS = np.radians(np.geomspace(0.3, 12, 7))  # the candidates for the noise in a needle's angle
+# Of a step. A filter that learns from rounded labels errs by about this, alike in like frames, so that
+# examples that are left out cannot show it.
+ROUNDING = 0.06
 USUAL_JITTER = np.radians(1.5)  # from which few examples cannot show it to differ much
 MISLABELLED = 2e-3  # the likelihood that is granted to any label, so that a wrong one moves nothing
 ROUNDS = 25  # of expectation propagation
@@ -43,8 +48,8 @@ class Marks(NamedTuple):
         step = gcd(*millionths.tolist()) / 1e6
         return cls(float(values.min()), step, round(np.ptp(values) / step) + 1, step * rate, False)
 
-    def closings(self) -> list["Marks"]:
-        """Return the circles that these marks may be part of: one of a power of ten, and themselves."""
+    def circle(self) -> "Marks | None":
+        """Return the full circle that these marks may be part of: one of a power of ten, or themselves."""
         last = self.first + self.step * (self.count - 1)
         circles = [self._replace(pitch=2 * np.pi / self.count, closed=True)]
         if self.first >= 0 and last > 0:
@@ -53,11 +58,24 @@ class Marks(NamedTuple):
             step = gcd(*(round(1e6 * each) for each in (self.first, self.step, period / 10))) / 1e6
             count = round(period / step)
             circles.insert(0, Marks(0, step, count, 2 * np.pi / count, True))
-        return list(dict.fromkeys(circles))
+        if self.count * self.pitch < np.pi:  # The other half may be any scale, or none.
+            return None
+        rate = self.pitch / self.step
+        return next((each for each in circles if abs(rate * each.step / each.pitch - 1) < NEAR_RATE), None)
 
     def angles(self, values: NDArray) -> NDArray:
         """Return where the values are, from the middle of the scale."""
         return ((values - self.first) / self.step - (self.count - 1) / 2) * self.pitch
+
+    def stretched(self, angles: NDArray, values: NDArray, weights: NDArray) -> Self:
+        """Return them at the pitch that these needles show, unless a full circle fixes it."""
+        places = self.angles(values)
+        gaps = wrapped(angles - places)
+        near = np.abs(gaps) < np.pi / 4
+        if self.closed or len(set(places[near])) < 2:
+            return self
+        slope = np.polyfit(places[near], gaps[near], 1, w=np.sqrt(weights[near]))[0]
+        return self._replace(pitch=min(self.pitch * (1 + max(slope, -0.5)), 2 * np.pi / (self.count - 1)))
 
     def value(self, mark: int) -> float:
         return round(self.first + self.step * (mark % self.count if self.closed else mark), 6) + 0.0
@@ -87,25 +105,23 @@ class Fitted(NamedTuple):
     mean: NDArray
     variance: NDArray
     chance: NDArray
-
-    @property
-    def merit(self) -> float:
-        return float(np.log(self.chance).sum() - np.log(self.correction.jitter / USUAL_JITTER) ** 2 / 2)
+    merit: float  # the log odds of all the labels, and of the bend and the jitter
 
 
 def fit_correction(marks: Marks, angles: NDArray, values: NDArray) -> Fitted:
     """Fit to needles' angles, given only that each lies within half a step of its value."""
     basis, gaps = marks.basis(angles), wrapped(marks.angles(values) - angles)
     ends = gaps + np.array([[-0.5], [0.5]]) * marks.pitch
-    priors = (np.array([SHIFT, STRETCH, *[bend] * 4]) for bend in BENDS)
-    fits = (_interval_regression(basis, ends, prior, jitter) for prior in priors for jitter in JITTERS)
+    jitters = np.hypot(JITTERS, ROUNDING * marks.pitch)
+    fits = (_interval_regression(basis, ends, bend, jitter) for bend in BENDS for jitter in jitters)
     return max(fits, key=lambda fit: fit.merit)
 
 
-def _interval_regression(basis: NDArray, ends: NDArray, prior: NDArray, jitter: float) -> Fitted:
+def _interval_regression(basis: NDArray, ends: NDArray, bend: float, jitter: float) -> Fitted:
     """Bayesian linear regression to within (2, n) `ends`, by expectation propagation (Minka 2001)."""
     from scipy.special import ndtr  # Reading need not wait for it.
 
+    prior = np.array([SHIFT, STRETCH, bend, bend, bend, bend])
     precision, pull = np.zeros((2, len(basis)))  # of the Gaussian that stands for each example
     for _ in range(ROUNDS):
         covariance = np.linalg.inv(np.diag(prior**-2) + basis.T * precision @ basis)
@@ -121,7 +137,8 @@ def _interval_regression(basis: NDArray, ends: NDArray, prior: NDArray, jitter: 
         curvature = (slope**2 + (high * at_high - low * at_low) / spread**2).clip(0, 0.999 / cavity)
         precision += (curvature / (1 - cavity * curvature) - precision) / 2
         pull += ((slope + mean * curvature) / (1 - cavity * curvature) - pull) / 2
-    return Fitted(correction, mean, cavity, chance)
+    merit = np.log(chance).sum() + BENDS[bend] - np.log(jitter / USUAL_JITTER) ** 2 / 2
+    return Fitted(correction, mean, cavity, chance, float(merit))
 
 
 def spelt(value: float, labels: list[str]) -> str:

@@ -41,6 +41,10 @@ def transcribe_form(
             wanted = region.pattern if form.constraint(region) else pattern
             lacking |= not re.fullmatch(wanted or "", "")
         line.region = placed.id
+        if region.angle:
+            line.outline = tuple(
+                (x, y) for x, y in placed.outline.clip(0, picture.size).round().astype(int).tolist()
+            )
         lines.append(line)
     result = result_of(lines, picture.size)
     if lacking and result.status != "blank":

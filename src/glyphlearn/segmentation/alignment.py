@@ -91,6 +91,8 @@ class Aligner:
             raise ImageError("the reference picture shows nothing outside its boxes to align by")
         self._sides = [side for box in small_boxes for side in _sides(box, self._grey.shape)]
         self._edges = [_across(self._detail, side) for side in self._sides]
+        # Only a printed frame runs along most of a side. A needle or a rolling digit that passes it does not.
+        self._rules = [np.broadcast_to(np.median(edges, axis=0), edges.shape) for edges in self._edges]
         # Perspective that is measured in one corner would be wild in the others.
         spread = (np.ptp(np.argwhere(self._telling), axis=0)[::-1] + 1) / self._telling.shape[::-1]
         self._motion = cv2.MOTION_HOMOGRAPHY if spread.min() > 0.4 else cv2.MOTION_AFFINE
@@ -167,7 +169,7 @@ class Aligner:
         frame = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * self._grey.shape[::-1]
         if np.abs(transformed(frame, step) - frame).max() > STILL:
             detail = self._seen_detail(grey, to_image)
-        return self._judged(detail, to_image)._replace(anchored=True)
+        return self._judged(detail, to_image, anchored=True)
 
     def _match(self, grey: NDArray[np.uint8]) -> tuple[Map | None, int]:
         """Return a guess from SIFT matches, and its number of RANSAC inliers."""
@@ -228,17 +230,20 @@ class Aligner:
             return failed
         return self._judged(self._seen_detail(grey, to_image), to_image)
 
-    def _judged(self, detail: Floats, to_image: Map) -> Fit:
+    def _judged(self, detail: Floats, to_image: Map, anchored: bool = False) -> Fit:
         """Compare each tile, and the edges along each region, as a stretched grid would match elsewhere."""
         shared = _tiles(detail * self._detail)
         alike = (shared > ALIKE * np.sqrt(_tiles(detail**2)) * self._strength) & self._telling
         gain = shared.sum() / np.sum(self._strength**2)
-        missing = [
-            (energy := np.sum(expected**2)) > FAINTEST**2 * expected.size
-            and np.sum(expected * _across(detail, side)) < PRESENT * gain * energy
-            for side, expected in zip(self._sides, self._edges, strict=True)
-        ]
-        return Fit(to_image, alike.sum() / self._telling.sum(), np.reshape(missing, (-1, 2, 2)))
+        missing = []
+        for side, edges, rules in zip(self._sides, self._edges, self._rules, strict=True):
+            expected = rules if anchored else edges
+            energy = np.sum(expected**2)
+            missing.append(
+                energy > FAINTEST**2 * expected.size
+                and np.sum(expected * _across(detail, side)) < PRESENT * gain * energy
+            )
+        return Fit(to_image, alike.sum() / self._telling.sum(), np.reshape(missing, (-1, 2, 2)), anchored)
 
     def _seen_detail(self, grey: NDArray[np.uint8], to_image: Map) -> Floats:
         if grey.shape == self._grey.shape and np.array_equal(to_image, np.eye(3)):

@@ -64,26 +64,30 @@ class Form:
     def lines(self, picture: Picture, grey: NDArray[np.uint8], to_source: NDArray) -> list[TextLine]:
         """Return a line for each region, with the region's name as its ID and a crop that keeps colour."""
         to_picture = self._aligner.locate(grey) if self._aligner else np.linalg.inv(to_source)
-        lines = []
+        # A fax's pixels are not square. Its regions are cut at the shape that it was stretched to.
+        model = self.reference or picture
+        scale = np.divide(model.pixels.shape[1::-1], model.size)
+        stretch, lines = (scale / scale.min()).round(1), []
         for region in self.regions:
             if (
                 not self._aligner
                 and np.abs(region.corners - region.corners.clip(0, picture.size)).max() > 0.5
             ):
                 raise ImageError(f"the region {region.name} lies outside the image")
-            from_box = to_picture @ region.to_reference
-            width, height = (min(side, MAX_PAGE_SIDE) for side in region.size)
+            to_reference = region.to_reference / (*stretch, 1)
+            from_box = to_picture @ to_reference
+            width, height = (min(round(side), MAX_PAGE_SIDE) for side in region.size * stretch)
             outline = transformed([(0, 0), (width, 0), (width, height), (0, height)], to_source @ from_box)
             crop = partial(_rectified, picture.pixels, from_box, (width, height), to_source)
-            around = partial(self._surroundings, picture.pixels, to_picture, region, (width, height))
+            around = partial(self._surroundings, picture.pixels, to_picture, to_reference, (width, height))
             lines.append(replace(boxed_line(region.name, outline, crop), surroundings=around))
         return lines
 
     def _surroundings(
-        self, pixels: NDArray, to_picture: NDArray, region: Region, size: tuple[int, int]
+        self, pixels: NDArray, to_picture: NDArray, to_reference: NDArray, size: tuple[int, int]
     ) -> Surroundings:
         margin = min(3 * size[1] // 2, WIDEST_MARGIN)
-        to_reference = region.to_reference @ [[1, 0, -margin], [0, 1, -margin], [0, 0, 1]]
+        to_reference = to_reference @ [[1, 0, -margin], [0, 1, -margin], [0, 0, 1]]
         from_box = to_picture @ to_reference
         size = (size[0] + 2 * margin, size[1] + 2 * margin)
         grey = to_grey(_rectified(pixels, from_box, size, np.eye(3)).pixels)
