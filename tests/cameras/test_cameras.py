@@ -44,7 +44,7 @@ def write_regions(folder, regions, name="regions.json"):
 
 @pytest.fixture(scope="module")
 def camera(tmp_path_factory):
-    """A folder with a model and new frames, from which all that was taught is gone; and the frames' labels."""
+    """A folder with only a model and new frames; the frames' labels; and what teaching printed."""
     folder, taught = tmp_path_factory.mktemp("camera"), tmp_path_factory.mktemp("taught")
     filmed(taught, "old", 20, 0)
     regions = write_regions(taught, REGIONS)
@@ -60,7 +60,9 @@ def small(tmp_path_factory):
     """A model of only the dial and the lever, which is quick to reteach."""
     folder = tmp_path_factory.mktemp("small")
     filmed(folder, "old", 10, 2)
-    return folder, glyphlearn.teach(folder / "old.csv", regions=write_regions(folder, REGIONS[1::3]))
+    return folder, glyphlearn.teach(
+        folder / "old.csv", regions=write_regions(folder, REGIONS[1::3]), pretrained="off"
+    )
 
 
 def test_teaching_tells_what_each_region_holds(camera):

@@ -126,6 +126,7 @@ def named_crops(examples: Examples, names: Iterable[object]) -> NDArray[np.bool_
             [each == name for each in examples.names],
             [frame == name for *_, frame in parts],
             of_regions(examples.names, [name, name.removesuffix("/")]).tolist(),
+            [name == FONT and each.startswith(FONT) for each in examples.names],
         )
         if not (meant := next(filter(any, meanings), None)):
             raise SourceError(f"there is no label, example, frame or region named {name!r} to forget")

@@ -101,7 +101,8 @@ def fit_parts(examples: Examples, regions: list[Region], options: Options, progr
                 LineRecogniser.fit(replace(crops, pictures=greys), replace(options, method="auto"), progress),
             )
         )
-    return parts
+    order = [region.name for region in regions]
+    return sorted(parts, key=lambda part: order.index(part.regions[0]))
 
 
 def _pixels(examples: Examples) -> list[NDArray[np.uint8]]:

@@ -35,7 +35,7 @@ class Padding(NamedTuple):
         digits = min(len(number[2]) for number in numbers) if fixed else 0
         return cls(digits, decimals, points.pop() if len(points) == 1 else "")
 
-    def __call__(self, text: str) -> str:
+    def applied(self, text: str) -> str:
         if not (number := NUMBER.fullmatch(text)):
             return text
         sign, whole, point, fraction = number.groups("")
@@ -58,9 +58,9 @@ def restored(
     if constraint.pattern or constraint.lexicon:
         mended, proof = [_allowed(label, constraint) for label in labels], "its pattern or lexicon asks"
     elif taught or not read:
-        mended, proof = list(map(Padding.shown(taught), labels)), "it was taught"
+        mended, proof = list(map(Padding.shown(taught).applied, labels)), "it was taught"
     else:
-        mended, proof = list(map(_seen(labels, read), labels)), "the images show"
+        mended, proof = list(map(_seen(labels, read).applied, labels)), "the images show"
     if changed := [pair for pair in zip(labels, mended, strict=True) if pair[0] != pair[1]]:
         logger.warning(
             "%s: %s is taken for %s, as %s (%d labels in all). "
@@ -82,7 +82,7 @@ def _allowed(label: str, constraint: Constraint) -> str:
     if not NUMBER.fullmatch(label) or constraint.allows([label])[0]:
         return label
     paddings = map(Padding._make, product(range(MOST_DIGITS + 1), range(MOST_DECIMALS + 1), ".,"))
-    ways = sorted({padding(label) for padding in paddings}, key=lambda way: (len(way), way))
+    ways = sorted({padding.applied(label) for padding in paddings}, key=lambda way: (len(way), way))
     return next(compress(ways, constraint.allows(ways)), label)
 
 
@@ -94,7 +94,7 @@ def _seen(labels: list[str], read: Callable[[int], str]) -> Padding:
     sample, votes = sorted(numbers, key=lambda index: len(labels[index]))[:SAMPLE], Counter[Padding]()
     for index in sample:
         padding = Padding.shown([text := read(index)])._replace(point="")
-        if padding(labels[index]).replace(",", ".") == text.replace(",", "."):
+        if padding.applied(labels[index]).replace(",", ".") == text.replace(",", "."):
             votes[padding if len(text) > len(labels[index]) else Padding()] += 1
     padding, count = max(votes.items(), key=lambda vote: vote[1], default=(Padding(), 0))
     return (

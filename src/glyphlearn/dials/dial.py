@@ -129,7 +129,7 @@ class Dial:
             for index, mark in zip(tried, marks, strict=True)
         ]
         wrong = [(label, guess) for _, label, guess in read if value_of(label) != value_of(guess)]
-        first, last = (self.written(self.marks.value(mark)) for mark in (0, self.marks.count - 1))
+        first, last = (self.written(self.marks.value(mark)) for mark in (0, self.marks.length - 1))
         values = np.array([value_of(label) for label in labels], float)
         odd = np.flatnonzero(~_plausible(values))
         return Summary(
@@ -212,10 +212,10 @@ def _judged(
     marks: Marks, angles: NDArray, spread: NDArray, misfits: NDArray
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Return each needle's nearest mark, the probability of that, and that it is a needle on the scale."""
-    places = angles / marks.pitch + (marks.count - 1) / 2
+    places = angles / marks.pitch + (marks.length - 1) / 2
     nearest = np.rint(places)
     ends = sigmoid(NORMAL * (nearest - places + np.array([[-0.5], [0.5]])) * marks.pitch / spread)
-    on_scale = marks.closed | ((nearest >= 0) & (nearest < marks.count))
+    on_scale = marks.closed | ((nearest >= 0) & (nearest < marks.length))
     return (
         nearest,
         ends[1] - ends[0],

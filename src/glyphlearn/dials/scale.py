@@ -33,11 +33,11 @@ def value_of(label: str) -> float | None:
 
 
 class Marks(NamedTuple):
-    """`count` values from `first`, a `step` and `pitch` radians apart. They may be a `closed` circle."""
+    """`length` values from `first`, a `step` and `pitch` radians apart. They may be a `closed` circle."""
 
     first: float
     step: float
-    count: int
+    length: int
     pitch: float
     closed: bool
 
@@ -50,22 +50,22 @@ class Marks(NamedTuple):
 
     def circle(self) -> "Marks | None":
         """Return the full circle that these marks may be part of: one of a power of ten, or themselves."""
-        last = self.first + self.step * (self.count - 1)
-        circles = [self._replace(pitch=2 * np.pi / self.count, closed=True)]
+        last = self.first + self.step * (self.length - 1)
+        circles = [self._replace(pitch=2 * np.pi / self.length, closed=True)]
         if self.first >= 0 and last > 0:
             period = 10 ** (np.floor(np.log10(last) + 1e-9) + 1)
             # A few digits may all be even by chance.
             step = gcd(*(round(1e6 * each) for each in (self.first, self.step, period / 10))) / 1e6
             count = round(period / step)
             circles.insert(0, Marks(0, step, count, 2 * np.pi / count, True))
-        if self.count * self.pitch < np.pi:  # The other half may be any scale, or none.
+        if self.length * self.pitch < np.pi:  # The other half may be any scale, or none.
             return None
         rate = self.pitch / self.step
         return next((each for each in circles if abs(rate * each.step / each.pitch - 1) < NEAR_RATE), None)
 
     def angles(self, values: NDArray) -> NDArray:
         """Return where the values are, from the middle of the scale."""
-        return ((values - self.first) / self.step - (self.count - 1) / 2) * self.pitch
+        return ((values - self.first) / self.step - (self.length - 1) / 2) * self.pitch
 
     def stretched(self, angles: NDArray, values: NDArray, weights: NDArray) -> Self:
         """Return them at the pitch that these needles show, unless a full circle fixes it."""
@@ -75,10 +75,10 @@ class Marks(NamedTuple):
         if self.closed or len(set(places[near])) < 2:
             return self
         slope = np.polyfit(places[near], gaps[near], 1, w=np.sqrt(weights[near]))[0]
-        return self._replace(pitch=min(self.pitch * (1 + max(slope, -0.5)), 2 * np.pi / (self.count - 1)))
+        return self._replace(pitch=min(self.pitch * (1 + max(slope, -0.5)), 2 * np.pi / (self.length - 1)))
 
     def value(self, mark: int) -> float:
-        return round(self.first + self.step * (mark % self.count if self.closed else mark), 6) + 0.0
+        return round(self.first + self.step * (mark % self.length if self.closed else mark), 6) + 0.0
 
     def basis(self, angles: NDArray) -> NDArray:
         """Return the (n, 6) functions of a needle's angle, by which the scale is corrected."""

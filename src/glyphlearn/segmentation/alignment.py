@@ -59,8 +59,8 @@ class Fit(NamedTuple):
 
     @property
     def moved(self) -> NDArray[np.bool_]:
-        """Which regions are not where the rest puts them. A moving part beside one may hide a side."""
-        return (self.missing.all(axis=1) if self.anchored else self.missing.any(axis=1)).any(axis=1)
+        """Which regions are not where the rest puts them. With anchors, two opposite sides must be gone."""
+        return (self.missing.sum(axis=1) >= (2 if self.anchored else 1)).sum(axis=1) > 0
 
     @property
     def holds(self) -> bool:
@@ -280,7 +280,7 @@ def _sides(box: NDArray, shape: tuple[int, ...]) -> Iterator[Floats]:
 
 def _across(detail: Floats, side: Floats) -> Floats:
     """Return the gradient across a strip, which is strong at the edges that run along it."""
-    return np.diff(cv2.remap(detail, side, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.diff(cv2.remap(detail, side, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _scaling(factors: NDArray) -> Map:

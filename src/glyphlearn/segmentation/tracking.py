@@ -31,7 +31,7 @@ class CornerTracker:
         """Return the (3, 3) map from the reference to this detail, or None if too few corners agree on it."""
         if self._distinct.sum() < self._needed:
             return None
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(
             self._image,
             _levelled(detail),
             self._corners,
@@ -39,7 +39,7 @@ class CornerTracker:
             winSize=(WINDOW, WINDOW),
             maxLevel=1,
         )
-        found = found.ravel() > 0
+        found = status.ravel() > 0
         if found.sum() < self._needed:
             return None
         pairs = self._corners[found], moved[found]
