@@ -36,7 +36,7 @@ RULES = {
         "OrderedGroup": ("(RegionRefIndexed )+", "id", ""),
         "RegionRefIndexed": ("", "index regionRef", ""),
         "TextRegion": ("Coords (TextLine )*(TextEquiv )*", "id", "comments"),
-        "TextLine": ("Coords Baseline (Word )*(TextEquiv )*", "id", ""),
+        "TextLine": ("Coords Baseline (Word )*(TextEquiv )*", "id", "readingDirection"),
         "Word": ("Coords (TextEquiv )*", "id", ""),
         "Coords": ("", "points", ""),
         "Baseline": ("", "points", ""),

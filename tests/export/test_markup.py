@@ -72,6 +72,12 @@ def test_our_documents_have_blocks_in_order_baselines_and_polygons(tmp_path, for
     checked(written(form, Result("blank", lines=[], size=(9, 9), file="a.png")))
 
 
+def test_page_says_which_lines_run_to_the_left():
+    root = checked(written("page", result_of(line_of("שלום עולם", 10, backward=True), line_of("abc", 60))))
+    assert [line.get("readingDirection") for line in root.iter("{*}TextLine")] == ["right-to-left", None]
+    assert root.findtext(".//{*}Word//{*}Unicode") == "שלום"
+
+
 @both_formats
 def test_only_text_words_and_confidences_change(book, xml, form):
     marks = [*map(mark, BASELINES[:2]), ([], mark(BASELINES[2])[1]), mark(205), mark(900)]

@@ -59,7 +59,7 @@ def test_a_script_that_the_starter_cannot_read_is_matched_by_its_words(monkeypat
         ([" ".join(TEXTS[:3]), " ".join(TEXTS[3:6])], TEXTS[:6], "break the text where the page does"),
         (TEXTS[:3], [f"{TEXTS[n]} {TEXTS[n + 3]} {TEXTS[n + 6]}" for n in range(3)], "a second column"),
         ([text[::-1] for text in TEXTS[:6]], TEXTS[:6], "typed backwards"),
-        (TEXTS[:6], TEXTS[6:12], "the text of this image"),
+        (TEXTS[:6], TEXTS[6:12], "that this is its text"),
         (TEXTS[:6], [], "No lines of text were found"),
     ],
     ids=range(5),

@@ -18,6 +18,7 @@ import numpy as np
 from markupsafe import Markup
 
 from glyphlearn.datasets.page_xml import is_xml_name
+from glyphlearn.direction import is_right_to_left
 from glyphlearn.errors import GlyphlearnError
 from glyphlearn.export.round_trip import rewritten, with_words
 from glyphlearn.export.shown import shown_lines
@@ -191,6 +192,7 @@ def _listed(points: Points, between: str = ",") -> Markup:
     return Markup(" ".join(f"{x}{between}{y}" for x, y in points))
 
 
+TEMPLATES.tests["right_to_left"] = is_right_to_left
 TEMPLATES.filters |= {
     "alto_place": _alto_place,
     "points": _listed,

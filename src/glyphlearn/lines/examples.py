@@ -57,7 +57,7 @@ def open_transcribed(
         if max(map(len, text.splitlines())) > MAX_CHARACTERS:
             raise SourceError(f"a line of its text is over the limit of {MAX_CHARACTERS:,} characters", name)
     lines, pages = [], []
-    jobs, size = openers(listing, partial(_segmented, listing)), 0
+    jobs, size = openers(listing, partial(_segmented, listing, Conventions.of(listing.labels))), 0
     for done, outcome in enumerate(parallel_map(lambda job: job(), jobs), 1):
         if isinstance(outcome, ImageError):
             report(outcome, on_error)
@@ -90,12 +90,10 @@ def as_examples(lines: list[TranscribedLine]) -> Examples:
 
 
 def _segmented(
-    listing: Listing, number: int, name: str, text: str, grey: NDArray[np.uint8]
+    listing: Listing, conventions: Conventions, number: int, name: str, text: str, grey: NDArray[np.uint8]
 ) -> TranscribedLine | TranscribedPage:
     layout = "page" if "page" in (listing.layout, layout_of_text(text)) else None
-    found = segment(
-        grey, "line" if number in listing.outlines else layout, conventions=Conventions.of([text])
-    )
+    found = segment(grey, "line" if number in listing.outlines else layout, conventions=conventions)
     crops = [line.crop().pixels for line in found.lines]
     if found.is_page():
         return TranscribedPage(name, text.splitlines(), [take_line(crop)[0] for crop in crops])

@@ -38,7 +38,7 @@ def why_unmatched(typed: list[str], spare: list[str], page: str, readings: Mappi
             "They were not found in the image; if they are there, see what is found with "
             "read starter IMAGE --overlay FOLDER, or mark the lines in an ALTO or PAGE file."
         )
-    return "The image's remaining lines read as something else; check that this is the text of this image."
+    return "The image's other lines read differently; check that it is upright, and that this is its text."
 
 
 def _mostly_within(parts: list[str], wholes: list[str]) -> bool:

@@ -62,7 +62,7 @@ class FoundLines:
             return None  # It reads better in a mirror, as print on the back of the sheet does.
         if line:
             doubts = self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
-            line = _on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
+            line = on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
         elif self.decoder.min_confidence:
             line = unread_line(box_of(place, self.size))
         return line and placed(line, place, self.blocks[place], self.size)
@@ -96,7 +96,7 @@ def _is_scrap(line: Line) -> bool:
     return line.status != "read" and 2 * sum(map(str.isalnum, line.guess)) < len(line.guess.replace(" ", ""))
 
 
-def _on_source(line: Line, place: TextLine, size: Size) -> Line:
+def on_source(line: Line, place: TextLine, size: Size) -> Line:
     """Return a reading with its boxes moved from the crop to the source, each by the map of its own piece."""
     boxes = np.array([char.box for char in chars_of([line])])
     pieces = np.searchsorted([piece.start for piece in place.pieces[1:]], boxes[:, ::2].mean(axis=1), "right")

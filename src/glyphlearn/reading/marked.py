@@ -3,21 +3,19 @@
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
-from numpy.typing import NDArray
-
 from glyphlearn._compute.threads import serial_libraries
 from glyphlearn.glyphs.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.load import Picture
 from glyphlearn.lines.decoder import Decoder
-from glyphlearn.lines.geometry import LineGeometry, take_line
+from glyphlearn.lines.geometry import take_line
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
-from glyphlearn.reading.transcriber import Size, box_of, placed, result_of
-from glyphlearn.results import Line, Result, box_around
-from glyphlearn.segmentation.baselines import PlacedLine, Strip
+from glyphlearn.reading.found_lines import box_of, on_source, placed
+from glyphlearn.reading.transcriber import result_of
+from glyphlearn.results import Line, Result
+from glyphlearn.segmentation.baselines import PlacedLine
 from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.segmentation.segment import segment
 
@@ -30,8 +28,8 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
     size = picture.size
     with serial_libraries:
         places = cast("list[PlacedLine]", segment(picture, marked=page).lines)
-        strips = [place.strip() for place in places]
-        taken = [take_line(strip.pixels) for strip in strips]
+        crops = [place.crop().pixels for place in places]
+        taken = list(map(take_line, crops))
         kinds = [
             kinds_of(ForegroundMaps(ImageBatch.of_grey([geometry.grey])), LEAST_CONTRAST[0])[0]
             for geometry, _ in taken
@@ -40,10 +38,10 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
         inked = [geometry for (geometry, _), kind in zip(taken, kinds, strict=True) if kind == MARKED]
         usual = SizePrior.of(inked) if inked else None
         read = {}
-        for place, strip, (geometry, to_strip), kind in zip(places, strips, taken, kinds, strict=True):
-            line = _read(decoder, geometry, usual, to_strip, strip) if kind == MARKED else None
+        for place, crop, (geometry, to_crop), kind in zip(places, crops, taken, kinds, strict=True):
+            line = decoder.line(geometry, usual, to_crop, crop.shape[::-1]) if kind == MARKED else None
             if line:
-                line = _on_page(with_doubts(line, _cuts(line, place), decoder.min_confidence), strip, size)
+                line = on_source(with_doubts(line, _cuts(line, place), decoder.min_confidence), place, size)
             elif kind == NOISE or any(place.cut_off):
                 line = unread_line(box_of(place, size))
             read[place.id] = placed(
@@ -56,29 +54,8 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
     return result_of(lines, size)
 
 
-def _read(
-    decoder: Decoder, geometry: LineGeometry, usual: SizePrior | None, to_strip: NDArray, strip: Strip
-) -> Line | None:
-    return decoder.line(geometry, usual, to_strip, (strip.pixels.shape[1], len(strip.pixels)))
-
-
 def _cuts(line: Line, place: PlacedLine) -> list[Doubt]:
     """Doubt each end of a line at which the image's edge cuts off what the file marks."""
     chars = sorted((char for word in line.words for char in word.chars), key=lambda char: char.box[0])
     ends = Doubt(chars[0], "left"), Doubt(chars[-1], "right")
     return [doubt for doubt, is_cut in zip(ends, place.cut_off, strict=True) if is_cut]
-
-
-def _on_page(line: Line, strip: Strip, size: Size) -> Line:
-    """Move the boxes of a line that was read on a straightened strip to the source image."""
-    chars = [char for word in line.words for char in word.chars]
-    corners = np.array([char.box for char in chars])[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-    points = np.rint(strip.track.to_image(corners)).astype(int)
-    starts = points.min(axis=1).clip(0, np.subtract(size, 1))
-    for char, box in zip(
-        chars, np.c_[starts, points.max(axis=1).clip(starts + 1, size)].tolist(), strict=True
-    ):
-        char.box = tuple(box)
-    for word in line.words:
-        word.box = box_around(word.chars)
-    return replace(line, box=box_around(line.words))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.errors import ImageError
-from glyphlearn.segmentation.containers import Block, Crop, TextLine
+from glyphlearn.segmentation.containers import Block, Crop, Piece, TextLine
 from glyphlearn.segmentation.marks import MarkedPage
 
 Bytes = NDArray[np.uint8]
@@ -19,7 +19,8 @@ Bytes = NDArray[np.uint8]
 SHAPE_TOLERANCE = 0.03  # by which an image's proportions may differ from the stated ones, after rounding
 COLUMN, LONE_COLUMN = 1.5, 4  # heights to a width, from which a line runs downwards: among such lines; alone
 SLOPING = 4  # widths to a height, from which a polygon's own slope is that of its text
-LOOK_AROUND = 0.6  # line heights beyond a polygon, in which the lines that it cuts into are looked for
+FURTHEST = 4  # line heights from a baseline, beyond which a polygon is not followed
+LOOK_AROUND = 0.45  # line heights beyond a crop, in which the lines that its polygon cuts into are looked for
 MARGIN = 0.15  # of a line's height
 SLACK = 0.04  # of a line's height; polygons often graze the tips of letters
 ABOVE, BELOW = 0.85, 0.4  # line spacings on each side of a baseline that has no polygon
@@ -28,11 +29,11 @@ OWN_SHARE = 0.6  # of a detached mark, which must be inside the polygon for it t
 OVERHANG = 0.5  # of a line's height, by which its polygon may pass the image's edge without losing ink
 MAX_LINES, MAX_COVER = 10_000, 30  # on a page; the second is their area, in pages
 NEIGHBOURS = 12  # the nearest baselines, among which the next line is looked for
-TALLEST, LONGEST = 400, 30_000  # pixels of a strip; larger ones are reduced
+TALLEST, LONGEST = 400, 30_000  # pixels of a crop; larger ones are reduced
 
 
 class Track(NamedTuple):
-    """A smoothed baseline: for each column of a strip, its point, and the step of one row downwards."""
+    """A smoothed baseline: for each column of a crop, its point, and the step of one row downwards."""
 
     points: NDArray[np.float64]
     normals: NDArray[np.float64]
@@ -57,27 +58,28 @@ class Track(NamedTuple):
         normals = ahead[:, ::-1] * (-step, step) / np.hypot(*ahead.T).clip(1e-6)[:, None]
         return cls(points[spare:-spare], normals[spare:-spare])
 
-    def to_image(self, points: NDArray) -> NDArray[np.float64]:
-        """Map (..., 2) points from (column, rows under the baseline) to the image."""
-        columns = np.rint(points[..., 0]).astype(int).clip(0, len(self.points) - 1)
-        return self.points[columns] + self.normals[columns] * points[..., 1:]
+    @property
+    def step(self) -> float:
+        """The image's pixels for one of the crop's."""
+        return float(np.hypot(*self.normals[0]))
 
-
-class Strip(NamedTuple):
-    """A straightened line's `pixels`, and the `track` of their top row in the source image."""
-
-    pixels: Bytes
-    track: Track
+    def pieces(self, top: int, width: int, to_source: NDArray) -> tuple[Piece, ...]:
+        """Return an affine map for every `width` columns of a crop that starts `top` rows under the track."""
+        starts = np.arange(0, len(self.points), width)
+        middles = np.minimum(starts + width // 2, len(self.points) - 1)
+        down = self.normals[middles]
+        across = down[:, ::-1] * (1, -1)
+        maps = np.stack([across, down, self.points[middles] + top * down - middles[:, None] * across], axis=2)
+        maps = np.concatenate(
+            [maps * to_source[:, None], np.tile([[[0, 0, 1]]], (len(starts), 1, 1))], axis=1
+        )
+        return tuple(map(Piece, starts.tolist(), maps))
 
 
 @dataclass(frozen=True, eq=False)
 class PlacedLine(TextLine):
-    """A marked line, whose baseline may bend. Its `crop()` maps to the source as if it did not.
+    """A marked line. `cut_off` says whether the image's edge cuts into it at its start, and at its end."""
 
-    `cut_off` says whether the image's edge cuts into the line at its start, and at its end.
-    """
-
-    strip: partial[Strip] = field(kw_only=True, repr=False)
     cut_off: tuple[bool, bool] = field(kw_only=True)
 
 
@@ -119,9 +121,11 @@ def _placed(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> Iterator[tu
         ) > MAX_COVER * grey.size:
             raise ImageError(f"its lines cover the page more than {MAX_COVER} times over", page.file)
         cut_off = _cut_off(np.reshape(line.outline + line.baseline, (-1, 2)) * scale, outline, baseline, grey)
-        strip = partial(_cut, grey, outline, baseline, bool(len(given)), to_source)
+        track, rows, height = _course(outline, baseline)
+        pieces = track.pieces(rows.start, int(height / 2) + 1, to_source)
+        crop = partial(_cut, grey, outline, track, rows, height, bool(len(given)), pieces[0].to_source)
         places = outline * to_source, baseline * to_source
-        yield line.block, PlacedLine(line.id, *places, partial(_crop, strip), strip=strip, cut_off=cut_off)
+        yield line.block, PlacedLine(line.id, *places, crop, pieces=pieces, cut_off=cut_off)
 
 
 def _cut_off(points: NDArray, outline: NDArray, baseline: NDArray, grey: Bytes) -> tuple[bool, bool]:
@@ -215,70 +219,66 @@ def _band(baseline: NDArray, spacing: float) -> NDArray:
     return np.vstack([longer - ABOVE * down, longer[::-1] + BELOW * down])
 
 
-def _crop(cut: partial[Strip]) -> Crop:
-    pixels, (points, normals) = cut()
-    across = (points[-1] - points[0]) / max(len(points) - 1, 1)
-    return Crop(pixels, np.vstack([np.c_[across, normals.mean(axis=0), points[0]], (0, 0, 1)]))
-
-
-def _cut(grey: Bytes, outline: NDArray, baseline: NDArray, has_baseline: bool, to_source: NDArray) -> Strip:
-    """Straighten what lies within a polygon, and put it on a plain background."""
-    frame = _frame(baseline)
-    along, ends = outline @ frame[:, 0], baseline[[0, -1]] @ frame[:, 0]
-    height = _height(outline, baseline)
+def _course(outline: NDArray, baseline: NDArray) -> tuple[Track, range, float]:
+    """Return the track of a line's crop, its rows, counted down from there, and the line's height."""
+    ahead, height = _frame(baseline)[:, 0], _height(outline, baseline)
+    along, ends = outline @ ahead, baseline[[0, -1]] @ ahead
     before, after = (
         max(0, gap) + MARGIN * height + 2 for gap in (ends[0] - along.min(), along.max() - ends[1])
     )
     track = Track.along(baseline, before, after, height)
-    height /= (step := np.hypot(*track.normals[0]))
-
+    height /= track.step
     corners = outline[:: len(outline) // 1000 + 1]
     nearest = np.square(corners[:, None] - track.points[::8]).sum(axis=2).argmin(axis=1) * 8
-    depths = ((corners - track.points[nearest]) * track.normals[nearest]).sum(axis=1) / step**2
-    reach = LOOK_AROUND * height + 2
-    top, bottom = int(max(depths.min(), -4 * height) - reach), int(min(depths.max(), 4 * height) + reach)
-    if bottom <= top + 2:  # The baseline lies far from its polygon.
-        return _cut(grey, outline, _axis(outline, LONE_COLUMN), False, to_source)
-    pixels, inside = _straightened(grey, outline, track, np.arange(top, bottom, dtype=np.float32), step)
-
-    slack = 2 * int(SLACK * height) + 1
-    kept = cv2.dilate(inside, np.ones((slack, slack), np.uint8))
-    paper = np.uint8(np.median(pixels[inside > 0][::7]) if inside.any() else 255)
-    if inside.any():
-        kept &= ~_foreign_ink(pixels, inside, paper, -top, height, has_baseline)
-    rows, margin = np.flatnonzero(kept.any(axis=1)), int(MARGIN * height) + 2
-    first, last = (max(rows[0] - margin, 0), rows[-1] + margin + 1) if len(rows) else (0, len(kept))
-    origins = track.points + (top + first) * track.normals
-    return Strip(
-        np.where(kept, pixels, paper)[first:last], Track(origins * to_source, track.normals * to_source)
-    )
+    depths = ((corners - track.points[nearest]) * track.normals[nearest]).sum(axis=1) / track.step**2
+    middle, reach = np.clip(0, depths.min(), depths.max()), FURTHEST * height
+    top, bottom = np.clip([depths.min(), depths.max()], middle - reach, middle + reach)
+    return track, range(int(top - MARGIN * height) - 2, int(bottom + MARGIN * height) + 3), height
 
 
-def _straightened(
-    grey: Bytes, outline: NDArray, track: Track, rows: NDArray, step: float
-) -> tuple[Bytes, Bytes]:
+def _cut(
+    grey: Bytes,
+    outline: NDArray,
+    track: Track,
+    rows: range,
+    height: float,
+    has_baseline: bool,
+    to_source: NDArray,
+) -> Crop:
+    """Straighten what lies within a polygon, and put it on a plain background."""
+    more = int(LOOK_AROUND * height) + 1
+    pixels, inside = _straightened(grey, outline, track, np.arange(rows.start - more, rows.stop + more))
+    if not inside.any():
+        return Crop(np.full_like(pixels[more:-more], 255), to_source)
+    paper = np.uint8(np.median(pixels[inside > 0][::7]))
+    kept = _own_pixels(pixels, inside, paper, more - rows.start, height, has_baseline)
+    return Crop(np.where(kept, pixels, paper)[more:-more], to_source)
+
+
+def _straightened(grey: Bytes, outline: NDArray, track: Track, rows: NDArray) -> tuple[Bytes, Bytes]:
     """Sample these rows along a track. Return their pixels, and 1 where they are within the polygon."""
     sides = np.vstack([track.points + row * track.normals for row in rows[[0, -1]]])
     corner = np.floor(sides.min(axis=0) - 2).astype(int).clip(0, np.subtract(grey.shape[::-1], 1))
     (left, top), (right, bottom) = corner, np.maximum(sides.max(axis=0).astype(int) + 3, corner + 1)
     window = grey[top:bottom, left:right]
-    if step > 1:
-        window = cv2.GaussianBlur(window, (0, 0), 0.4 * step)
+    if track.step > 1.5:
+        window = cv2.GaussianBlur(window, (0, 0), 0.4 * track.step)
     mask = cv2.fillPoly(np.zeros_like(window), [np.rint(outline - corner).astype(np.int32)], 1)
     points, normals = (track.points - corner).astype(np.float32), track.normals.astype(np.float32)
-    xs, ys = (points[:, axis] + rows[:, None] * normals[:, axis] for axis in (0, 1))
+    xs, ys = (points[:, axis] + rows[:, None].astype(np.float32) * normals[:, axis] for axis in (0, 1))
     pixels = cv2.remap(window, xs, ys, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     return pixels, cv2.remap(mask, xs, ys, cv2.INTER_NEAREST)
 
 
-def _foreign_ink(
+def _own_pixels(
     pixels: Bytes, inside: Bytes, paper: np.uint8, baseline: int, height: float, has_baseline: bool
 ) -> Bytes:
-    """Return 1 on the ink of other lines, and on all that lies beyond them.
+    """Return 1 within the polygon, but not on other lines' ink, nor beyond those lines.
 
     A line's body is the band of rows that cross most strokes. Ink that touches this line's is its own. Other
     ink is foreign if it touches another body, or lies largely outside the polygon.
     """
+    kept = cv2.dilate(inside, np.ones((2 * int(SLACK * height) + 1,) * 2, np.uint8))
     smooth = cv2.GaussianBlur(pixels, (0, 0), max(height / 60, 0.5))
     low, high = np.quantile(smooth[inside > 0][::5], (0.01, 0.99))
     dark = paper - low >= high - paper
@@ -291,7 +291,7 @@ def _foreign_ink(
     near = strokes[max(baseline - int(0.4 * height), 0) : max(baseline + int(0.1 * height) + 1, 1)]
     bodies = np.flatnonzero(np.diff(np.r_[0, strokes > BODY * near.max(initial=0), 0])).reshape(-1, 2)
     if not len(bodies):
-        return np.zeros_like(ink)
+        return kept
     top, bottom = bodies[np.maximum(bodies[:, 0] - baseline, baseline - bodies[:, 1]).argmin()]
     # A band that is thin or close is a row of this line's accents, or the other half of its digits.
     gaps = np.maximum(bodies[:, 0] - bottom, top - bodies[:, 1])
@@ -312,4 +312,4 @@ def _foreign_ink(
     halo = np.ones((2 * int(height / 25) + 3,) * 2, np.uint8)  # A stroke's soft edge reaches beyond its mask.
     theirs |= cv2.dilate(theirs, halo) & ~cv2.dilate(ink & ~theirs, np.ones((3, 3), np.uint8))
     theirs[:ceiling] = theirs[floor:] = 1
-    return theirs
+    return kept & ~theirs

@@ -19,7 +19,7 @@
 {% for line in block.lines %}
 {% set words, line_number = line.reading.words|selectattr(key)|list, loop.index %}
 {% set text = words|join(" ", key) %}
-<TextLine id="{{ line.id }}">
+<TextLine id="{{ line.id }}"{% if [text] is right_to_left %} readingDirection="right-to-left"{% endif %}>
 <Coords points="{{ line.outline|points }}"/>
 <Baseline points="{{ line.baseline|points }}"/>
 {% for word in words %}
