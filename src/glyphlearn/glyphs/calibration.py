@@ -23,6 +23,7 @@ ODDS, ODDS_SPREAD = np.array([MARGIN_ODDS, 0.0]), np.array([3.0, 0.3])
 # In familiarity, which is 2 for a taught example itself: how far the threshold lies over untaught images
 # when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
+SIMILARITY_SHARE = 0.75  # in familiarity, beside the margin, which is wide for many untaught images too
 STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
 ENOUGH_VALIDATED = 300  # examples, to trust the familiarity of their lowest
 FALSE_REJECT_RATE = 0.015  # the fraction of them that is then given up, to keep more untaught images out
@@ -51,7 +52,8 @@ def rank(evidence: Evidence, unknown: int | None) -> Ranking:
         scores[:, place], rest[rows, best] = rest[rows, best], -np.inf
     second = scores[:, 1] if places > 1 else np.zeros(len(rest))
     rival = np.maximum(second, reject_score)
-    familiarity = scores[:, 0] + (scores[:, 0] - rival.clip(0)) / 2 + evidence.similarity / 2
+    share = SIMILARITY_SHARE if places > 1 else 0.5  # A single label's margin is its score, and tells more.
+    familiarity = scores[:, 0] + (1 - share) * (scores[:, 0] - rival.clip(0)) + share * evidence.similarity
     return Ranking(classes, scores, rival, reject_score > second, familiarity)
 
 

@@ -12,9 +12,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn._compute.threads import parallel_map, spans
+from glyphlearn._compute.threads import for_spans
 from glyphlearn.glyphs.classifier import Evidence, Validation
 from glyphlearn.glyphs.edges import blur_matrix
+from glyphlearn.glyphs.near_copies import representatives
 from glyphlearn.glyphs.similarity import ranks
 from glyphlearn.glyphs.views import VIEWS
 from glyphlearn.images.foreground import ForegroundMaps
@@ -22,6 +23,7 @@ from glyphlearn.images.warp import BENDS, REACH, TERMS, terms
 from glyphlearn.stored import Stored
 
 FEW = 2  # examples of a class; from more, the ensemble learns the variation as well as this
+MAX_EXAMPLES = 800  # Larger sets are kept quick, as they are in their number of views.
 CLOSE_CALL, CANDIDATES = 0.25, 4  # the lead under which it is asked, and the classes that it then compares
 POINTS = 64  # on a glyph's ink
 DIRECTION, SURROUND = 1.4, 1.7  # weights of a stroke's direction and of where the ink around a point lies
@@ -53,10 +55,10 @@ class DeformableMatcher:
 
         The ensemble's `validation` is returned as the matcher revises it.
         """
-        firsts = np.unique(groups, return_index=True)[1]
+        firsts = representatives(groups)
         sizes = np.bincount(classes[firsts])
         writing = "ink" in views and views["ink"] + views.get("upright ink", 0) > 0.5
-        if not writing or len(sizes) < 2 or sizes.max() > FEW:
+        if not writing or len(sizes) < 2 or sizes.max() > FEW or len(firsts) > MAX_EXAMPLES:
             return None, validation
         examples = np.empty((len(sizes), sizes.max()), np.int64)
         examples[classes[firsts]] = firsts[:, None]  # A class with fewer repeats its example.
@@ -96,11 +98,8 @@ class DeformableMatcher:
             # The best score stays, as it says how familiar the image is.
             scores[some, best] = np.maximum(after - after.max(axis=1, keepdims=True) + before[:, :1], -1)
 
-        list(parallel_map(rescore, spans(len(rows), 8)))
+        for_spans(rescore, len(rows), 8)
         return evidence._replace(scores=scores)
-
-    def describe(self) -> str:
-        return "each example bent to fit in close calls"
 
     def to_arrays(self) -> dict[str, NDArray]:
         return vars(self).copy()
@@ -154,7 +153,8 @@ def match(moving: NDArray[np.float32], fixed: NDArray[np.float32]) -> NDArray[np
     for reach in REACHES:
         near = affinities(moved, reach)
         # Each point of either set shares one vote among its partners.
-        votes = sum(near / (near.sum(axis=axis, keepdims=True) + OUTLIER) for axis in (-1, -2)) / (2 * POINTS)
+        ours, theirs = (near / (near.sum(axis=axis, keepdims=True) + OUTLIER) for axis in (-1, -2))
+        votes = (ours + theirs) / (2 * POINTS)
         weights = votes.sum(axis=-1, keepdims=True)
         normal = basis.mT @ (weights * basis) + np.diag(STIFFNESS)
         warp = np.linalg.solve(normal, basis.mT @ (votes @ target - weights * start))

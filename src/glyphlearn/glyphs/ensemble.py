@@ -112,8 +112,10 @@ class Ensemble:
         views = ", ".join(
             f"{view} {weight / sum(self.weights.values()):.0%}" for view, weight in self.weights.items()
         )
-        for stage in filter(None, (self.second_view, self.matcher)):
-            views += f"; {stage.describe()}"
+        if self.second_view:
+            views += f"; {self.second_view.describe()}"
+        if self.matcher:
+            views += "; each example bent to fit in close calls"
         deciding = self.size_colour.describe()
         return views + (f"; {' and '.join(deciding)} between labels of one shape" if deciding else "")
 

@@ -48,7 +48,7 @@ class ViewRidge:
 
     def to_arrays(self) -> dict[str, NDArray]:
         # Codes are made anew rather than stored, as they are a hundred times the size of the patches.
-        arrays = {"patches": self.patches, "maps": self.warps}
+        arrays: dict[str, NDArray] = {"patches": self.patches, "maps": self.warps}
         return self.encoder.to_arrays() | self.ridge.to_arrays() | arrays
 
     @classmethod
