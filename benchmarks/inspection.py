@@ -54,7 +54,7 @@ def _share(results: list[glyphlearn.Result], status: str) -> float:
 
 
 def _flaws(run: Run, folder: Path) -> list[str]:
-    model = glyphlearn.teach(folder / "train")
+    model = glyphlearn.teach(folder / "train", pretrained="off")
     good, bad = (
         list(model.read_many(run.tested(list(image_files(folder / "test" / label)))))
         for label in ("good", "_unknown")
@@ -69,7 +69,7 @@ def _pairs(run: Run, folder: Path) -> list[str]:
     pairs = np.random.default_rng(0).integers(len(images), size=(100, 2))
     join = np.minimum.reduce if folder.name == "parts" else np.hstack
     both = [join([np.array(images[a]), np.array(images[b])]) for a, b in pairs if labels[a] != labels[b]]
-    results = list(glyphlearn.teach(folder / "train").read_many(both))
+    results = list(glyphlearn.teach(folder / "train", pretrained="off").read_many(both))
     return [f"{_share(results, status):.1f}" for status in ("ambiguous", "read")]
 
 
@@ -78,7 +78,7 @@ def _copies(run: Run, folder: Path) -> list[str]:
     test, cells = run.tested(_opened(folder / "test")[0]), []
     for kinds in [], *([kind] for kind in COPIES), list(COPIES):
         copies = [COPIES[kind](image) for kind in kinds for image in images]
-        model = glyphlearn.teach(images + copies, labels * (1 + len(kinds)))
+        model = glyphlearn.teach(images + copies, labels * (1 + len(kinds)), pretrained="off")
         cells.append(
             f"{100 - _share(list(model.read_many(test)), 'read'):.1f} ({100 * model.summary.error:.1f})"
         )

@@ -20,8 +20,8 @@ Predict = Callable[[NDArray], object]
 
 
 def _glyphlearn(images: NDArray, labels: NDArray, seed: int) -> tuple[Predict, float]:
-    glyphlearn.teach(images[:1000], labels[:1000]).read(images[0])  # loads the kernels
-    model, seconds = timed(lambda: glyphlearn.teach(images, labels, seed=seed))
+    glyphlearn.teach(images[:1000], labels[:1000], pretrained="off").read(images[0])  # loads the kernels
+    model, seconds = timed(lambda: glyphlearn.teach(images, labels, seed=seed, pretrained="off"))
     return lambda test: [int(result.guess) for result in model.read_many(test)], seconds
 
 
