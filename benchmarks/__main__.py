@@ -3,13 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import command, fonts, glyphs, lines, mnist
+from benchmarks import command, dials, fonts, glyphs, lines, mnist
 from benchmarks.common import Run
 
 TABLES = {
     "glyphs": glyphs.report,
     "mnist": mnist.report,
     "lines": lines.report,
+    "dials": dials.report,
     "fonts": fonts.report,
     "command": command.report,
 }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 POOR_CER = 0.15  # Above this character error rate, the user is told the likely cause.
 RARE = 3  # A character with fewer examples than this is often misread, so it is listed.
 MAX_RARE, MAX_SHOWN = 60, 10  # The lists of rare characters, and all other lists, are cut to these lengths.
+DIGITS = set("0123456789")
 WIDTH = 100  # Long lines are wrapped at this many characters.
 
 
@@ -39,6 +40,10 @@ def _taught_regions(summary: CameraSummary) -> Iterator[str]:
         yield f"The regions {names} hold {kind}s." if regions[1:] else f"The region {names} holds a {kind}."
         said = _taught_lines(own, examples) if kind == "line" else _taught_glyphs(own)
         yield from (f"  {line}" for line in said)
+        if kind != "dial" and own.counts.keys() & DIGITS and (unseen := sorted(DIGITS - own.counts.keys())):
+            yield f"  Digits never seen, which will be refused: {' '.join(unseen)}. Add frames that show them"
+            if kind == "line":
+                yield "    or, with --update, a like font: --font FILE --chars 0123456789"
 
 
 def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
