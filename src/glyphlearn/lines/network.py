@@ -66,6 +66,11 @@ class Network:
         weights = np.concatenate([*self.layers[:-1], output], axis=None, dtype=np.float32)
         return Network(self.architecture, output.shape[1], weights)
 
+    def with_new_top(self, rng: np.random.Generator) -> "Network":
+        """Return a copy whose last two layers are untrained."""
+        top = Network.random(self.architecture, self.classes, rng).layers[-2:]
+        return Network(self.architecture, self.classes, np.concatenate([*self.layers[:-2], *top], axis=None))
+
     def __call__(self, frames: Array) -> Array:
         """Return the (frames, classes) logits of (frames, inputs) features."""
         return self.forward(frames)[0]

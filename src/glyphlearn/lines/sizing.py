@@ -11,6 +11,7 @@ from glyphlearn.lines.normalise import Normalisation
 
 REACH = 12.5  # pixels from a normalised line's centre that hold nearly all its strokes
 PITCH = 12.0, 16.0  # pixels for a character; within these it keeps its own proportions
+FOREIGN_PITCH = 12.0, 22.0  # in a script that the starter lacks, it may be a whole syllable
 SURE_POLARITY = 4.0  # the lightness of clean print; a bright bezel can feign less
 SHORT = 20  # characters; the geometry of a shorter line may be far out
 GUESS_ERROR, LEAST_ERROR = 0.35, 0.03  # of a line's log size: from one character, and from very many
@@ -57,7 +58,7 @@ class Sizing(NamedTuple):
         return cls(SizePrior(2.0, 100.0), 0.0, 1.0, -1.0)
 
     @classmethod
-    def of(cls, geometries: Sequence[LineGeometry], lengths: Sequence[int]) -> Self:
+    def of(cls, geometries: Sequence[LineGeometry], lengths: Sequence[int], foreign: bool = False) -> Self:
         """Fit the rule to the taught lines, whose `lengths` are in characters."""
         usual = SizePrior.of(geometries)
         reach = float(np.median([geometry.reach for geometry in geometries]))
@@ -67,7 +68,9 @@ class Sizing(NamedTuple):
         ]
         pitch = float(np.median(pitches)) * REACH / reach
         polarity = 1.0 if np.median([geometry.lightness for geometry in geometries]) > 0 else -1.0
-        return cls(usual, reach, pitch / float(np.clip(pitch, *PITCH)), polarity)
+        return cls(
+            usual, reach, pitch / float(np.clip(pitch, *(FOREIGN_PITCH if foreign else PITCH))), polarity
+        )
 
     def with_polarity(self, lightness: NDArray, light: NDArray[np.bool_]) -> Self:
         """Return it with the polarity that best tells which of the taught lines are `light`."""

@@ -33,7 +33,7 @@ RATE_SHARES = {60: 0.25, 300: 1}
 TAUGHT_RATE, UNTAUGHT_RATE = 4, 0.3
 STEPS = {50: 80, 1500: 235, 3000: 240, 15_000: 900, 40_000: 1600}  # by the number of symbols taught
 MOST_STEPS = 2000
-STRANGE_STEPS = 2  # times as many again for a text that the starter cannot read at all
+STRANGE_STEPS = 1  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 4  # times as many for photos, which vary more than their few characters suggest
 # Characters in a run, by the number of symbols taught. Much text is not learnt by heart, and cuts may err.
 RUN_LENGTHS = {3000: 4, 20_000: 10}
@@ -81,8 +81,10 @@ class Trainer:
         )
         self.lines = list(map(survey.TaughtLine, geometries, spelling.symbols))
         lengths = list(map(len, spelling.texts))
+        known = {*starter.alphabet, *TWINS}
+        foreign = bool(np.mean([base_of(c) not in known for c in "".join(typed)]) >= UNKNOWN)
         sizing = Sizing.of(
-            [geometries[line] for line in self.typical], [lengths[line] for line in self.typical]
+            [geometries[line] for line in self.typical], [lengths[line] for line in self.typical], foreign
         )
         self.augmentation = profile.augmentation
         if not real.any():  # a font has no units, and its size says nothing of what will be read
@@ -106,13 +108,14 @@ class Trainer:
         self.errors, self.images, self.spans = np.zeros(len(typed)), list[NDArray](), list[NDArray]()
         self.cluster_widths = np.array([widths[symbols].sum() for symbols in spelling.spellings])
         self.replay = None
-        known = {*starter.alphabet, *TWINS}
-        if strangeness < FOREIGN and np.mean([base_of(c) not in known for c in "".join(typed)]) < UNKNOWN:
+        if strangeness < FOREIGN and not foreign:
             self.images, self.spans = [np.empty(0)] * len(typed), [np.empty(0)] * len(typed)
             self.review(range(len(typed)), strangeness + 2 * WELL_READ)
             self.replay = load_replay().sampler(spelling, profile)
         else:
             self._align_by_templates()
+            # The starter's embedding is silent on most of a foreign script, and so passes no gradient.
+            network = network.with_new_top(rng)
 
         self.taught_symbols = sum(map(len, spelling.symbols))
         length = np.interp(self.taught_symbols, list(RUN_LENGTHS), list(RUN_LENGTHS.values()))
@@ -120,7 +123,7 @@ class Trainer:
         steps = float(np.interp(self.taught_symbols, list(STEPS), list(STEPS.values())))
         steps *= PHOTO_STEPS if profile.photographed and real.any() else 1 + STRANGE_STEPS * strangeness**2
         steps = min(steps, MOST_STEPS)
-        rates = np.full(network.classes, UNTAUGHT_RATE, np.float32)
+        rates = np.full(network.classes, UNTAUGHT_RATE if self.replay else TAUGHT_RATE, np.float32)
         rates[np.concatenate([*spelling.symbols, [SPACE, BLANK]])] = TAUGHT_RATE
         rate = RATE
         if self.replay and not profile.photographed:
