@@ -15,6 +15,7 @@ MAX_SKEW = 12  # Degrees.
 SKEW_POINTS = 6000  # Of ink. More do not change the angle.
 SKEW_GAIN = 1.03  # A word or two look about as sharp at any angle, and are left as they lie.
 RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and brackets are shorter.
+HEADLINE = 0.15  # The share of its length from which strokes hang.
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
 
 
@@ -190,4 +191,7 @@ def _thin_parts(long: Bytes, ink: Bytes, size: float, beside: NDArray) -> Bytes:
     strokes = find_components(long)
     length = np.maximum(strokes.width, strokes.height).astype(np.int64)
     thin = np.r_[False, (length**2 > 15 * strokes.area) | (length > 20 * size)]
+    if len(beside) > 1:  # Letters hang from the headline of Devanagari or Bengali, and from no rule.
+        hanging = strokes.labels[:-3][(ink[3:] > long[3:]) & (ink[2:-1] > long[2:-1]) & (long[1:-2] == 0)]
+        thin[1:] &= np.bincount(hanging, minlength=len(thin))[1:] < HEADLINE * strokes.width
     return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside), np.uint8) & ink

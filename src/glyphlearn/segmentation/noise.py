@@ -13,7 +13,7 @@ BOLDEST = 0.3  # A stroke's thickness over its letter's height.
 EDGE = 0.1  # A change in the background's tone around a chain that shows the edge of the sheet.
 BORDER = 0.3  # The same for a black border, whose thin end may be as tall as a heading.
 SLIVER = 0.1  # A tall piece that is narrower than this share of its height is what is left of a rule.
-OUTER = 4  # Letter heights from the text, beyond which a scrap by a long stroke is part of the sheet's edge.
+RIM = 2  # Pixels. A scrap in a margin that is this close to a long stroke is a ragged part of it.
 BARE = 4  # Letter heights. What has fewer strokes than one in this length is a rule or a border.
 WORD = 5  # Strokes side by side.
 SAMPLE = 12  # Chains that tell the usual stroke.
@@ -43,18 +43,9 @@ def without_noise(
         around = _around(chain, int(size))
         if in_margin and _variation(background[around]) > EDGE:
             return True
-        is_far_out = chain.right < first - OUTER * size or chain.left > last + OUTER * size
-        if (
-            is_far_out
-            and _strokes(components, chain) < WORD
-            and (rules[around].any() or is_huge[components.labels[around]].any())
-        ):
-            return True
-        if (
-            width > 2 * BARE * size
-            and len(chain.components) * BARE * size < 2 * width
-            and _strokes(components, chain) * BARE * max(size, chain.size) < width
-        ):
+        rim = _around(chain, RIM)
+        is_fringe = in_margin and (rules[rim].any() or is_huge[components.labels[rim]].any())
+        if (is_fringe and _strokes(components, chain) < WORD) or _is_bare(components, chain, size):
             return True
         if len(chain.components) > SHORT:
             return False
@@ -82,6 +73,12 @@ def without_noise(
         return is_cut_off or is_crumb or is_drawing
 
     return [chain for chain in chains if not is_stray(chain)]
+
+
+def _is_bare(components: Components, chain: Chain, size: float) -> bool:
+    """Whether a chain is long, and yet has few pieces and few strokes."""
+    spans = chain.width / BARE / max(size, chain.size)
+    return bool(spans > max(2, len(chain.components) / 2) and spans > _strokes(components, chain))
 
 
 def _variation(background: Bytes) -> float:

@@ -76,11 +76,11 @@ def _is_leader(components: Components, dots: NDArray[np.intp], size: float) -> b
 
 
 def boxes_of_leaders(leaders: Bytes, size: float) -> NDArray:
-    """Return the (4, n) boxes of the rows of dots in a mask."""
+    """Return the (4, n) boxes of the rows of dots in a mask, as high as the letters beside them."""
     if not cv2.countNonZero(leaders):
         return np.zeros((4, 0))
     joined = cv2.morphologyEx(leaders, cv2.MORPH_CLOSE, np.ones((1, int(LEADER_GAP * size) + 2), np.uint8))
-    return find_components(np.asarray(joined)).boxes
+    return find_components(np.asarray(joined)).boxes - np.array([[0], [size], [0], [0]])
 
 
 def shows_through(components: Components, darkness: Bytes, size: float) -> NDArray[np.bool_]:

@@ -130,7 +130,8 @@ def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
         for image in (background, darkness)
     )
     pictures = find_pictures(find_components(ink), size)
-    other = find_rules(ink, size) | pictures | leaders
+    rules = find_rules(ink, size)
+    other = rules | pictures | leaders
     text = ink & ~other
     components = group_strokes(text, size) if conventions.ideographic else find_components(text)
     size = max(components.letter_height(of_body=True), SMALLEST_LETTER)
@@ -140,7 +141,7 @@ def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
     if initials or len(origins) > len(usable):
         usable = usable[origins] & ~ornaments_of(components, initials)
         chains, tall = find_chains(components, size, usable)
-    chains = without_noise(chains, components, background, pictures, other, size)
+    chains = without_noise(chains, components, background, pictures, rules, size)
     spacing = spacing_of(chains, size)
     ties = np.hstack([boxes_of_leaders(leaders, size), components.boxes[:, tall]])
     found = find_blocks(chains, components, ties, spacing, conventions)

@@ -15,6 +15,7 @@ STEP = 0.75  # The most by which a chain lies above or below the one before it.
 PITCH = 1.12  # Lines are never set closer, unless they are of capitals or digits.
 TIGHTEST = 0.9  # Not even those are set closer.
 MARK_REACH = 1.35  # From a line's middle to an accent over a capital.
+FLOURISH = 1.8  # The same to the loops of handwriting, where lines lie far apart.
 MARK_GAP = 2.0  # Before a stop, a dash or the next dot of a row, past the end of a line.
 SPECK = 0.13  # The side of a square of ink that is too small to lengthen a line.
 UNLIKE = 1.6  # Letters that are this many times higher are of another size, and not just capitals.
@@ -126,9 +127,11 @@ def _is_part(row: Row, neighbours: list[Row], components: Components, spacing: f
     """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
     x, y = row.xs.mean(), row.ys.mean()
     is_small = len(row.components) <= 3 and components.width[row.components].sum() < 3 * row.size
+    is_scattered = spacing and len(row.components) < SAMPLE and count_letters(row, components) < 3
     for other in neighbours:
         size = max(other.body, spacing)
         reach = MARK_REACH if is_small and row.size < other.size else PITCH
+        reach = FLOURISH if is_scattered else reach
         if (
             (len(other.components), other.ys[0]) > (len(row.components), row.ys[0])
             and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size

@@ -81,6 +81,7 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
     crossed = np.full(shape, np.nan)  # the level of the line that a path would cross in each cell
     for start, stop, level in ties.T.tolist():
         crossed[min(int(level), shape[0] - 1), int(start * CELLS) : int((stop + 2) * CELLS)] = level
+    tied = np.isfinite(crossed)
     for chain in chains:
         own = np.unique(words.of[chain.components])
         own = own[np.argsort(left[own])].tolist()
@@ -102,6 +103,7 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
         for word, reach in enumerate((np.minimum(gaps, RAGGED) * CELLS).astype(int).tolist()):
             start = edges[word] - reach * starts
             against[int(words.level[word]), start : start + reach] = word
+        against[tied] = -1
         rewards = np.where(np.isinf(gaps), OPEN, (gaps / max(space, USUAL_SPACE) - 0.5).clip(1, WIDE))
         for xs, on_path in _best_paths(against, rewards, crossed):
             on_path = _without_chance_ends(on_path, words.level, rewards)
