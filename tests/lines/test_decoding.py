@@ -137,3 +137,8 @@ def test_taught_formats_settle_a_doubt_but_a_plain_new_one_is_read():
     assert words(slots("1", "2", {".": 0.4, "_": 0.6}, "1", "2"), formats) == [("12.12", "12.12", 1)]
     assert words(slots("1", "2", "1"), formats)[0][:2] == ("121", "121")
     assert "?" in words(slots("1", "2", {"1": 0.95, "2": 0.05}), formats)[0][0]
+
+
+def test_a_number_of_a_length_between_two_taught_ones_has_a_taught_format():
+    formats = Formats.of([f"{n}.1" for n in (*range(10), *range(100, 140))], ALPHABET)
+    assert words(slots("1", "2", {".": 0.4, "_": 0.6}, "1"), formats)[0][:2] == ("12.1", "12.1")

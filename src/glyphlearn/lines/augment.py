@@ -185,6 +185,10 @@ class Augmenter:
         first, lengths = first - before, lengths + before + after
         runs = np.repeat(np.arange(self.settings.runs), lengths)
         chosen = first[runs] + np.arange(len(runs)) - (lengths.cumsum() - lengths)[runs]
+        if self.point and self.settings.faint_points:  # Without its digits, a faint point looks like any gap.
+            ends = np.r_[True, runs[1:] != runs[:-1], True]
+            kept = (self.symbols[chosen] != self.point) | ~(ends[:-1] | ends[1:])
+            runs, chosen = (runs[kept], chosen[kept]) if kept.any() else (runs, chosen)
         return _Pieces(runs, self.symbols[chosen], self.lefts[chosen], self.rights[chosen])
 
     def _lay_out(

@@ -4,8 +4,8 @@ A dropped or made-up character seldom leaves a value in one of them.
 """
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,7 +27,8 @@ class Formats(NamedTuple):
         """Take the formats of texts, from left to right, and estimate the odds by Good-Turing."""
         counts = Counter(map(format_of, set(texts)))
         novelty = (sum(count == 1 for count in counts.values()) + 0.5) / (counts.total() + 0.5)
-        prefixes = sorted({known[:end] for known in counts for end in range(len(known) + 1)})
+        formats = {*counts, *_between(counts)}
+        prefixes = sorted({known[:end] for known in formats for end in range(len(known) + 1)})
         states, kinds = (
             {prefix: state for state, prefix in enumerate(prefixes)},
             list(map(format_of, alphabet)),
@@ -39,9 +40,19 @@ class Formats(NamedTuple):
             if prefix + kind in states
         ]
         automaton = Automaton.of(
-            np.array(edges, np.int32), np.array([prefix in counts for prefix in prefixes])
+            np.array(edges, np.int32), np.array([prefix in formats for prefix in prefixes])
         )
         return cls(automaton, max(ODDS_FOR_NOVELTY * novelty, LEAST_ODDS))
+
+
+def _between(formats: Iterable[str]) -> Iterator[str]:
+    """Yield the formats whose first number is as long as something between two taught ones."""
+    lengths = defaultdict[tuple[str, str], list[int]](list)
+    for known in formats:
+        if parts := re.fullmatch(r"([^9]*)(9+)(.*)", known):
+            lengths[parts[1], parts[3]].append(len(parts[2]))
+    for (before, after), seen in lengths.items():
+        yield from (before + "9" * length + after for length in range(min(seen), max(seen)))
 
 
 def format_of(text: str) -> str:
