@@ -38,6 +38,7 @@ LEAST_MATCH = 0.4  # the similarity that a rough reading must have
 CHANCE = 0.7  # the quantile of all a page's similarities that unrelated lines reach
 PLACE = 0.2  # the similarity that the right length and word gaps are worth
 BETTER_MATCH = 0.15  # by which a sure match elsewhere must be more similar to rule out one in order
+MISFIT = 0.5  # of the median similarity of the matches, under which one is wrong
 CLEAR = 0.3  # the doubt for each character under which a reading is clear
 KNOWN_SCRIPT = 0.8  # the share of a page's characters that a network must have, for any reading to be clear
 SHORT = 5  # characters, under which a reading says little
@@ -87,6 +88,7 @@ def match_pages(
             kept = sum(len(old.pairs.keys() & new.pairs) for old, new in zip(before, matchings, strict=True))
             if kept >= ENOUGH * sum(len(each.pairs) for each in matchings):
                 break
+    matchings = _without_misfits(matchings)
     lines = [line for page, each in zip(pages, matchings, strict=True) for line in page.lines(each.pairs)]
     readings = {page.name: each.read for page, each in zip(pages, matchings, strict=True)}
     for page, each in zip(pages, matchings, strict=True):
@@ -106,6 +108,19 @@ def match_pages(
             "%s: left out %d of %d typed lines: %s. %s", page.name, len(missed), len(page.typed), listed, why
         )
     return lines
+
+
+def _without_misfits(matchings: list[Matching]) -> list[Matching]:
+    """Drop the pairs that only their places made, if they read far worse than most do."""
+    usual = np.median([alike for each in matchings for alike in each.pairs.values()] or [0])
+    least = MISFIT * usual if usual > LEAST_MATCH else 0  # A network that cannot read yet is no judge.
+
+    def fitting(each: Matching) -> dict[tuple[int, int], float]:
+        return {
+            p: alike for p, alike in each.pairs.items() if alike >= least or len(each.typed[p[0]]) < SHORT
+        }
+
+    return [each._replace(pairs=fitting(each)) for each in matchings]
 
 
 def _rough_reader(
