@@ -11,7 +11,7 @@ from glyphlearn.registry import RECOGNISERS, Recogniser
 
 LAYERS = """errors results text direction files progress stored _compute images pretrained
 constraints segmentation datasets evaluation registry lines glyphs dials papers storage reading photos
-cameras teaching model learners plots export service watching studio cli"""
+cameras teaching evaluating model learners plots export service watching studio cli"""
 
 
 def imported(node):

@@ -7,18 +7,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from glyphlearn.datasets.examples import Examples, OnError
-from glyphlearn.datasets.listing import FilePath, Listing, as_text
-from glyphlearn.datasets.readings import looks_like_photos, looks_like_readings
-from glyphlearn.errors import GlyphlearnError, ImageError, ModelError, SourceError
+from glyphlearn.datasets.listing import FilePath
+from glyphlearn.errors import GlyphlearnError, ImageError, ModelError
+from glyphlearn.evaluating import evaluate
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.summary import Summary
 from glyphlearn.images import inputs
 from glyphlearn.images.load import ImageLike
 from glyphlearn.progress import Progress, silent
-from glyphlearn.reading import testing
 from glyphlearn.reading.batch import Reader
 from glyphlearn.reading.request import ReadingOptions, make_reader
 from glyphlearn.registry import METHODS, RECOGNISERS, Options, Recogniser
@@ -26,11 +25,10 @@ from glyphlearn.results import UNKNOWN, Result
 from glyphlearn.storage import model_file as storage
 from glyphlearn.storage.model_file import ModelFile
 from glyphlearn.storage.update_log import UpdateLog
-from glyphlearn.teaching import gather_examples, gather_frames
+from glyphlearn.teaching import Material, gather, revise
 
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
-    from glyphlearn.segmentation.form import Form
 
 __all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation", "load", "teach"]
 
@@ -102,7 +100,7 @@ class Model:
     def read(self, image: ImageLike, **options: Unpack[ReadingOptions]) -> Result:
         """Read a file, a Pillow image or an array. One that cannot be read raises an `ImageError`.
 
-        `layout` is "glyph", "line" or "page"; by default a model of lines tells the last two apart itself.
+        `layout` is "glyph", "line", "page" or "photo"; by default the model and the image's look decide.
         An answer under `min_confidence` is refused: by default 0.9 for a glyph or a value, and 0.8 for a word
         of a line. `charset`, `pattern` and `lexicon` (entries, or a file of them) steer the reading; what
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
@@ -132,10 +130,7 @@ class Model:
         return (result for _, result in self._reader(options).results(inputs.expand(images), jobs, scheduler))
 
     def _reader(self, options: ReadingOptions) -> Reader:
-        recogniser: Any = self._recogniser
-        if self._options.form and options.get("regions"):
-            recogniser, options = recogniser.placed(options["regions"]), options | {"regions": None}
-        return make_reader(recogniser, self._line_model, **options)
+        return make_reader(self._recogniser, self._line_model, **options)
 
     def _line_model(self) -> "LineModel":
         if self._lines is None:
@@ -150,23 +145,7 @@ class Model:
         Pages with ALTO or PAGE files are read whole, and `given` is the evaluation of their marked lines.
         With the `layout` "line", only those are read.
         """
-        least = self._recogniser.min_confidence if (given := options.get("min_confidence")) is None else given
-        if self._options.form:
-            from glyphlearn.cameras.testing import of_frames
-
-            camera: Any = self._recogniser
-            return of_frames(source, labels, camera, self._reader(options), self._unpacked(), least)
-        listing = Listing.of(source, labels, options.get("layout"), self.layout)
-        if listing.layout == "glyph":
-            reader, false_accept = self._reader(options), self._recogniser.false_accept
-            return testing.of_glyphs(listing, reader, self._unpacked(), set(self.labels), least, false_accept)
-        if listing.layout == "photo":
-            from glyphlearn.photos.examples import evaluate_photos
-
-            return evaluate_photos(listing, self._reader(options), self._unpacked(), least)
-        layout = options.get("layout") or testing.layout_of(listing, self.layout)
-        lines = self._unpacked() if self.layout == "line" else Examples.none()
-        return testing.of_text(listing, self._reader(options | {"layout": layout}), lines, least, layout)
+        return evaluate(source, labels, self._recogniser, self.layout, self._unpacked, self._reader, options)
 
     def update(
         self,
@@ -189,33 +168,16 @@ class Model:
         An image that is taught again takes its new label. If this raises, the model is as it was.
         """
         seed, pretrained = self.seed if seed is None else seed, pretrained or self._options.pretrained
+        chosen = replace(
+            _checked(method or self.method, seed, pretrained), layout=self.layout, form=self._options.form
+        )
+        material = Material(source, labels, layout, regions, font, chars, on_error, progress)
         forget = forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
-        old = self._unpacked()
-        if form := self._options.form:
-            from glyphlearn.cameras import crops
-
-            dropped = crops.named_crops(old, forget)
-            kept, form = old.only(~dropped), _form(regions, layout, form)
-            crops.check_same_boxes(self._options.form, form, kept)
-            options = _checked(method or self.method, seed, "regions", pretrained, form)
-            new = gather_frames(source, labels, form, font, chars, kept, on_error, progress)
-            examples = crops.updated_crops(kept, new)
-        elif regions:
-            raise SourceError(f"the model was taught {self.layout}s, so regions cannot be added to it")
-        else:
-            listing = Listing.of(source, labels, layout, self.layout)
-            options = _checked(method or self.method, seed, listing.layout, pretrained)
-            if options.layout != self.layout:
-                raise SourceError(
-                    f"the model was taught {self.layout}s, so {options.layout}s cannot be added to it"
-                )
-            dropped = old.named(forget)
-            new = gather_examples(listing, font, chars, old, on_error, progress)
-            examples = old.only(~dropped).updated(new)
+        options, examples, added, dropped = revise(self._unpacked(), chosen, forget, material)
         self._fitted = _fit(examples, options, progress)
         self._examples, self._options = examples, options
         self._lines = self._replaceable = None
-        self._log = self._log.after(new, old.only(dropped))
+        self._log = self._log.after(added, dropped)
         return self
 
     def save(self, path: FilePath, *, force: bool = False) -> None:
@@ -271,13 +233,8 @@ def teach(
     `pretrained` is "off" or a folder that holds PP-OCRv6. By default it is the variable
     GLYPHLEARN_PRETRAINED, and failing that the network is downloaded once, if its extra is installed.
     """
-    if regions:
-        options = _checked(method, seed, "regions", pretrained, form := _form(regions, layout))
-        examples = gather_frames(source, labels, form, font, chars, Examples.none(), on_error, progress)
-    else:
-        listing = _listed(source, labels, layout)
-        options = _checked(method, seed, listing.layout, pretrained)
-        examples = gather_examples(listing, font, chars, None, on_error, progress)
+    material = Material(source, labels, layout, regions, font, chars, on_error, progress)
+    options, examples = gather(material, _checked(method, seed, pretrained))
     replaceable = None
     if replacing is not None:
         replaceable = storage.file_state(replacing)
@@ -308,45 +265,16 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
     return model
 
 
-def _listed(source: Any, labels: Iterable[object] | None, layout: str | None) -> Listing:
-    """List what is to be taught, and tell whole photos from the rest."""
-    listing = Listing.of(source, labels, layout)
-    readings = listing.assumed and listing.layout == "glyph" and looks_like_readings(listing)
-    if (readings or listing.layout == "line") and not layout and looks_like_photos(listing):
-        listing = replace(listing, layout="photo", labels=list(map(as_text, listing.labels)))
-    elif readings:
-        raise SourceError(
-            f"the labels, such as {listing.labels[0]!r}, look like the text in the images. To learn to read "
-            'such text, use --layout line (layout="line"); if they name classes, use --layout glyph',
-            _first_source(source) if labels is None else None,
-        )
-    return listing
-
-
-def _form(regions: FilePath | None, layout: str | None, taught: "Form | None" = None) -> "Form":
-    from glyphlearn.segmentation.form import Form  # Glyph models need not wait for OpenCV.
-
-    if layout:
-        raise SourceError('a layout cannot go with regions; say what each one "holds" in their file')
-    return Form.read(regions) if regions else cast(Form, taught)
-
-
-def _first_source(source: Any) -> object:
-    return source if isinstance(source, str | os.PathLike) else next(iter(source), None)
-
-
 def _fit(examples: Examples, options: Options, progress: Progress) -> Recogniser:
     return RECOGNISERS[options.layout].fit(examples, options, progress)
 
 
-def _checked(
-    method: str, seed: int, layout: str, pretrained: FilePath | None, form: "Form | None" = None
-) -> Options:
+def _checked(method: str, seed: int, pretrained: FilePath | None) -> Options:
     if method not in METHODS:
         raise GlyphlearnError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise GlyphlearnError(f"the seed must be a whole number from 0, not {seed!r}")
-    return Options(method, int(seed), "line" if layout == "page" else layout, _setting(pretrained), form)
+    return Options(method, int(seed), pretrained=_setting(pretrained))
 
 
 def _setting(pretrained: FilePath | None) -> str | None:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from glyphlearn.constraints.constraint import Constraint
     from glyphlearn.datasets.examples import Examples
+    from glyphlearn.datasets.listing import FilePath
     from glyphlearn.evaluation.summary import Summary
     from glyphlearn.glyphs.classifier import Classifier
     from glyphlearn.images.image_batch import ImageBatch
@@ -61,8 +62,13 @@ class Recogniser(Protocol):
     def glyph_reader(self, constraint: "Constraint", min_confidence: float | None) -> BatchReader | None:
         """Return a function that reads each image as one glyph, or None if it reads only text."""
 
-    def image_reader(self, constraint: "Constraint", min_confidence: float | None) -> ImageReader | None:
-        """Return its way of reading whole images, or None if it leaves finding the text to `segment`."""
+    def image_reader(
+        self, constraint: "Constraint", min_confidence: float | None, regions: "FilePath | None"
+    ) -> ImageReader | None:
+        """Return its way of reading whole images, or None if it leaves finding the text to `segment`.
+
+        `regions` is a file of them, if the user gave one.
+        """
 
     def line_model(self, examples: "Callable[[], Examples]") -> "LineModel":
         """Return what the decoder needs to read lines. Calling `examples` unpacks the taught examples."""

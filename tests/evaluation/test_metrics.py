@@ -11,11 +11,9 @@ from made_results import line_of, result_of
 import glyphlearn
 from glyphlearn import TextEvaluation
 from glyphlearn.cli.tested import testing as printed
-from glyphlearn.datasets.listing import Listing
 from glyphlearn.model import Model
-from glyphlearn.progress import silent
 from glyphlearn.results import REFUSED, Char
-from glyphlearn.teaching import gather_examples
+from glyphlearn.teaching import Material, gather
 
 PAGE = ["the top row of a page", "and then the second", "a third comes next", "with one more below"]
 
@@ -121,6 +119,6 @@ def test_taught_glyphs_are_noticed(model):
 
 def test_taught_lines_are_noticed_by_their_pixels_and_not_their_text():
     starter, images = glyphlearn.load("starter"), [typeset(text) for text in PAGE]
-    examples = gather_examples(Listing.of(images[:3], PAGE[:3], "line"), None, "", None, None, silent)
+    _, examples = gather(Material(images[:3], PAGE[:3], "line"), starter._options)
     model = Model(examples, starter._options, starter._recogniser)
     assert model.test([*images[1:], typeset(PAGE[0], 24)], [*PAGE[1:], PAGE[0]]).seen == 2

@@ -72,7 +72,7 @@ class CameraRecogniser:
     def part(self, region: str) -> Part:
         return next(part for part in self.parts if region in part.regions)
 
-    def placed(self, regions: FilePath) -> Self:
+    def _placed(self, regions: FilePath) -> Self:
         """Return it with another file's boxes and constraints, for the same regions or some of them."""
         form = Form.read(regions)
         if strange := [name for name in form.names if name not in self.form.names]:
@@ -82,7 +82,11 @@ class CameraRecogniser:
             )
         return replace(self, form=form)
 
-    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> ImageReader:
+    def image_reader(
+        self, constraint: Constraint, min_confidence: float | None, regions: FilePath | None
+    ) -> ImageReader:
+        if regions:
+            return self._placed(regions).image_reader(constraint, min_confidence, None)
         readers = [
             _reader(self.part(region.name), self.form.constraint(region) or constraint, min_confidence)
             for region in self.form.regions

@@ -12,6 +12,7 @@ from glyphlearn._compute.logistic import softmax
 from glyphlearn._compute.threads import serial_libraries
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import Examples, check_counts
+from glyphlearn.datasets.listing import FilePath
 from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.summary import Summary, ValidationRecord
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE, Calibration, rank
@@ -131,7 +132,9 @@ class GlyphRecogniser:
         allowed = constraint.allows(self.labels) if constraint else None
         return partial(self.read, min_confidence=least, allowed=allowed)
 
-    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
+    def image_reader(
+        self, constraint: Constraint, min_confidence: float | None, regions: FilePath | None
+    ) -> None:
         return None
 
     def line_model(self, examples: Callable[[], Examples]) -> "LineModel":

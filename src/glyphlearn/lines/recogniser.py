@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import Examples
+from glyphlearn.datasets.listing import FilePath
 from glyphlearn.direction import is_right_to_left
 from glyphlearn.evaluation.metrics import character_confusions, character_error, independent_characters
 from glyphlearn.evaluation.summary import Summary, Suspect
@@ -122,7 +123,9 @@ class LineRecogniser:
     def glyph_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
         return None
 
-    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> None:
+    def image_reader(
+        self, constraint: Constraint, min_confidence: float | None, regions: FilePath | None
+    ) -> None:
         return None
 
     def line_model(self, examples: Callable[[], Examples]) -> Self:

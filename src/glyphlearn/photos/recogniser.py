@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.datasets.examples import Examples
+from glyphlearn.datasets.listing import FilePath
 from glyphlearn.datasets.photos import MAX_PHOTO_SIDE
 from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.summary import Summary
@@ -73,7 +74,11 @@ class PhotoRecogniser:
                 formats[Role(len(lines), line)].add(format_of(text))
         return formats
 
-    def image_reader(self, constraint: Constraint, min_confidence: float | None) -> ImageReader:
+    def image_reader(
+        self, constraint: Constraint, min_confidence: float | None, regions: FilePath | None
+    ) -> ImageReader | None:
+        if regions:
+            return None
         decoder = Decoder(self.line_model(Examples.none), constraint, min_confidence)
         detector = self.detector and self.detector.load()
         return ImageReader(PhotoReader(detector, self.locator, self.formats, decoder), MAX_PHOTO_SIDE)

@@ -63,8 +63,8 @@ def make_reader(
 
     if not regions and (read := glyph_reader(constraint)):
         return expecting(read, MAX_SIDE)
-    if not regions and layout in (None, "photo"):
-        if whole := recogniser.image_reader(constraint, min_confidence):
+    if layout in (None, "photo"):
+        if whole := recogniser.image_reader(constraint, min_confidence, regions):
             return expecting(partial(_one_by_one, whole.read), whole.max_side)
         if layout:
             raise GlyphlearnError("the model was not taught whole photos; teach one with --layout photo")
