@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -189,8 +188,8 @@ def page_text(element: "Element") -> str:
 def _alto_text(line: "Element", marks_spaces: bool) -> str:
     """Only `SP` parts two strings. In a file that has none, a gap between their boxes does."""
     parts, text = list(line.iterchildren("{*}String", "{*}SP", "{*}HYP")), ""
-    for before, part in pairwise([None, *parts]):
-        if local_name(part) == "String" and before is not None and not marks_spaces:
+    for before, part in zip([None, *parts], parts, strict=False):
+        if before is not None and local_name(part) == "String" and not marks_spaces:
             text += " " * _are_apart(before, part)
         text += part.get("CONTENT", {"SP": " ", "HYP": "-"}.get(local_name(part), ""))
     return text

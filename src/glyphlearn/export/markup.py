@@ -55,30 +55,30 @@ def write_alto(results: Iterable[Result], out: TextIO, options: ExportOptions) -
 
     ALTO has room for one file name, so each block also links to its image.
     """
-    if (results := _unless_rewritten(iter(results), "alto", out, options.guess)) is None:
+    if (pages := _unless_rewritten(iter(results), "alto", out, options.guess)) is None:
         return
 
     def link(result: Result) -> str:
         name = _image_name(result, options.folder) if options.folder else result.on_image().file
         return quote(name or "", errors="surrogateescape")
 
-    first = next(results, Result("blank"))  # The schema wants at least one page.
-    pages = (
+    first = next(pages, Result("blank"))  # The schema wants at least one page.
+    parts = (
         (result.on_image(), link(result), _blocks(result, number, options.guess))
-        for number, result in enumerate(chain([first], results), 1)
+        for number, result in enumerate(chain([first], pages), 1)
     )
     template = TEMPLATES.get_template("alto.xml")
     out.writelines(
-        template.generate(file=_image_name(first, options.folder), pages=pages, guess=options.guess)
+        template.generate(file=_image_name(first, options.folder), pages=parts, guess=options.guess)
     )
 
 
 def write_page(results: Iterable[Result], out: TextIO, options: ExportOptions) -> None:
     """Write one result as a PAGE document. An error has none."""
-    if (results := _unless_rewritten(iter(results), "page", out, options.guess)) is None:
+    if (pages := _unless_rewritten(iter(results), "page", out, options.guess)) is None:
         return
-    result = next(results, Result("error"))
-    if next(results, None):
+    result = next(pages, Result("error"))
+    if next(pages, None):
         raise GlyphlearnError(
             "a PAGE document holds one page; to write a file for each, give --output FOLDER"
         )
@@ -149,7 +149,7 @@ def _blocks(result: Result, page: int, guess: bool) -> list[_Block]:
         ]
     line_names, blocks = iter(names[len(groups) :]), []
     for name, group in zip(names, groups, strict=False):
-        placed = [_Line(next(line_names), *_place(line, result.size), line) for line in group]
+        placed = [_Line(str(next(line_names)), *_place(line, result.size), line) for line in group]
         hull = cv2.convexHull(np.array([point for line in placed for point in line.outline], np.int32))[:, 0]
         outline = tuple((x, y) for x, y in hull.tolist()) if len(hull) > 2 else placed[0].outline
         blocks.append(_Block(str(name), group[0].region, outline, placed))

@@ -255,12 +255,12 @@ def _cut(
     return Crop(np.where(kept, pixels, paper)[more:-more], to_source)
 
 
-def _straightened(grey: Bytes, outline: NDArray, track: Track, rows: NDArray) -> tuple[Bytes, Bytes]:
+def _straightened(grey: Bytes, outline: NDArray, track: Track, rows: NDArray) -> tuple[NDArray, NDArray]:
     """Sample these rows along a track. Return their pixels, and 1 where they are within the polygon."""
     sides = np.vstack([track.points + row * track.normals for row in rows[[0, -1]]])
     corner = np.floor(sides.min(axis=0) - 2).astype(int).clip(0, np.subtract(grey.shape[::-1], 1))
     (left, top), (right, bottom) = corner, np.maximum(sides.max(axis=0).astype(int) + 3, corner + 1)
-    window = grey[top:bottom, left:right]
+    window: NDArray = grey[top:bottom, left:right]
     if track.step > 1.5:
         window = cv2.GaussianBlur(window, (0, 0), 0.4 * track.step)
     mask = cv2.fillPoly(np.zeros_like(window), [np.rint(outline - corner).astype(np.int32)], 1)
@@ -278,7 +278,7 @@ def _own_pixels(
     A line's body is the band of rows that cross most strokes. Ink that touches this line's is its own. Other
     ink is foreign if it touches another body, or lies largely outside the polygon.
     """
-    kept = cv2.dilate(inside, np.ones((2 * int(SLACK * height) + 1,) * 2, np.uint8))
+    kept: NDArray = cv2.dilate(inside, np.ones((2 * int(SLACK * height) + 1,) * 2, np.uint8))
     smooth = cv2.GaussianBlur(pixels, (0, 0), max(height / 60, 0.5))
     low, high = np.quantile(smooth[inside > 0][::5], (0.01, 0.99))
     dark = paper - low >= high - paper
@@ -310,6 +310,6 @@ def _own_pixels(
     foreign[labels[top + (bottom - top) // 4 : bottom - (bottom - top) // 4]] = foreign[0] = False
     theirs = foreign[labels].view(np.uint8)
     halo = np.ones((2 * int(height / 25) + 3,) * 2, np.uint8)  # A stroke's soft edge reaches beyond its mask.
-    theirs |= cv2.dilate(theirs, halo) & ~cv2.dilate(ink & ~theirs, np.ones((3, 3), np.uint8))
+    theirs |= np.greater(cv2.dilate(theirs, halo), cv2.dilate(ink & ~theirs, np.ones((3, 3), np.uint8)))
     theirs[:ceiling] = theirs[floor:] = 1
     return kept & ~theirs
