@@ -25,6 +25,7 @@ ODDS, ODDS_SPREAD = np.array([MARGIN_ODDS, 0.0]), np.array([3.0, 0.3])
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
 SIMILARITY_SHARE = 0.75  # in familiarity, beside the margin, which is wide for many untaught images too
 STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
+FLATTENING = 3.0  # of the odds of a class whose left-out examples are all swapped with a twin's
 ENOUGH_VALIDATED = 300  # examples, to trust the familiarity of their lowest
 FALSE_REJECT_RATE = 0.015  # the fraction of them that is then given up, to keep more untaught images out
 
@@ -77,13 +78,29 @@ def _open_set_threshold(familiar: NDArray, unfamiliar: NDArray) -> float:
     return max(middle, np.quantile(familiar, 0.15) - 1.5 * UNDER_TAUGHT)
 
 
+def _twin_shares(truth: NDArray, guesses: NDArray, count: int) -> NDArray:
+    """Return, for each class, how often it and a twin are taken for each other, as a share of their examples.
+
+    Twins, such as v and V, are two classes that were confused more than once.
+    """
+    pairs, times = np.unique(
+        np.sort([truth, guesses], axis=0)[:, truth != guesses], axis=1, return_counts=True
+    )
+    shares = times * (times > 1) / (np.bincount(truth, minlength=count)[pairs].sum(axis=0) + 2)
+    return np.bincount(pairs.ravel(), np.tile(shares, 2), count).astype(np.float64)
+
+
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling of the margin, and the familiarity at which an unrivalled image has MIN_CONFIDENCE."""
+    """Platt scaling of the margin, and the familiarity at which an unrivalled image has MIN_CONFIDENCE.
+
+    Each class has a temperature, which is over 1 if it has a twin: even a wide margin then proves little.
+    """
 
     slope: float
     bias: float
     threshold: float
+    temperatures: NDArray
 
     @classmethod
     def fit(cls, validation: Validation, classes: NDArray, sizes: NDArray, unknown: int | None) -> Self:
@@ -102,13 +119,15 @@ class Calibration:
         threshold = _open_set_threshold(taught.familiarity[fair], unfamiliar)
         if (fair & right).sum() >= ENOUGH_VALIDATED:
             threshold = max(threshold, np.quantile(taught.familiarity[fair & right], FALSE_REJECT_RATE))
-        return cls(float(max(slope, 1)), float(bias), float(threshold))
+        twins = _twin_shares(truth[fair], taught.classes[fair, 0], len(sizes))
+        return cls(float(max(slope, 1)), float(bias), float(threshold), 1 + FLATTENING * twins.clip(0, 1))
 
     def probabilities(self, ranking: Ranking) -> Probabilities:
-        best = sigmoid(self.slope * (ranking.scores[:, 0] - ranking.rival) + self.bias)
+        slopes = self.slope / self.temperatures[ranking.classes[:, 0]]
+        best = sigmoid(slopes * (ranking.scores[:, 0] - ranking.rival) + self.bias)
         odds_at_threshold = np.log(MIN_CONFIDENCE / (1 - MIN_CONFIDENCE))
         taught = sigmoid(STEEPNESS * (ranking.familiarity - self.threshold) + odds_at_threshold)
-        runners_up = np.exp(self.slope * (ranking.scores[:, 1:] - ranking.rival[:, None]))
+        runners_up = np.exp(slopes[:, None] * (ranking.scores[:, 1:] - ranking.rival[:, None]))
         runners_up *= (1 - best[:, None]) / np.maximum(runners_up.sum(axis=1, keepdims=True), 1)
         ranked = np.column_stack([best, np.minimum(runners_up, best[:, None])]) * taught[:, None]
         both_fit = ranking.familiarity + ranking.rival >= self.threshold
@@ -120,6 +139,7 @@ class Calibration:
         return {name: np.array(value) for name, value in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, stored: Stored) -> Self:
+    def from_arrays(cls, stored: Stored, count: int) -> Self:
         ranges = {"slope": (1, 1e3), "bias": (-1e3, 1e3), "threshold": (-1e3, 1e3)}
-        return cls(*(float(stored.take(name, np.float64, (), within)) for name, within in ranges.items()))
+        slope, bias, threshold = (float(stored.take(name, np.float64, (), ranges[name])) for name in ranges)
+        return cls(slope, bias, threshold, stored.take("temperatures", np.float64, (count,), (1, 1e3)))

@@ -33,7 +33,7 @@ from glyphlearn.stored import Stored, nested
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
-VERSION = 3  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+VERSION = 4  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
 class Prediction(NamedTuple):
@@ -109,8 +109,13 @@ class GlyphRecogniser:
                 real & (one_out.classes.shape[1] > 1), calibration.probabilities(class_out).ranked[:, 0], -1
             ),
         )
+        # Strays make twins of two classes, so they are looked for with no temperatures.
+        untempered = replace(calibration, temperatures=np.ones(len(labels))).probabilities(class_out)
         strays = Strays.find(
-            validation.kinship, classes[validation.examples], class_out.classes[:, 0], record.strangers
+            validation.kinship,
+            classes[validation.examples],
+            class_out.classes[:, 0],
+            untempered.ranked[:, 0] * real,
         )
         emptiness = Emptiness.fit(examples.pictures, classes)
         return cls(
@@ -265,7 +270,7 @@ class GlyphRecogniser:
             names,
             unknown,
             method.from_arrays(stored.under("recogniser"), classes, **arguments),
-            Calibration.from_arrays(stored.under("calibration")),
+            Calibration.from_arrays(stored.under("calibration"), len(labels)),
             Emptiness.from_arrays(stored.under("emptiness"), len(labels)),
             Inspection.from_arrays(stored.under("inspection"), _real_classes(labels)),
             SeveralObjects.from_arrays(stored.under("several"), len(labels)),

@@ -30,7 +30,7 @@ class Strays:
     def find(cls, kinship: NDArray | None, truth: NDArray, guesses: NDArray, confidences: NDArray) -> Self:
         """Take the validated examples' kinship, their classes, and their leave-class-out predictions."""
         belongs = np.full(len(truth), -1)
-        if kinship is None:
+        if kinship is None or kinship.shape[1] < 2:
             return cls(belongs)
         # Kinship counts from an ordinary class's. Of very few classes, the farthest has to stand for that.
         ordinary = np.sort(kinship, axis=1)[:, [(kinship.shape[1] - 2) // 2]]
