@@ -46,7 +46,7 @@ def test_the_trade_off_agrees_with_the_statuses(model, options):
     assert sum(evaluation.statuses.values()) == 100
     assert evaluation.statuses["read"] == len(read)
     assert evaluation.trade_off()[1:3] == pytest.approx((len(read) / 100, 1 - np.mean(read)))
-    assert evaluation.trade_off(0).read <= 1 - evaluation.statuses.get("mismatch", 0) / 100
+    assert evaluation.trade_off(0).read <= (100 - evaluation.statuses.get("mismatch", 0)) / 100
 
 
 def test_whole_readings_words_and_characters_are_counted_apart():
