@@ -1,7 +1,8 @@
-"""Print the tables of docs/studio.md. A script that knows the true labels works the page in Chromium."""
+"""Print the studio's tables. A script that knows the true labels works the page in a browser."""
 
 import argparse
 import math
+import os
 import shutil
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
 from PIL import Image
@@ -21,11 +23,14 @@ from selenium.webdriver import Keys
 import glyphlearn
 from benchmarks.common import print_table
 from glyphlearn.datasets.idx import read_idx
-from tests.studio_kit import CURRENT, Client, Page, chromium, until
+from tests.studio_kit import CURRENT, Client, Page, browser, until
 
 TARGET = 0.97
 FIRST_LINES, MOST_LINES = 5, 60  # the error is measured each time the number of lines has grown by the first
-CROWD = 5_000
+SAME_LINE = 0.5  # the likeness of a guess to a true line, under which it is set aside as not text
+TIMED = "Keys", "Key to paint: median, 95%, worst", "Load average"
+CROWD, BOOK = 5_000, 300
+PAUSE = 0.12  # seconds between a quick typist's keys
 TIME_KEYS = """
     window.delays = [];
     addEventListener("keydown", ({timeStamp}) =>
@@ -34,18 +39,25 @@ TIME_KEYS = """
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[tuple[Client, Page]]:
+def opened(folder: Path, screen: str, settled: bool = True) -> Iterator[tuple[Client, Page]]:
     """The server has a process of its own, as it has for users."""
     command = [sys.executable, "-m", "glyphlearn", "studio", str(folder), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, chromium() as driver:
+    with browser(folder) as driver, subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(word for word in server.stderr.readline().split() if word.startswith("http"))
             with Client(base_url=url, trust_env=False, timeout=60) as studio:
                 page = Page(driver)
-                page.open(studio)
+                page.open(studio, screen, settled)
                 yield studio, page
         finally:
             server.terminate()
+
+
+def caught_up(studio: Client, page: Page) -> None:
+    """Wait for the model, and for the page to show its guesses."""
+    studio.settled()
+    page.shows("#stage", "Model up to date")
+    time.sleep(1)
 
 
 def label_group(page: Page, truth: dict[str, str]) -> tuple[list[str], int]:
@@ -54,9 +66,15 @@ def label_group(page: Page, truth: dict[str, str]) -> tuple[list[str], int]:
     label = Counter(truth[name] for name in names).most_common(1)[0][0]
     odd = [place for place, name in enumerate(names, 1) if truth[name] != label]
     for place in odd:
-        page.find(f"{CURRENT} .members img:nth-child({place})").click()
+        page.click(f"{CURRENT} .members li:nth-child({place}) img")
     page.press(label)
     return [name for name in names if truth[name] == label], len(odd) + 1
+
+
+def key_to_paint(page: Page) -> tuple[object, ...]:
+    delays = sorted(page.run("return delays.splice(0)"))
+    shares = (f"{delays[round(share * (len(delays) - 1))]:.0f} ms" for share in (0.5, 0.95, 1))
+    return len(delays), ", ".join(shares), f"{os.getloadavg()[0]:.1f}"
 
 
 def glyphs(data: Path, folder: Path) -> None:
@@ -67,22 +85,18 @@ def glyphs(data: Path, folder: Path) -> None:
 
     def rows() -> Iterator[tuple[object, ...]]:
         actions, taught, right = 0, 0, 0.0
-        with opened(folder) as (studio, page):
+        with opened(folder, "groups") as (studio, page):
             while right < TARGET:
                 names, more = label_group(page, truth)
                 actions, taught = actions + more, taught + len(names)
                 page.taught(taught)
-                studio.settled()
-                until(lambda: page.text("#stage") == "Model up to date")
-                guesses = studio.do("rows", view="guesses", keep=list(truth))
-                right = statistics.mean(row["guess"] == truth[row["key"]] for row in guesses)
+                caught_up(studio, page)
+                guesses = (row["members"][0] for row in studio.rows("guesses", studio.keys().values()))
+                right = statistics.mean(each["guess"] == truth[each["name"]] for each in guesses)
                 yield actions, taught, page.text("#score"), f"{right:.1%}"
 
-    print_table(
-        "lcd-cold without its labels",
-        ["Keys and clicks", "Labelled", "Expected error", "Right, of the rest"],
-        rows(),
-    )
+    header = ["Keys and clicks", "Labelled", "Expected error", "Right, of the rest"]
+    print_table("lcd-cold without its labels", header, rows())
 
 
 def pages(data: Path, folder: Path) -> None:
@@ -90,31 +104,24 @@ def pages(data: Path, folder: Path) -> None:
     for scan in (source / "train").glob("*.tif"):
         shutil.copy(scan, folder)
     typed = [line for file in source.glob("train/*.gt.txt") for line in file.read_text("utf-8").splitlines()]
-    reader = glyphlearn.teach(source / "train")  # tells the script which typed line it is looking at
 
     def rows() -> Iterator[tuple[object, ...]]:
         keys, taught, error = 0, 0, 1.0
-        with opened(folder) as (studio, page):
+        with opened(folder, "lines") as (studio, page):
             while error > 1 - TARGET and taught < MOST_LINES:
-                (address,), (guess,) = (
-                    page.all(f"{CURRENT} img", "src"),
-                    page.all(f"{CURRENT} input", "value"),
-                )
-                seen = studio.get(address).content
-                (folder / ".seen.png").write_bytes(seen)
-                roughly = reader.read(folder / ".seen.png", layout="line").guess or ""
-                text, likeness, _ = extractOne(roughly, typed, scorer=Levenshtein.normalized_similarity)
-                if likeness < 0.7:
+                (guess,) = until(lambda: page.all(f"{CURRENT} textarea", "value"))
+                text, likeness, _ = extractOne(guess, typed, scorer=Levenshtein.normalized_similarity)
+                if likeness < SAME_LINE:
                     page.hold(Keys.ALT, "x")
                     keys += 1
                     continue
                 page.hold(Keys.CONTROL, "a")
-                page.press(text, Keys.ENTER)
+                page.press_at_once(text)
+                page.press(Keys.ENTER)
                 keys, taught = keys + Levenshtein.distance(guess, text) + 1, taught + 1
                 page.taught(taught)
                 if taught % FIRST_LINES == 0:
-                    studio.settled()
-                    until(lambda: page.text("#stage") == "Model up to date")
+                    caught_up(studio, page)
                     error = glyphlearn.load(folder / "model.glyph").test(source / "test").error or 0
                     yield taught, keys, page.text("#score"), f"{error:.2%}"
 
@@ -130,47 +137,69 @@ def crowd(data: Path, folder: Path) -> None:
 
     def rows() -> Iterator[tuple[object, ...]]:
         taught = 0
-        with opened(folder) as (studio, page):
-            for enough in 100, 500:
-                page.driver.execute_script(TIME_KEYS)
+        with opened(folder, "groups") as (studio, page):
+            page.run(TIME_KEYS)
+            for enough in 100, 300:
                 while taught < enough:
                     taught += len(label_group(page, truth)[0])
-                    time.sleep(0.15)
-                page.taught(taught)
-                studio.settled()
-                delays = page.driver.execute_script("return delays")
-                times = [_correct(studio, label) for label in "ab"]
-                alike, model = (max(column) for column in zip(*times, strict=True))
-                taught = studio.settled()["taught"]
-                page.driver.refresh()
-                keys = f"{statistics.median(delays):.0f} ms, {max(delays):.0f} ms"
-                yield taught, keys, f"{alike:.2f} s", f"{model:.2f} s"
+                    for key in Keys.ENTER, Keys.DOWN, Keys.UP:
+                        page.press(key)
+                        time.sleep(PAUSE)
+                    page.taught(taught)
+                keys = key_to_paint(page)
+                alike, model = _correct(studio, "a")
+                caught_up(studio, page)
+                yield taught, *keys, f"{alike:.2f} s", f"{model:.2f} s"
 
-    header = ["Taught", "Key to paint: median, worst", "Look-alikes follow", "Retaught guesses"]
-    print_table(f"{CROWD:,} MNIST digits; the worse of two corrections", header, rows())
+    print_table(
+        f"{CROWD:,} MNIST digits", ["Taught", *TIMED, "Look-alikes follow", "Retaught guesses"], rows()
+    )
 
 
 def _correct(studio: Client, label: str) -> tuple[float, float]:
     """Give half of a group a new label. Gives the seconds until the rest follow, and are reread."""
     studio.settled()
-    names = max((row["images"] for row in studio.rows("groups")), key=len)
+    keys = max((row["images"] for row in studio.rows("groups")), key=len)
 
     def rest() -> list[dict]:
-        return studio.do("rows", view="guesses", keep=names[1::2])[: len(names[1::2])]
+        return [row["members"][0] for row in studio.rows("guesses", keys[1::2])[: len(keys[1::2])]]
 
-    before, start = [row["confidence"] for row in rest()], time.perf_counter()
-    studio.do("label", names=names[::2], label=label)
-    follows = any(row["guess"] == label for row in rest())
+    before, start = [each["confidence"] for each in rest()], time.perf_counter()
+    studio.do("label", names=keys[::2], label=label)
+    follows = any(each["guess"] == label for each in rest())
     followed = time.perf_counter() - start if follows else math.inf
-    while None in (now := [row["confidence"] for row in rest()]) or now == before:
-        time.sleep(0.15)  # as often as the page asks
+    while None in (now := [each["confidence"] for each in rest()]) or now == before:
+        time.sleep(0.25)  # as often as the page asks
     reread = time.perf_counter() - start
     studio.do("undo")
     return followed, reread
 
 
+def book(data: Path, folder: Path) -> None:
+    """Type, move and turn pages while the studio is still finding the lines of the rest."""
+    scans = [Image.open(scan) for scan in sorted((data / "pages/fraktur-1809").glob("*/*.tif"))]
+    first, *rest = islice(cycle(scans), BOOK)
+    first.save(folder / "book.pdf", save_all=True, append_images=rest, resolution=300)
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        with opened(folder, "pages", settled=False) as (studio, page):
+            start = time.perf_counter()
+            until(lambda: any(page.all(".page-lines textarea", "value")))
+            waited = time.perf_counter() - start
+            page.run(TIME_KEYS)
+            for _ in range(5):
+                for key in [*"Wort", *Keys.BACKSPACE * 4, Keys.ENTER, *Keys.DOWN * 6, Keys.PAGE_DOWN]:
+                    page.press(key)
+                    time.sleep(PAUSE)
+                until(lambda: any(page.all(".page-lines textarea", "value")))
+            found = sum(each["lines"] is not None for each in studio.view("page_list"))
+            yield f"{waited:.1f} s", found, *key_to_paint(page)
+
+    print_table(f"A PDF of {BOOK} pages", ["First guesses", "Pages found meanwhile", *TIMED], rows())
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (glyphs, pages, crowd)}
+    tables = {table.__name__: table for table in (glyphs, pages, crowd, book)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.studio", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--only", choices=tables, action="append", help="print just this table")

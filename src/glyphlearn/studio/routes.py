@@ -1,25 +1,34 @@
 """The HTTP interface. Only `/read` is for other programs; `/api` is the page's own, and may change."""
 
-import io
+import errno
 import json
 import mimetypes
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
-from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
 
-from glyphlearn import GlyphlearnError, ImageError
+from glyphlearn import GlyphlearnError
 from glyphlearn.errors import cause
-from glyphlearn.export.writers import export
-from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.load import load_pages
-from glyphlearn.results import Box, Result
-from glyphlearn.studio import photos
-from glyphlearn.studio.folder import STAGING, portable
+from glyphlearn.model import ReadingOptions
+from glyphlearn.reading.batch import Reader
+from glyphlearn.service.reading import read_router
+from glyphlearn.studio.book import export_pages
+from glyphlearn.studio.history import Blocked
+from glyphlearn.studio.pages import Pages
+from glyphlearn.studio.pictures import Encoded, encoded, mosaic, page_of
+from glyphlearn.studio.uploads import Ticket, receive
 from glyphlearn.studio.workspace import Workspace
+
+PAGE_SIDE = 3_200  # of a page or photo as it is shown
+REFUSED, BLOCKED, NOT_WRITTEN = 400, 409, 507  # The page sends a change again only after the last.
+PART = 2**20  # bytes of an export that are sent at once
 
 
 async def _workspace(request: Request) -> Workspace:
@@ -31,188 +40,111 @@ async def _body(request: Request) -> bytes:
 
 
 Work = Annotated[Workspace, Depends(_workspace)]
-Upload = Annotated[bytes, Depends(_body)]
-Text = Annotated[str, Body(embed=True)]
-Names = Annotated[list[str], Body(embed=True)]
+Fields = Annotated[dict[str, Any], Body()]
 
-router = APIRouter()
+router = APIRouter(prefix="/api")
 
 
 def make_app(workspace: Workspace) -> FastAPI:
+    def reader_for(options: ReadingOptions, regions: bool) -> Reader:
+        session = workspace.session
+        if (model := session.collection.model) is None:
+            raise HTTPException(409, "there is no model yet; label some images first")
+        return model._reader(options | {"regions": session.regions.file()} if regions else options)
+
     async def explain(request: Request, error: Exception) -> Response:
-        said = (
-            GlyphlearnError(cause(error), error.filename or workspace.folder.root)
-            if isinstance(error, OSError)
-            else error
-        )
-        return _json({"detail": workspace.folder.relative(said)}, 400)
+        if isinstance(error, OSError):
+            passing = error.errno not in (errno.ENAMETOOLONG, errno.ENOENT, errno.ENOTDIR, errno.EEXIST)
+            return _json({"detail": cause(error)}, NOT_WRITTEN if passing else REFUSED)
+        status = BLOCKED if isinstance(error, Blocked) else REFUSED
+        return _json({"detail": workspace.folder.relative(error)}, status)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse it.
-    app = FastAPI(openapi_url=None, exception_handlers={GlyphlearnError: explain, OSError: explain})
+    app = FastAPI(openapi_url=None)
+    for kind in GlyphlearnError, OSError, ValidationError:
+        app.add_exception_handler(kind, explain)
     app.state.workspace = workspace
+    app.include_router(read_router(reader_for))
     app.include_router(router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 
-@router.post("/read")
-def read(
-    work: Work,
-    image: Upload,
-    name: str | None = None,
-    layout: str | None = None,
-    min_confidence: float | None = None,
-    charset: str | None = None,
-    pattern: str | None = None,
-    expect: str | None = None,
-    regions: bool = False,
-) -> Response:
-    if (model := work.state.model) is None:
-        raise HTTPException(409, "there is no model yet; label some images first")
-    with _staged(work, image, name or "image") as path:
-        results = [
-            _renamed(result, name)
-            for result in model.read_many(
-                [path],
-                layout=layout,
-                min_confidence=min_confidence,
-                charset=charset,
-                pattern=pattern,
-                expect=expect,
-                regions=photos.regions_file(work.folder) if regions else None,
-            )
-        ]
-    lines = io.StringIO()
-    export(results, lines, "jsonl")
-    status = 422 if any(result.message for result in results) else 200
-    return Response(lines.getvalue(), status, media_type="application/jsonl")
-
-
-@router.get("/api/state")
+@router.get("/state")
 def state(work: Work) -> Response:
-    return _json(work.state.overview())
+    return _json(work.overview())
 
 
-@router.post("/api/rows")
-def rows(work: Work, view: Text, keep: Names) -> Response:
-    found = work.state.rows(view, keep)
-    work.state.shown = {name for row in found for name in row.get("images", [row["key"]])}
-    return _json(found)
+@router.post("/refresh")
+def refresh(work: Work) -> Response:
+    work.refresh()
+    return _json(work.overview())
 
 
-@router.get("/api/picture")
-def picture(work: Work, name: str) -> Response:
-    return Response(work.state.picture(name), media_type="image/png")
+@router.post("/view/readings")
+def readings(work: Work) -> Response:
+    return _json(work.session.regions.readings())
 
 
-@router.post("/api/refresh")
-def refresh(work: Work) -> None:
-    work.state.retry()
+@router.post("/view/{name}")
+def view(work: Work, name: str, fields: Fields) -> Response:
+    return _json(work.view(name, fields))
 
 
-@router.post("/api/kind")
-def choose_kind(work: Work, kind: Annotated[Literal["glyph", "line"], Body(embed=True)]) -> None:
-    work.switch(kind)
+@router.post("/change/{name}")
+def change(work: Work, name: str, fields: Fields) -> Response:
+    id, where = fields.pop("id", None), fields.pop("where", None)
+    return _json(work.change(name, fields, id, where) | {"state": work.overview()})
 
 
-@router.post("/api/undo")
-def undo(work: Work) -> Response:
-    return _json(work.state.undo())
+@router.post("/upload/{ticket}")
+def upload(
+    work: Work,
+    ticket: Ticket,
+    part: Annotated[bytes, Depends(_body)],
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> None:
+    receive(work.folder, ticket, offset, part)
 
 
-@router.post("/api/upload")
-def upload(work: Work, image: Upload, name: str) -> str:
-    """Gives a ticket for `add`, so that many files make one change."""
-    return PurePosixPath(_accepted(work, image, name)).name
-
-
-@router.post("/api/add")
-def add(work: Work, tickets: Names) -> None:
-    work.state.add(
-        {f"{STAGING}/{PurePosixPath(ticket).name}": ticket.partition("-")[2] for ticket in tickets}
-    )
-
-
-@router.post("/api/label")
-def label(work: Work, names: Names, label: Text) -> None:
-    work.glyphs.label(names, label)
-
-
-@router.post("/api/remove")
-def remove(work: Work, names: Names) -> None:
-    work.glyphs.remove(names)
-
-
-@router.post("/api/drawing")
-def add_drawing(work: Work, image: Upload, label: str) -> None:
-    work.glyphs.add_example(_accepted(work, image, "drawing.png"), "drawing.png", label)
-
-
-@router.post("/api/transcribe")
-def transcribe(work: Work, name: Text, text: Text) -> None:
-    work.lines.transcribe(name, text)
-
-
-@router.post("/api/photo")
-def add_photo(work: Work, image: Upload, name: str) -> str:
-    return photos.add_photo(work.state, _accepted(work, image, name), portable(name))
-
-
-@router.get("/api/photo")
-def photo(work: Work, name: str) -> Response:
-    return Response(photos.photo_png(work.folder, name), media_type="image/png")
-
-
-@router.post("/api/crop")
-def crop(work: Work, photo: Text, box: Annotated[Box, Body()], label: Text) -> None:
-    name = f"{PurePosixPath(photo).stem}-x{box[0]}-y{box[1]}.png"
-    staged = work.folder.stage(photos.photo_png(work.folder, photo, box), name)
-    if label:
-        work.glyphs.add_example(staged, name, label)
+@router.get("/picture/{kind}")
+def picture(work: Work, kind: Literal["glyph", "page", "line"], key: str) -> Response:
+    if kind == "line":
+        with work.lock:
+            found = Encoded(_pages(work).cutter.spool.png(_pages(work).line_at(key).kept))
     else:
-        work.glyphs.add({staged: name})
+        file, _, page = key.partition("#")
+        path = work.folder.path(work.folder.name_of(file))
+        number = int(page) if page.isdecimal() and int(page) else 1
+        found = encoded(mosaic(path) if kind == "glyph" else page_of(path, number, PAGE_SIDE).pixels)
+    return Response(found.content, media_type=found.media_type)
 
 
-@router.get("/api/regions")
-def regions(work: Work) -> Response:
-    return _json(photos.saved_regions(work.folder))
+@router.get("/export")
+def export(work: Work, form: Literal["text", "alto", "page", "pdf"], page: str | None = None) -> Response:
+    """The file is made whole before any of it is sent, so that a failure can still be told."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        name = export_pages(_pages(work), page, form, file)
+    except BaseException:
+        file.close()
+        raise
+
+    def parts() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            yield from iter(lambda: file.read(PART), b"")
+
+    disposition = f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
+    return StreamingResponse(parts(), 200, {"Content-Disposition": disposition}, "application/octet-stream")
 
 
-@router.post("/api/regions")
-def save_regions(work: Work, content: dict[str, Any]) -> None:
-    photos.save_regions(work.state, content)
+def _pages(work: Workspace) -> Pages:
+    if not isinstance(pages := work.session.collection, Pages):
+        raise GlyphlearnError("This folder is not for lines and pages")
+    return pages
 
 
 def _json(content: object, status: int = 200) -> Response:
     """In ASCII, as a file's name may hold bytes that UTF-8 cannot."""
     return Response(json.dumps(content), status, media_type="application/json")
-
-
-def _renamed(result: Result, name: str | None) -> Result:
-    """Return the result under the upload's own name, and not that of its staged file."""
-    result.file = name
-    return result.failed(result.error.at(name or "image")) if result.error else result
-
-
-@contextmanager
-def _staged(work: Workspace, image: bytes, name: str) -> Iterator[Path]:
-    path = work.folder.path(work.folder.spare(name))
-    try:
-        path.write_bytes(image)
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
-
-
-def _accepted(work: Workspace, image: bytes, name: str) -> str:
-    """The upload's name in the staging folder, if it is an image that can be read."""
-    if not is_image_name(portable(name)):
-        raise ImageError("not named as an image; use PNG, JPEG, TIFF, BMP, PNM, WebP, GIF or PDF", name)
-    staged = work.folder.stage(image, name)
-    path = work.folder.path(staged)
-    try:
-        next(load_pages(path, 64))
-    except ImageError as error:
-        path.unlink()
-        raise error.at(name) from error
-    return staged

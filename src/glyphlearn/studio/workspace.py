@@ -1,66 +1,109 @@
-"""A folder with its state, which is for glyphs or for lines."""
+"""A folder at work, and the one way to change it."""
 
 import os
-from contextlib import suppress
-from itertools import islice
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
 
-from glyphlearn import GlyphlearnError, ImageError
-from glyphlearn.datasets.sources import STUDIO
-from glyphlearn.datasets.transcriptions import TEXT_ENDING
-from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.load import load_pages
-from glyphlearn.segmentation.segment import shows_text
+from glyphlearn import GlyphlearnError
+from glyphlearn.studio import kinds
+from glyphlearn.studio.collection import Json, action
+from glyphlearn.studio.drops import adding
 from glyphlearn.studio.folder import Folder
-from glyphlearn.studio.glyphs import GlyphState
-from glyphlearn.studio.history import History
-from glyphlearn.studio.lines import LineState
-from glyphlearn.studio.state import StudioState
+from glyphlearn.studio.history import Change, History
+from glyphlearn.studio.kinds import KIND_NAMES, Kind
+from glyphlearn.studio.session import Session
+from glyphlearn.studio.uploads import Upload
 
-KIND = f"{STUDIO}/kind"
-STATES: dict[str, type[GlyphState | LineState]] = {"glyph": GlyphState, "line": LineState}
+ANSWERS_KEPT = 100  # for changes that are sent again, as their first answer was lost
 
 
 class Workspace:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.folder = Folder(path)
+        self.folder, self.lock = Folder(path), threading.RLock()
         self.history = History(self.folder)
-        self.state: StudioState = STATES[self._kind()](self.history)
-        self.state.start()
+        self._answers: OrderedDict[str, Json] = OrderedDict()
+        self._stopped: list[Session] = []
+        self._run = os.urandom(4).hex()  # tells the page that versions start again
+        self._start(kinds.kind_of_folder(self.folder))
 
-    def switch(self, kind: str) -> None:
-        """Turn to glyphs or to lines. No image or text is touched."""
-        self.folder.path(KIND).write_text(kind, "utf-8")
-        if kind != self.state.layout:
-            self.state.close()
-            state = STATES[kind](self.history)
-            state.version = self.state.version
-            state.start()
-            self.state = state
+    def close(self) -> None:
+        for session in *self._stopped, self.session:
+            session.close()
 
-    @property
-    def glyphs(self) -> GlyphState:
-        if not isinstance(self.state, GlyphState):
-            raise GlyphlearnError("this folder is for lines, not glyphs")
-        return self.state
+    def overview(self) -> Json:
+        with self.lock:
+            done, undone = self.history.done, self.history.undone
+            return self.session.overview() | {
+                "folder": str(self.folder.root),
+                "version": f"{self._run}-{len(self._stopped)}-{self.session.collection.version}",
+                "step": done.number,
+                "undo": done.top and done.top.what,
+                "redo": undone.top and undone.top.what,
+            }
 
-    @property
-    def lines(self) -> LineState:
-        if not isinstance(self.state, LineState):
-            raise GlyphlearnError("this folder is for glyphs, not lines")
-        return self.state
+    def refresh(self) -> None:
+        """Catch up with a change, made here or by hand."""
+        with self.lock:
+            if (kind := kinds.kind_of_folder(self.folder)) != self.session.collection.kind:
+                self.session.stop()
+                self._stopped.append(self.session)
+                self._start(kind)
+            else:
+                self.session.refresh()
 
-    def _kind(self) -> str:
-        """Return the kind that the user chose, or else what the files show."""
-        chosen = self.folder.path(KIND)
-        if chosen.is_file() and (kind := chosen.read_text("utf-8", "replace").strip()) in STATES:
-            return kind
-        files = list(self.folder.files())
-        if any(name.endswith(TEXT_ENDING) for name in files):
-            return "line"
-        votes = [self._holds_lines(name) for name in islice(filter(is_image_name, files), 3)]
-        return "line" if 2 * sum(votes) > len(votes) else "glyph"
+    def view(self, name: str, fields: Json) -> object:
+        with self.lock:
+            return self._offered(name, "view")(**fields)
 
-    def _holds_lines(self, name: str) -> bool:
-        with suppress(ImageError):
-            return shows_text(next(load_pages(self.folder.path(name), 2_000)))
-        return False
+    def change(self, name: str, fields: Json, id: str | None = None, where: Any = None) -> Json:
+        """Carry out an action, or undo or redo one. Return what was done, and whether anything `changed`.
+
+        A change with an `id` is made once, however often it is sent.
+        """
+        with self.lock:
+            last = self.history.done.top
+            if id and id in self._answers:
+                return self._answers[id]
+            if id and last and last.id == id:  # The server has been restarted since.
+                return {"what": last.what, "changed": True}
+            if name in ("undo", "redo"):
+                answer = self._step(name, **fields)
+            else:
+                change = self._offered(name, "action")(**fields)._replace(id=id, where=where)
+                if change.moves:
+                    self.history.make(change)
+                answer = {"what": change.what, "changed": bool(change.moves), "warns": change.warns}
+            if id:
+                self._answers[id] = answer
+            while len(self._answers) > ANSWERS_KEPT:
+                self._answers.popitem(last=False)
+            self.refresh()
+            return answer
+
+    def _step(self, name: str, step: int | None = None, force: bool = False) -> Json:
+        """`step` is the last change that the page knows of, so it never undoes one that it has not seen."""
+        if step not in (None, self.history.done.number):
+            raise GlyphlearnError(f"The folder has changed meanwhile. Look at it, and then {name} again")
+        change = self.history.undo(force) if name == "undo" else self.history.redo()
+        return {"what": change.what, "changed": True, "where": change.where}
+
+    def _offered(self, name: str, role: str) -> Callable[..., Any]:
+        for part in self, *self.session.parts:
+            if getattr(method := getattr(part, name, None), "role", None) == role:
+                return method  # type: ignore[return-value]
+        raise GlyphlearnError(f"This folder is for {KIND_NAMES[self.session.collection.kind]} now")
+
+    @action
+    def choose_kind(self, kind: Kind) -> Change:
+        """No image or text is touched."""
+        return Change(f"use this folder for {KIND_NAMES[kind]}", self.folder.writing(kinds.CHOSEN, kind))
+
+    @action
+    def add(self, uploads: list[Upload]) -> Change:
+        return adding(self.session.collection, uploads)
+
+    def _start(self, kind: Kind) -> None:
+        self.session = Session(self.folder, self.lock, kind)
+        self.session.refresh()

@@ -1,23 +1,26 @@
 // The drawing pad, which is read as it is drawn on.
 
-import { upload } from "./api.js";
-import { $, notify, percent } from "./dom.js";
-import { change, events, state } from "./state.js";
+import { $, focus } from "./dom.js";
+import { notify } from "./notice.js";
+import { Upload, change } from "./save.js";
+import { ask, emit, on, state } from "./server.js";
+import { labelName, percent } from "./words.js";
 
-const canvas = $("pad"), pen = canvas.getContext("2d");
-Object.assign(pen, { lineWidth: 14, lineCap: "round", lineJoin: "round", fillStyle: "#fff" });
+const canvas = $("pad"), label = $("pad-label"), pen = canvas.getContext("2d");
+Object.assign(pen, { lineWidth: 12, lineCap: "round", lineJoin: "round", fillStyle: "#fff" });
 
-let inked = false, last = null, reading = false, stale = false, guess = null;
+let inked = false, last = null, reading = false, stale = false;
+let text = null; // what it was read as, unless it was refused
 
 const drawing = () => new Promise((resolve) => canvas.toBlob(resolve));
 
 function show(result) {
-  guess = result?.guess;
-  $("live").textContent = guess ?? "";
-  $("pad-label").placeholder = guess ?? "Label";
-  const refused = { unknown: "like nothing taught", ambiguous: "two labels fit" }[result?.status];
+  text = result?.status === "read" ? result.text : null;
+  $("live").textContent = text ? labelName(text) : result ? "?" : "";
+  label.placeholder = text ?? "Label";
   const idle = state.model ? "Draw, and it is read at once" : "Draw a glyph, and give it a label";
-  $("live-note").textContent = guess ? `${percent(result.confidence)} sure${refused ? `: ${refused}` : ""}` : idle;
+  const refusal = result?.guess ? `Not read. It is most like ${labelName(result.guess)}` : "Not read";
+  $("live-note").textContent = text ? `${percent(result.confidence)} sure` : result ? refusal : idle;
 }
 
 /** One request at a time, and another if the drawing has changed meanwhile. */
@@ -25,7 +28,7 @@ async function read() {
   if (!inked || !state.model) return show(null);
   if (reading) return (stale = true);
   [reading, stale] = [true, false];
-  const result = await upload("read", {}, await drawing()).catch(() => null);
+  const result = await ask("read", await drawing()).catch(() => null);
   reading = false;
   show(inked ? result : null);
   if (stale) read();
@@ -54,16 +57,20 @@ canvas.onpointerdown = (event) => {
 canvas.onpointermove = (event) => last && stroke(event);
 canvas.onlostpointercapture = () => {
   last = null;
-  $("pad-label").select();
-  $("pad-label").focus();
+  focus(label);
+  label.select();
 };
-$("pad-form").onreset = clear;
+$("pad-form").onreset = () => (clear(), emit("refocus"));
 $("pad-form").onsubmit = async (event) => {
   event.preventDefault();
-  const label = $("pad-label").value.trim() || guess;
-  if (!inked || !label) return notify(inked ? "Type the drawing's label." : "Draw a glyph first.");
-  const image = drawing();
-  if (await change(async () => upload("api/drawing", { label }, await image))) $("pad-form").reset();
+  const typed = label.value.trim() || (!reading && text);
+  if (!inked || !typed) return notify(inked ? "Type the drawing's label." : "Draw a glyph first.");
+  const pixels = pen.getImageData(0, 0, canvas.width, canvas.height), image = drawing();
+  $("pad-form").reset();
+  const upload = new Upload(await image, "drawing.png");
+  if ((await change("add_drawing", { upload, label: typed }, { uploads: [upload] })) || inked) return;
+  pen.putImageData(pixels, 0, 0);
+  [inked, label.value] = [true, typed];
 };
-events.addEventListener("changed", read);
+on("changed", read);
 clear();

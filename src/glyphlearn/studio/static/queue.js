@@ -1,115 +1,102 @@
-// A list of rows with a cursor. The server reorders it as it learns, but never the rows that are in hand.
+// A list of rows with a cursor. The server reorders it as it learns, but never the rows that are in hand,
+// and only the keyboard scrolls it.
 
-import { post } from "./api.js";
-import { showEmpty } from "./dom.js";
-import { change, current, events, state } from "./state.js";
+import { Empty, List, h, reveal } from "./dom.js";
+import { viewer } from "./server.js";
+
+const AHEAD = 2; // rows from the cursor on that stay in place, as people look ahead
 
 export class Queue {
-  rows = [];
-  view = null;
-  #cursor = 0;
-  #taken = []; // the keys of rows that are done, so that undoing can bring them back in front
-  #returning = [];
-  #asked = 0;
-  #scrolled = 0; // how many rows have been scrolled through, and so stay in place
+  #key = null;
+  #leaving = new Set(); // the rows whose change is on its way
+  #returning = null;
+  #pointing = false; // whether the pointer is in use, so that every row that it can reach must stay
+  #empty = new Empty();
 
   /**
-   * `makeRow()` gives an object with `element`, `show(data)` and perhaps `enter()`.
-   * `whyEmpty(view)` gives a title and advice.
+   * `order()` is the list to ask for, or nothing while the screen is closed. `make(data)` gives a row as for
+   * `List`, which may have `enter()` and `edited`. `whyEmpty()` gives a title and advice.
    */
-  constructor(list, makeRow, whyEmpty) {
-    Object.assign(this, { list, makeRow, whyEmpty });
-    events.addEventListener("changed", () => this.#refresh());
-    events.addEventListener("undone", () => (this.#returning = this.#taken.splice(-1)));
-    addEventListener("scroll", () => {
-      if (this.#scrolled >= this.rows.length || list.getBoundingClientRect().bottom > 1.2 * innerHeight) return;
-      this.#scrolled = this.rows.length;
-      this.#refresh();
-    }, true);
+  constructor({ order, make, whyEmpty }) {
+    this.list = new List(h("ol.rows"), make);
+    this.element = h("div.scroller", { tabIndex: -1 }, this.list.element, this.#empty.element);
+    this.refresh = viewer("rows", () => order() && { order: order(), keep: this.#held() }, (rows) => {
+      this.#show(rows);
+      this.#empty.show(...(rows.length ? [] : whyEmpty()));
+    });
+    this.element.onpointermove = this.element.onwheel = () => (this.#pointing = true);
+    this.element.onscroll = () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.element;
+      if (scrollHeight - scrollTop < 2 * clientHeight) this.refresh();
+    };
   }
 
   get row() {
-    return this.rows[this.#cursor];
+    return this.list.find(this.#key);
   }
 
-  /** With no view, the queue rests. */
-  open(view) {
-    this.view = view;
-    this.rows = [];
-    this.#cursor = this.#scrolled = 0;
-    this.list.replaceChildren();
-    this.#refresh();
+  get #cursor() {
+    return Math.max(0, this.list.rows.indexOf(this.row));
+  }
+
+  clear() {
+    this.list.show([]);
+    this.#empty.show();
+    this.#key = this.#returning = null;
+  }
+
+  /** Bring a row back to the cursor, after an undo. */
+  recall(key) {
+    this.#returning = key;
+  }
+
+  /** Make a row the current one. A click does not scroll, or the next would land on another row. */
+  pick(row, scroll = false) {
+    this.#key = row?.key;
+    this.list.mark(this.#key);
+    row?.enter?.();
+    if (!scroll) return;
+    this.#pointing = false;
+    reveal(row?.element);
   }
 
   move(step) {
-    this.pick(this.rows[this.#cursor + step] ?? this.row);
-    if (this.#cursor > this.rows.length - 5) this.#refresh();
+    this.pick(this.list.rows[this.#cursor + step] ?? this.row, true);
+    if (this.#cursor > this.list.rows.length - 8) this.refresh();
   }
 
-  pick(row) {
-    this.#cursor = Math.max(0, this.rows.indexOf(row));
-    this.#mark();
-    this.row?.enter?.();
-    this.row?.element.scrollIntoView({ block: "nearest" });
+  /** Take a row out while its change is `saving`. If that fails, the row comes back. */
+  async takeOut(row, saving) {
+    const { rows } = this.list, place = rows.indexOf(row);
+    this.#leaving.add(row.key);
+    if (row === this.row) this.pick(rows[place + 1] ?? rows[place - 1]);
+    this.list.show(this.list.rows.filter((other) => other !== row).map((other) => other.data));
+    if (!this.#pointing) reveal(this.row?.element);
+    const saved = await saving;
+    this.#leaving.delete(row.key);
+    if (!saved) this.recall(row.key);
+    this.refresh();
   }
 
-  /** Send a change to the current row, which leaves the list at once if it is `done`. */
-  async submit(path, fields, done) {
-    const { row } = this;
-    this.#taken.push(row.key);
-    this.#scrolled = 0;
-    if (done) {
-      this.rows.splice(this.#cursor, 1);
-      row.element.remove();
-      this.pick(this.row ?? this.rows.at(-1));
-    }
-    if (await change(() => post(path, fields))) return;
-    this.#taken.pop();
-    if (this.rows.includes(row)) return;
-    this.rows.splice(this.#cursor, 0, row); // with what was typed in it
-    this.#arrange();
-    this.pick(row);
+  usedKeyboard() {
+    this.#pointing = false;
   }
 
-  async #refresh() {
-    const { view } = this, asked = ++this.#asked;
-    if (!view) return;
-    const keep = [...this.#returning, ...this.#held()];
-    const found = await current(() => post("api/rows", { view, keep }));
-    if (!found || asked !== this.#asked) return;
-    if (this.#held().some((key) => !keep.includes(key))) return this.#refresh();
-    const before = this.row, known = new Map(this.rows.map((row) => [row.key, row]));
-    this.rows = found.map((data) => {
-      const row = known.get(data.key) ?? Object.assign(this.makeRow(), { key: data.key });
-      if (JSON.stringify(data) !== JSON.stringify(row.data)) row.show(data);
-      return Object.assign(row, { data });
-    });
-    this.#arrange();
-    const wanted = [...this.#returning.splice(0), before?.key].map((key) => this.rows.find((row) => row.key === key));
-    const next = wanted.find(Boolean) ?? this.rows[Math.min(this.#cursor, this.rows.length - 1)];
-    this.#cursor = Math.max(0, this.rows.indexOf(next));
-    if (next === before) this.#mark();
-    else this.pick(next);
-    if (found.length) showEmpty();
-    else if (state.work && view !== "taught" && !state.taught) showEmpty("Looking at the images…", "");
-    else showEmpty(...this.whyEmpty(view));
+  #show(data) {
+    const before = this.row, cursor = this.#cursor, returning = this.#returning;
+    this.list.show(data.filter(({ key }) => !this.#leaving.has(key)));
+    this.#returning = null;
+    const next = this.list.find(returning) ?? this.row ?? this.list.rows[Math.min(cursor, this.list.rows.length - 1)];
+    if (next !== before || returning) this.pick(next, Boolean(returning));
+    else this.list.mark(this.#key);
   }
 
-  /** Up to the row after the cursor, as people look ahead; and any with typing in it. */
   #held() {
-    return this.rows.filter((row, place) => place < Math.max(this.#cursor + 2, this.#scrolled) || row.edited).map((row) => row.key);
-  }
-
-  /** Moves no element that is in place already, as that would take its focus. */
-  #arrange() {
-    const elements = this.rows.map((row) => row.element);
-    for (const child of [...this.list.children]) if (!elements.includes(child)) child.remove();
-    elements.forEach((element, place) => {
-      if (this.list.children[place] !== element) this.list.insertBefore(element, this.list.children[place]);
-    });
-  }
-
-  #mark() {
-    for (const row of this.rows) row.element.ariaCurrent = String(row === this.row);
+    const { rows } = this.list, end = this.element.scrollTop + this.element.clientHeight;
+    const reached = this.#pointing || this.element.scrollTop ? rows.findLastIndex((row) => row.element.offsetTop < end) + 1 : 0;
+    const count = Math.max(this.#cursor + AHEAD, reached);
+    const keys = rows.filter((row, place) => place < count || row.edited).map((row) => row.key);
+    if (this.#returning && !keys.includes(this.#returning)) keys.splice(this.#cursor, 0, this.#returning);
+    return keys;
   }
 }

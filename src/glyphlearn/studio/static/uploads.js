@@ -1,48 +1,47 @@
-// Adding images, by a button or by dropping files and folders.
+// Choosing and dropping files.
 
-import { post, upload } from "./api.js";
-import { notify } from "./dom.js";
-import { change } from "./state.js";
+import { h } from "./dom.js";
+import { notify } from "./notice.js";
+import { Upload, change } from "./save.js";
 
-export function addImages(files) {
-  change(async () => {
-    const tickets = [];
-    for (const [done, file] of files.entries()) {
-      notify(`Adding ${done + 1} of ${files.length}…`);
-      await upload("api/upload", { name: file.name }, file).then(
-        (ticket) => tickets.push(ticket),
-        (error) => notify(error.message.startsWith(file.name) ? error.message : `${file.name}: ${error.message}`, true),
-      );
-    }
-    await post("api/add", { tickets });
-    notify(`Added ${tickets.length} of ${files.length}.`);
-  });
+const chooser = h("input", { type: "file", id: "files", hidden: true });
+document.body.append(chooser);
+
+/** Ask for files, and hand them to `take` as uploads. */
+export function choose(take, multiple = false) {
+  Object.assign(chooser, { multiple, value: "", onchange: () => chooser.files.length && take([...chooser.files].map((file) => new Upload(file))) });
+  chooser.click();
 }
 
-export function onDrop(take) {
-  const hover = (on) => document.body.classList.toggle("dropping", on);
-  addEventListener("dragover", (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    hover(true);
-  });
-  addEventListener("dragleave", (event) => event.relatedTarget || hover(false));
-  addEventListener("drop", async (event) => {
-    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    if (!items.length) return;
-    event.preventDefault();
-    hover(false);
-    const found = await Promise.all(items.map((item) => (item.webkitGetAsEntry() ? filesIn(item.webkitGetAsEntry()) : item.getAsFile())));
-    if (found.flat().length) take(found.flat());
-  });
-}
+export const add = (uploads) => change("add", { uploads }, { uploads });
 
-async function filesIn(entry) {
-  if (entry.name.startsWith(".")) return [];
-  if (entry.isFile) return [await new Promise(entry.file.bind(entry))];
-  const reader = entry.createReader(), files = [];
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
-    files.push(...(await Promise.all(some.map(filesIn))).flat());
+async function filesUnder(entry) {
+  if (entry.isFile) return [new Upload(await new Promise((...settle) => entry.file(...settle)), entry.fullPath)];
+  const reader = entry.createReader(), found = [];
+  // A folder is read in batches, until one is empty.
+  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+    for (const part of await Promise.all(batch.map(filesUnder))) for (const upload of part) found.push(upload);
   }
-  return files;
+  return found;
+}
+
+export function acceptDrops(take) {
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  addEventListener("dragstart", (event) => event.target.matches?.("img") && event.preventDefault());
+  addEventListener("dragover", (event) => hasFiles(event) && (event.preventDefault(), document.body.classList.add("dropping")));
+  addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || document.body.classList.remove("dropping"));
+  addEventListener("drop", async (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    document.body.classList.remove("dropping");
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    try {
+      const found = items.map((item) => (item.webkitGetAsEntry() ? filesUnder(item.webkitGetAsEntry()) : new Upload(item.getAsFile())));
+      const uploads = (await Promise.all(found)).flat();
+      if (uploads.length) take(uploads);
+      else notify("There are no files in what was dropped.", { bad: true });
+    } catch (error) {
+      notify(`Nothing was added, as what was dropped cannot be read: ${error.message}`, { bad: true });
+    }
+  });
 }
