@@ -25,6 +25,8 @@ MARGIN = 0.15  # of a line's height
 SLACK = 0.04  # of a line's height; polygons often graze the tips of letters
 ABOVE, BELOW = 0.85, 0.4  # line spacings on each side of a baseline that has no polygon
 BODY = 0.4  # of the strokes in the densest row of a line, which the rows of its letters' bodies have
+VALLEY = 0.15  # of those strokes, under which the rows between two lines fall
+FEWEST_STROKES = 5  # in a row of a neighbouring line; fewer may be glare or a stain
 OWN_SHARE = 0.6  # of a detached mark, which must be inside the polygon for it to be the line's
 OVERHANG = 0.5  # of a line's height, by which its polygon may pass the image's edge without losing ink
 MAX_LINES, MAX_COVER = 10_000, 30  # on a page; the second is their area, in pages
@@ -293,15 +295,13 @@ def _own_pixels(
     if not len(bodies):
         return kept
     top, bottom = bodies[np.maximum(bodies[:, 0] - baseline, baseline - bodies[:, 1]).argmin()]
-    # A band that is thin or close is a row of this line's accents, or the other half of its digits.
-    gaps = np.maximum(bodies[:, 0] - bottom, top - bodies[:, 1])
-    others = bodies[
-        (gaps > (bottom - top) / 3) & (np.diff(bodies)[:, 0] > 0.6 * (bottom - top)) & has_baseline
-    ]
-    ceiling, floor = (
-        others[others[:, 0] < top, 1].max(initial=0),
-        others[others[:, 0] > top, 0].min(initial=len(ink)),
-    )
+    # A band that is thin, close or not clearly parted is this line's accents, or half of its digits.
+    ceiling, floor, body = 0, len(ink), bottom - top
+    for start, stop in bodies if has_baseline else ():
+        between = strokes[stop:top] if start < top else strokes[bottom:start]
+        is_text = stop - start > 0.6 * body and strokes[start:stop].mean() > FEWEST_STROKES
+        if is_text and len(between) > body / 3 and between.min() < VALLEY * near.max():
+            ceiling, floor = (max(ceiling, stop), floor) if start < top else (ceiling, min(floor, start))
 
     count, labels = cv2.connectedComponents(ink)
     owners = labels[ink > 0]
