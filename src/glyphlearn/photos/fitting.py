@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -19,29 +20,34 @@ from glyphlearn.errors import SourceError
 from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.lines.decoder import Decoder
+from glyphlearn.lines.fitting import fit_lines
 from glyphlearn.lines.formats import format_of
 from glyphlearn.lines.geometry import take_line
 from glyphlearn.lines.recogniser import LineRecogniser
 from glyphlearn.photos import locator as evidence
 from glyphlearn.photos.appearance import Appearance, describe
 from glyphlearn.photos.locator import ODDS, ODDS_SPREAD, Locator, Role, gaussian, roles_of
-from glyphlearn.photos.matching import FOUND, SAME_BOX, Sighting, UntaughtReader, sight
+from glyphlearn.photos.matching import FOUND, Sighting, UntaughtReader, sight
 from glyphlearn.photos.proposals import PASSES, Pass
 from glyphlearn.photos.record import PhotoRecord, crop_names
-from glyphlearn.photos.rectangles import SAME_PLACE, Rectangle
-from glyphlearn.photos.scene import Scene
+from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
+from glyphlearn.photos.scene import RECUT, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 
 SURVEYED = 10  # photos are searched by every pass, to rank the passes
-USUAL_PASSES = 2  # at least, so that most values are read from two crops
+CHEAP = 0.1  # A second pass that costs less is always run, for another view of the value.
 TIME_COST = 0.3  # the mean likeness that a pass at 1,000 pixels must add to be worth running always
 AS_GOOD = 0.15  # A box whose likeness is within this of the best one's shows the value too,
 MUCH_WORSE = 0.35  # and one that is so far below it is a part of the value, or holds more than it.
 LOOKS_RIGHT = 0.4  # the appearance from which a place is taken for a value that could not be read there
 MOST_VALUES, MOST_OTHERS = 500, 1100  # places that appearance is fitted to; its time grows with their cube
 CROPS, MOST_CROPS = 160, 4  # Each line is cut in several ways, to give about so many crops; at most so many.
+VOTE = (
+    0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the built-in network
+)
+MANY_CAPITALS = 8  # different ones, which is more than a hexadecimal code or a fixed prefix has
 MOST_RIVALS, RIVAL_LOOK = 100, 0.08  # other places that are read to fit the odds, and their least appearance
 
 
@@ -49,6 +55,7 @@ class Searched(NamedTuple):
     """A photo's proposals, with each one's appearance `features` and position. `lines` is its typed value."""
 
     photo: Photo
+    size: tuple[int, int]
     lines: list[str]
     sighting: Sighting
     features: NDArray
@@ -76,17 +83,28 @@ def fit_photos(
         chosen = {n: best for n, each in searched.items() if (best := looks.choose(n, each))}
         looks = _Looks.fit(searched, chosen, roles, rng)
         crops, lines = _crops(examples, searched, chosen, looks)
-        recogniser = LineRecogniser.fit(lines, options, progress)
+        recogniser = LineRecogniser(
+            lines.names,
+            lines.labels,
+            *fit_lines(lines, options, progress, expected_characters(examples.labels), VOTE),
+        )
         positions, links = _layouts(searched, chosen, roles)
         odds = _odds(searched, chosen, looks, positions, recogniser)
     outlines = np.zeros((len(examples), 4, 2))
     for n, best in chosen.items():
-        places = [searched[n].sighting.places[place] for place in best]
-        around = Rectangle.around(np.concatenate([place.corners for place in places]), places[0].angle)
-        outlines[n] = (around.corners / searched[n].photo.pixels().shape[1::-1]).clip(0, 1)
+        outlines[n] = (searched[n].sighting.corners(best) / searched[n].size).clip(0, 1)
     missed = 1 - sum(looks.is_likeliest(n) for n in chosen) / len(real)
     locator = Locator(passes, usual, looks.appearance, positions, links, odds)
     return locator, recogniser, PhotoRecord(outlines, crops, missed)
+
+
+def expected_characters(values: list[str]) -> str:
+    """Return what later values may hold though these do not: every digit, and every capital if many vary."""
+    shown = set("".join(values))
+    capitals = set(ascii_uppercase) - set("IO")  # Codes leave these out, as they look like digits.
+    return digits * bool(shown & set(digits)) + "".join(sorted(capitals)) * (
+        len(shown & capitals) >= MANY_CAPITALS
+    )
 
 
 def _search(
@@ -101,7 +119,14 @@ def _search(
             scene, within = Scene(photo.pixels()), None if photo.box is None else Rectangle.of(photo.box)
             sighting = sight(scene, lines, reader, passes, usual, within)
             positions = np.array([evidence.position(place, scene) for place in sighting.places])
-            return Searched(photo, lines, sighting, describe(scene, sighting.places), positions)
+            return Searched(
+                photo,
+                (scene.width, scene.height),
+                lines,
+                sighting,
+                describe(scene, sighting.places),
+                positions,
+            )
 
         for number, each in zip(numbers, parallel_map(one, numbers), strict=True):
             searched[number] = each
@@ -126,9 +151,9 @@ def _ranked(sightings: list[Sighting]) -> tuple[list[Pass], int]:
         if (gains := gains - costs - np.isin(numbers, order)).max() < 0.03:
             break
         order.append(int(gains.argmax()))
-    usual = max(len(order), USUAL_PASSES)
+    usual = max(len(order), 1)
     order += [n for n in np.argsort(costs - shown.mean(axis=1), kind="stable").tolist() if n not in order]
-    return [PASSES[number] for number in order], usual
+    return [PASSES[number] for number in order], max(usual, 1 + (PASSES[order[1]].cost < CHEAP))
 
 
 def _verdicts(sighting: Sighting, best: list[int]) -> NDArray:
@@ -216,7 +241,7 @@ def _crops(
     for number, best in chosen.items():
         scene, sighting = Scene(searched[number].photo.pixels()), searched[number].sighting
         for line, first in enumerate(best):
-            places = [sighting.places[first]]
+            places = [sighting.places[first], sighting.places[first].grown(*RECUT)]
             for other in np.flatnonzero(looks.verdicts[number] == line):
                 if all(sighting.places[other].iou(place) < SAME_BOX for place in places):
                     places.append(sighting.places[other])

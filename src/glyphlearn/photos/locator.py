@@ -23,7 +23,7 @@ from glyphlearn.stored import Stored, nested
 
 # The prior of the weights of appearance, position, format and legibility, and of the bias. Position counts
 # for little unless the examples have look-alikes that only it tells apart.
-ODDS = np.array([16.0, 1.0, 1.2, 5.0, -2.5])
+ODDS = np.array([16.0, 1.0, 1.2, 5.0, -3.5])
 ODDS_SPREAD = np.array([4.0, 2.5, 0.4, 0.1, 1.5])
 MOST_EDITS = 4  # A reading that is further from every taught format is no less likely.
 LEAST_POSITION_SPREAD = np.array([0.015, 0.015, 0.15, 0.1, 0.1])  # as `position` gives them

@@ -14,11 +14,12 @@ from rapidfuzz.distance import Levenshtein
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.direction import is_right_to_left, to_visual
 from glyphlearn.images.foreground import to_grey
+from glyphlearn.images.picture import Picture
 from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import quantiles
 from glyphlearn.lines.recogniser import LineRecogniser
-from glyphlearn.photos.proposals import Pass, propose
-from glyphlearn.photos.rectangles import SAME_PLACE, Rectangle
+from glyphlearn.photos.proposals import PASSES, Pass, propose
+from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
 from glyphlearn.photos.scene import LONGEST, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.pretrained.recogniser import HEIGHT, Backbone
@@ -27,10 +28,8 @@ from glyphlearn.progress import Progress, silent
 from glyphlearn.text import characters
 
 FOUND = 0.6  # the likeness to the typed text from which a place is taken to show it
-PITCH = 0.15, 2.0  # the least and the most room for a character, in a box's heights
 EXTRA = 0.4  # the cost of a character that was not typed, such as a unit's, against a wrong or missing one
 MOST_READ = 40  # boxes from one pass, the largest first
-SAME_BOX = 0.88  # the intersection over union from which a box is not read again
 LOOKALIKES = str.maketrans("OQDIL|SBZ", "000111582")  # which an untaught reader cannot tell apart
 
 logger = logging.getLogger("glyphlearn")
@@ -112,6 +111,11 @@ class Sighting(NamedTuple):
             stacks = sorted(longer, key=lambda stack: -scores[stack, range(line + 1)].sum())[:10]
         return stacks[0] if stacks else None
 
+    def corners(self, chosen: list[int]) -> NDArray[np.float64]:
+        """Return the (4, 2) corners of the rectangle around some of the places."""
+        points = np.concatenate([self.places[place].corners for place in chosen])
+        return Rectangle.around(points, self.places[chosen[0]].angle).corners
+
     def found(self) -> list[int] | None:
         """Return the place of each line, if all are plainly there."""
         best = self.best(self.likeness)
@@ -149,7 +153,7 @@ def sight(
     for number, search in enumerate(passes):
         if number >= usual and sighting().found():
             break
-        boxes = [box for box in propose(scene, search, reader.detector) if _has_room(box, lines)]
+        boxes = propose(scene, search, reader.detector, set(map(len, lines)))
         boxes = sorted(boxes, key=lambda box: -box.width * box.height)[:MOST_READ]
         boxes += [box.turned(2) for box in boxes]
         for index, box in enumerate(boxes):
@@ -157,10 +161,16 @@ def sight(
                 wanted = box.overlap(within) > 0.7 and box.turn_to(within) < pi / 4
             else:  # Text is seldom upside down, so that is tried only where all else has failed.
                 wanted = 2 * index < len(boxes) or max(map(max, rows)) < FOUND
-            places.append(box), origins.append(number)
+            places.append(box)
+            origins.append(number)
             rows.append(judge(box) if wanted else [0.0] * len(lines))
     return sighting()
 
 
-def _has_room(box: Rectangle, lines: Sequence[str]) -> bool:
-    return any(PITCH[0] * len(line) < box.aspect < PITCH[1] * (len(line) + 3) for line in lines)
+def find_value(picture: Picture, text: str, pretrained: str | None = None) -> NDArray[np.float64] | None:
+    """Return the (4, 2) corners of a typed value in a photo's source pixels, or None. It needs no model."""
+    scene, reader = Scene(picture.pixels), UntaughtReader(detector_at_hand(pretrained), [text])
+    sighting = sight(scene, text.splitlines(), reader, PASSES, len(PASSES) // 2)
+    if not (best := sighting.found()):
+        return None
+    return (sighting.corners(best) * picture.size / (scene.width, scene.height)).clip(0, picture.size)

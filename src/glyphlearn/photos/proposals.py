@@ -4,6 +4,7 @@ The detector finds text only within a range of sizes, so there are passes at sev
 which of them suit the photos.
 """
 
+from collections.abc import Collection
 from math import pi
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from glyphlearn.pretrained.detector import Detector
 from glyphlearn.segmentation.segment import segment
 
 MOST_BOXES = 150  # from one pass, the largest first, which bounds the time on a page of print
+PITCH = 0.15, 2.0  # the least and the most room for a character, in a box's heights
 MOST_PARTS = 4  # boxes in a row that may be one line
 WIDEST_GAP = 1.5  # heights, between them
 LARGEST_ZOOM = 1.6  # A photo that is enlarged by more shows the detector nothing new.
@@ -38,16 +40,18 @@ class Pass(NamedTuple):
 
 
 PASSES = (
-    *(Pass(side, lifted) for side in (128, 192, 288, 416, 640) for lifted in (False, True)),
-    Pass(960, False),
+    *(Pass(side, lifted) for side in (128, 192, 288, 416, 640, 960) for lifted in (False, True)),
     Pass(1440, False),
 )
 
 
-def propose(scene: Scene, search: Pass, detector: Detector | None) -> list[Rectangle]:
+def propose(
+    scene: Scene, search: Pass, detector: Detector | None, lengths: Collection[int]
+) -> list[Rectangle]:
     """Return the lines that one pass finds, and those that they make together. Each runs rightwards or down.
 
-    With no detector, the built-in layout analysis finds them.
+    Only those that could hold one of these `lengths` of text are kept. With no detector, the built-in layout
+    analysis finds them.
     """
     if search.side > max(LARGEST_ZOOM * max(scene.width, scene.height), PASSES[2].side):
         return []
@@ -58,7 +62,8 @@ def propose(scene: Scene, search: Pass, detector: Detector | None) -> list[Recta
         boxes = _by_layout(pixels, search.side)
     boxes = sorted(boxes, key=lambda box: -box.width * box.height)[:MOST_BOXES]
     boxes += [box.turned(1) for box in boxes if box.aspect < 1]
-    return boxes + _rows(boxes)
+    least, most = PITCH[0] * min(lengths), PITCH[1] * (max(lengths) + 3)
+    return [box for box in boxes + _rows(boxes) if least < box.aspect < most]
 
 
 def _by_layout(pixels: NDArray[np.uint8], side: int) -> list[Rectangle]:

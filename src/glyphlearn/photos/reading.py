@@ -17,8 +17,8 @@ from glyphlearn.lines.words import word_of
 from glyphlearn.photos.appearance import describe
 from glyphlearn.photos.locator import Locator, Role, position
 from glyphlearn.photos.proposals import propose
-from glyphlearn.photos.rectangles import SAME_PLACE, Rectangle
-from glyphlearn.photos.scene import MARGIN, Scene
+from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
+from glyphlearn.photos.scene import MARGIN, RECUT, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.reading.doubts import Doubt, with_doubts
 from glyphlearn.reading.transcriber import result_of
@@ -26,8 +26,9 @@ from glyphlearn.results import REFUSED, Alternative, Char, Line, Result
 
 VIEWS = 2  # crops of one place that are read; one more is added by each further pass
 PLACES = 4  # that are read for each role
-FURTHER_PASSES = 1  # for a value that is found but in doubt
-HOPELESS = -2.0  # the log odds under which a place is not read
+SURE = 0.96  # the confidence from which a reading needs no second crop
+FURTHER_PASSES, GRAVE_DOUBT = 1, 0.5  # for a value that is found, but read with less confidence than this
+HOPELESS, ABSURD = -3.5, -8.0  # the log odds under which a place is not read, and a reading is no guess
 CLOSE_UP = 0.4  # Lines that fill this share of the image have no surroundings to be known by,
 CLOSE_UP_ODDS = 5.0  # so they start from these log odds.
 WIDENINGS = 2  # times that a crop is widened, while its text runs up to an end
@@ -73,15 +74,16 @@ class PhotoReader:
     def __call__(self, picture: Picture) -> Result:
         """Run the usual passes, and then more while nothing is found or the reading is in doubt."""
         search, further, passes = _Search(self, picture), 0, self.locator.passes
+        lengths = {len(each) for formats in self.formats.values() for each in formats}
         if has_shape_of_crop(picture.size):
             search.add([search.scene.whole.grown(-min(MARGIN, search.scene.whole.aspect / 4), 0)])
         for done, each in enumerate(passes, 1):
-            search.add(propose(search.scene, each, self.detector))
+            search.add(propose(search.scene, each, self.detector, lengths))
             if done >= self.locator.usual:
                 values = search.values(VIEWS + further)
                 result = search.result(values)
                 if values and values[0].odds > 0:
-                    if result.status == "read" or further == FURTHER_PASSES:
+                    if result.confidence > GRAVE_DOUBT or result.alternatives or further == FURTHER_PASSES:
                         break
                     further += 1
         return result
@@ -138,9 +140,19 @@ class _Search:
             if odds < (0 if found else HOPELESS):
                 break
             group = next((group for group in groups if group[0].place.overlap(place) >= SAME_PLACE), [])
-            if len(group) < views and (group or len(groups) < PLACES) and (line := self._read(place)):
+            wanted = len(group) < views and _adds_to(group, place) if group else len(groups) < PLACES
+            if wanted and (line := self._read(place)):
                 odds += self.reader.locator.from_reading(line, self.reader.formats[self.roles[role]])
                 groups += [] if group else [group]
+                group.append(View(place, line, odds))
+        for group in groups:
+            place, _, odds = group[0]
+            if (
+                len(group) == 1
+                and odds > 0
+                and _adds_to(group, recut := place.grown(*RECUT))
+                and (line := self._read(recut))
+            ):
                 group.append(View(place, line, odds))
         return [self._voted(group) for group in groups]
 
@@ -188,7 +200,7 @@ class _Search:
 
     def result(self, values: list[Value]) -> Result:
         """Return the best value, which is refused if it is unlikely or if another fits too."""
-        if not values:
+        if not values or values[0].odds < ABSURD:
             return Result("unknown", REFUSED, "", lines=[], size=self.size)
         best, least = values[0], self.reader.decoder.min_confidence
         rival = next(
@@ -230,6 +242,11 @@ class _Search:
             for points in (corners, baseline)
         )
         return replace(line, id=f"line_{number + 1}", block="block_1", outline=outline, baseline=baseline)
+
+
+def _adds_to(views: list[View], crop: Rectangle) -> bool:
+    """Whether another crop of a place is worth reading."""
+    return views[0].line.confidence < SURE and all(view.place.iou(crop) < SAME_BOX for view in views)
 
 
 def _discounted(line: Line, share: float, min_confidence: float, whole: bool = False) -> Line:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+SAME_BOX = 0.88  # the intersection over union from which a second box is not worth reading
 SAME_PLACE = 0.6  # the overlap from which two boxes show the same text
 
 
