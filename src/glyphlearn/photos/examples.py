@@ -39,16 +39,17 @@ def open_photos(listing: Listing, on_error: OnError | None, progress: Progress) 
                 "for longer texts, use --layout page",
                 name,
             )
-    kept, photos, thumbnails, size = [], [], [], 0
+    opened, size = dict[int, tuple[Photo, Picture]](), 0
     for number, outcome in enumerate(parallel_map(_opened, listing.images)):
         if isinstance(outcome, ImageError):
             report(outcome, on_error)
         else:
-            kept.append(number), photos.append(outcome[0]), thumbnails.append(outcome[1])
+            opened[number] = outcome
             check_pixels(size := size + len(outcome[0].jpeg))
         progress("Opening images", (number + 1) / len(listing.names))
-    names, labels = distinct([listing.names[n] for n in kept]), [listing.labels[n] for n in kept]
-    return Examples(names, labels, ImageBatch.of(thumbnails), np.zeros(len(kept), bool), photos)
+    names, labels = distinct([listing.names[n] for n in opened]), [listing.labels[n] for n in opened]
+    photos, thumbnails = [each[0] for each in opened.values()], [each[1] for each in opened.values()]
+    return Examples(names, labels, ImageBatch.of(thumbnails), np.zeros(len(opened), bool), photos)
 
 
 def _opened(image: object) -> tuple[Photo, Picture] | ImageError:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from string import ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +31,7 @@ from glyphlearn.photos.proposals import PASSES, Pass
 from glyphlearn.photos.record import PhotoRecord, crop_names
 from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
 from glyphlearn.photos.scene import RECUT, Scene
+from glyphlearn.photos.synthetic_values import draw_value, expected_characters, synthetic_values
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
@@ -47,7 +47,8 @@ CROPS, MOST_CROPS = 160, 4  # Each line is cut in several ways, to give about so
 VOTE = (
     0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the built-in network
 )
-MANY_CAPITALS = 8  # different ones, which is more than a hexadecimal code or a fixed prefix has
+# The share of the head's corrections that is kept, by the number of different lines. Few bias it towards them.
+CORRECTION = {5: 0.5, 25: 1.0}
 MOST_RIVALS, RIVAL_LOOK = 100, 0.08  # other places that are read to fit the odds, and their least appearance
 
 
@@ -82,12 +83,8 @@ def fit_photos(
         # Appearance settles doubtful matches, and finds the values that an untaught reader cannot read.
         chosen = {n: best for n, each in searched.items() if (best := looks.choose(n, each))}
         looks = _Looks.fit(searched, chosen, roles, rng)
-        crops, lines = _crops(examples, searched, chosen, looks)
-        recogniser = LineRecogniser(
-            lines.names,
-            lines.labels,
-            *fit_lines(lines, options, progress, expected_characters(examples.labels), VOTE),
-        )
+        crops, greys = _crops(examples, searched, chosen, looks)
+        recogniser, made_up = _fit_lines(examples, crops, greys, options, rng, progress)
         positions, links = _layouts(searched, chosen, roles)
         odds = _odds(searched, chosen, looks, positions, recogniser)
     outlines = np.zeros((len(examples), 4, 2))
@@ -95,16 +92,7 @@ def fit_photos(
         outlines[n] = (searched[n].sighting.corners(best) / searched[n].size).clip(0, 1)
     missed = 1 - sum(looks.is_likeliest(n) for n in chosen) / len(real)
     locator = Locator(passes, usual, looks.appearance, positions, links, odds)
-    return locator, recogniser, PhotoRecord(outlines, crops, missed)
-
-
-def expected_characters(values: list[str]) -> str:
-    """Return what later values may hold though these do not: every digit, and every capital if many vary."""
-    shown = set("".join(values))
-    capitals = set(ascii_uppercase) - set("IO")  # Codes leave these out, as they look like digits.
-    return digits * bool(shown & set(digits)) + "".join(sorted(capitals)) * (
-        len(shown & capitals) >= MANY_CAPITALS
-    )
+    return locator, recogniser, PhotoRecord(outlines, crops, made_up, missed)
 
 
 def _search(
@@ -234,8 +222,8 @@ class _Looks:
 
 def _crops(
     examples: Examples, searched: dict[int, Searched], chosen: dict[int, list[int]], looks: _Looks
-) -> tuple[NDArray, Examples]:
-    """Cut out the values' lines as reading will. Return each one's photo and line, and them as examples."""
+) -> tuple[NDArray, list[NDArray]]:
+    """Cut out the values' lines as reading will. Return each one's photo and line, and their pixels."""
     most = int(np.clip(round(CROPS / sum(map(len, chosen.values()))), 1, MOST_CROPS))
     owners, greys = [], []
     for number, best in chosen.items():
@@ -250,10 +238,30 @@ def _crops(
     for number in np.flatnonzero(examples.drawn).tolist():
         greys.append(to_grey(examples.photos[number].pixels()))
         owners.append((number, 0))
-    crops = np.array(owners, np.int64)
-    pictures = ImageBatch.of_grey(take_line(grey)[0].grey for grey in greys)
+    return np.array(owners, np.int64), greys
+
+
+def _fit_lines(
+    examples: Examples,
+    crops: NDArray,
+    greys: list[NDArray],
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[LineRecogniser, list[str]]:
+    """Teach the crops to a line recogniser. Also return the values that were made up and taught with them."""
     names, texts = crop_names(crops, examples.names, examples.labels)
-    return crops, Examples(names, texts, pictures, examples.drawn[crops[:, 0]])
+    geometries, made_up = [take_line(grey)[0] for grey in greys], synthetic_values(texts, rng)
+    light = bool(np.median([geometry.lightness for geometry in geometries]) > 0)
+    geometries += [take_line(draw_value(text, light, rng))[0] for text in made_up]
+    pictures = ImageBatch.of_grey(geometry.grey for geometry in geometries)
+    drawn = np.r_[examples.drawn[crops[:, 0]], np.ones(len(made_up), bool)]
+    lines = Examples(names + made_up, texts + made_up, pictures, drawn)
+    engine, head, *rest = fit_lines(lines, options, progress, expected_characters(texts), VOTE)
+    if head:
+        share = np.float32(np.interp(len(set(texts)), list(CORRECTION), list(CORRECTION.values())))
+        head = replace(head, network=head.network.with_output(share * head.network.layers[-1]))
+    return LineRecogniser(lines.names, lines.labels, engine, head, *rest), made_up
 
 
 def _layouts(

@@ -194,7 +194,7 @@ class _Search:
             0
         ]
         line = _discounted(
-            best.line, support[best.line.guess] / sum(weights), self.reader.decoder.min_confidence
+            best.line, float(support[best.line.guess] / sum(weights)), self.reader.decoder.min_confidence
         )
         return View(best.place, line, max(view.odds for view in views if view.line.guess == line.guess))
 

@@ -58,7 +58,7 @@ class PhotoRecogniser:
 
     @property
     def labels(self) -> list[str]:
-        return self.lines.labels
+        return sorted({c for value in self.values for c in characters(value) if not c.isspace()})
 
     @property
     def min_confidence(self) -> float:
@@ -95,7 +95,7 @@ class PhotoRecogniser:
     def summary(self, labels: list[str]) -> Summary:
         """Count a value that is not found as wholly wrong."""
         lines, missed = self.lines.summary(self.lines.texts), self.record.missed
-        learnt = self.record.crops[~self.lines.record.mislabelled].tolist()
+        learnt = self.record.crops[~self.lines.record.mislabelled[: len(self.record.crops)]].tolist()
         names, texts = crop_names(np.array(learnt), self.names, labels)
         good = set(zip(names, texts, strict=True))
         misfits = {(each.name, each.label): each for each in lines.suspects if each[:2] not in good}
@@ -121,9 +121,8 @@ class PhotoRecogniser:
     @classmethod
     def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
         record = PhotoRecord.from_arrays(stored.under("record"), labels)
-        lines = LineRecogniser.from_arrays(
-            stored.under("lines"), *crop_names(record.crops, names, labels), options
-        )
+        crops, texts = (part + record.made_up for part in crop_names(record.crops, names, labels))
+        lines = LineRecogniser.from_arrays(stored.under("lines"), crops, texts, options)
         roles = len(roles_of(labels[n] for n in _real(record, lines)))
         detector = Detector(options.pretrained) if stored.take("detector", np.bool_, ()) else None
         return cls(
@@ -133,4 +132,6 @@ class PhotoRecogniser:
 
 def _real(record: PhotoRecord, lines: LineRecogniser) -> list[int]:
     """Return the examples that are photos, and were not drawn with a font."""
-    return np.setdiff1d(range(len(record.outlines)), record.crops[lines.record.drawn, 0]).tolist()
+    return np.setdiff1d(
+        range(len(record.outlines)), record.crops[lines.record.drawn[: len(record.crops)], 0]
+    ).tolist()
