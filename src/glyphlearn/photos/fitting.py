@@ -47,7 +47,7 @@ CROPS, MOST_CROPS = 160, 4  # Each line is cut in several ways, to give about so
 VOTE = (
     0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the built-in network
 )
-# The share of the head's corrections that is kept, by the number of different lines. Few bias it towards them.
+# The share of the head's corrections that is kept, by the number of different lines. Few would bias it.
 CORRECTION = {5: 0.5, 25: 1.0}
 MOST_RIVALS, RIVAL_LOOK = 100, 0.08  # other places that are read to fit the odds, and their least appearance
 

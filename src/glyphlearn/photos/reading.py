@@ -1,8 +1,9 @@
 """Reading a whole photo: propose places, read the likeliest, and put the value together from its lines."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import pi
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ PLACES = 4  # that are read for each role
 SURE = 0.96  # the confidence from which a reading needs no second crop
 FURTHER_PASSES, GRAVE_DOUBT = 1, 0.5  # for a value that is found, but read with less confidence than this
 HOPELESS, ABSURD = -3.5, -8.0  # the log odds under which a place is not read, and a reading is no guess
+OTHER_WAY = 3.0  # A place is also read upside down if its log odds that way are lower by less than this.
 CLOSE_UP = 0.4  # Lines that fill this share of the image have no surroundings to be known by,
 CLOSE_UP_ODDS = 5.0  # so they start from these log odds.
 WIDENINGS = 2  # times that a crop is widened, while its text runs up to an end
@@ -140,21 +142,17 @@ class _Search:
             if odds < (0 if found else HOPELESS):
                 break
             group = next((group for group in groups if group[0].place.overlap(place) >= SAME_PLACE), [])
-            wanted = len(group) < views and _adds_to(group, place) if group else len(groups) < PLACES
+            wanted = _adds_to(group, place, odds, views) if group else len(groups) < PLACES
             if wanted and (line := self._read(place)):
                 odds += self.reader.locator.from_reading(line, self.reader.formats[self.roles[role]])
                 groups += [] if group else [group]
                 group.append(View(place, line, odds))
         for group in groups:
-            place, _, odds = group[0]
-            if (
-                len(group) == 1
-                and odds > 0
-                and _adds_to(group, recut := place.grown(*RECUT))
-                and (line := self._read(recut))
-            ):
+            place, _, odds = max(group, key=_odds)
+            recut = place.grown(*RECUT)
+            if odds > 0 and _adds_to(group, recut, odds, VIEWS) and (line := self._read(recut)):
                 group.append(View(place, line, odds))
-        return [self._voted(group) for group in groups]
+        return [_voted(group, self.reader.decoder.min_confidence) for group in groups]
 
     def _read(self, place: Rectangle) -> Line | None:
         """Read a place, in a wider crop if its text runs up to an end of this one."""
@@ -184,20 +182,6 @@ class _Search:
     def _shows(self, point: NDArray) -> bool:
         return bool(0 <= point[0] <= self.scene.width and 0 <= point[1] <= self.scene.height)
 
-    def _voted(self, views: list[View]) -> View:
-        """Return the view whose text has most support, less sure of it by the share that others have."""
-        weights = [view.line.confidence * sigmoid(view.odds) + 1e-9 for view in views]
-        support = Counter[str]()
-        for view, weight in zip(views, weights, strict=True):
-            support[view.line.guess] += weight  # type: ignore[assignment]
-        best = max(zip(views, weights, strict=True), key=lambda pair: (support[pair[0].line.guess], pair[1]))[
-            0
-        ]
-        line = _discounted(
-            best.line, float(support[best.line.guess] / sum(weights)), self.reader.decoder.min_confidence
-        )
-        return View(best.place, line, max(view.odds for view in views if view.line.guess == line.guess))
-
     def result(self, values: list[Value]) -> Result:
         """Return the best value, which is refused if it is unlikely or if another fits too."""
         if not values or values[0].odds < ABSURD:
@@ -212,8 +196,8 @@ class _Search:
         for number, view in enumerate(best.views):
             line = with_doubts(view.line, self._cuts(view, Role(len(best.views), number)), least)
             line = _discounted(line, sure, least, whole=sure <= 0.5)
-            if best.odds <= 0 and (line.status != "read" or line.text != line.guess):
-                line = line_of(line.words, "unknown", line.confidence)
+            if sure <= 0.5 and line.status not in ("read", "mismatch"):
+                line = replace(line, status="ambiguous" if rival and best.fits else "unknown")
             lines.append(self._placed(line, view.place, number))
         result = result_of(lines, self.size)
         if rival:
@@ -244,9 +228,32 @@ class _Search:
         return replace(line, id=f"line_{number + 1}", block="block_1", outline=outline, baseline=baseline)
 
 
-def _adds_to(views: list[View], crop: Rectangle) -> bool:
-    """Whether another crop of a place is worth reading."""
-    return views[0].line.confidence < SURE and all(view.place.iou(crop) < SAME_BOX for view in views)
+def _adds_to(views: list[View], crop: Rectangle, odds: float, most: int) -> bool:
+    """Whether another crop of a place, which has these log odds, is worth reading."""
+    best = max(views, key=_odds)
+    alike = [view for view in views if view.place.turn_to(crop) < pi / 2]
+    if len(views) > most + 1 or any(view.place.iou(crop) > SAME_BOX for view in alike):
+        return False
+    if best not in alike:
+        return odds > best.odds - OTHER_WAY
+    return best.odds <= 0 or (len(alike) < most and best.line.confidence < SURE)
+
+
+def _voted(views: list[View], min_confidence: float) -> View:
+    """Return the view whose text has most support, less sure of it by the share that other texts have."""
+    likeliest, support = max(views, key=_odds), defaultdict[str, float](float)
+    for view in views:
+        against = likeliest.odds if view.place.turn_to(likeliest.place) > pi / 2 else 0
+        support[view.line.guess] += view.line.confidence * float(sigmoid(view.odds - against)) + 1e-9
+    guess = max(support, key=support.__getitem__)
+    agreeing = [view for view in views if view.line.guess == guess]
+    best = max(agreeing, key=lambda view: view.line.confidence)
+    line = _discounted(best.line, support[guess] / sum(support.values()), min_confidence)
+    return View(best.place, line, max(map(_odds, agreeing)))
+
+
+def _odds(view: View) -> float:
+    return view.odds
 
 
 def _discounted(line: Line, share: float, min_confidence: float, whole: bool = False) -> Line:

@@ -4,7 +4,7 @@ Some are drawn as a counter's wheels, with a digit on its way to the next.
 """
 
 from collections.abc import Sequence
-from string import ascii_uppercase, digits
+from string import ascii_uppercase, digits, hexdigits
 
 import cv2
 import numpy as np
@@ -15,15 +15,17 @@ from glyphlearn.photos.scene import LINE_HEIGHT
 
 ENOUGH, FOR_EACH = 30, 4  # different lines, from which none is made up; and how many are for each that lacks
 CAPITALS = "".join(sorted(set(ascii_uppercase) - set("IO")))  # Codes avoid the two that look like digits.
-MANY_CAPITALS = 8  # different ones, which is more than a hexadecimal code or a fixed prefix has
+VARIED = 3  # different runs of capitals, from which they are no unit or fixed prefix
 ROLLING = 0.7  # the share of the digits in a whole number's last half that are drawn as wheels in motion
 ROLL = 0.2, 0.85  # of the way to the next digit; a counter's value is that of the digit which is leaving
 
 
 def expected_characters(texts: Sequence[str]) -> str:
-    """Return what later values may hold though these do not: every digit, and every capital if many vary."""
+    """Return what later values may hold though these do not: every digit, and every capital if they vary."""
     shown = set("".join(texts))
-    return digits * bool(shown & set(digits)) + CAPITALS * (len(shown & set(CAPITALS)) >= MANY_CAPITALS)
+    runs = {"".join(filter(str.isupper, text)) for text in texts} - {""}
+    vary = len(runs) >= VARIED and not (shown & set(CAPITALS)) <= set(hexdigits)
+    return digits * bool(shown & set(digits)) + CAPITALS * vary
 
 
 def synthetic_values(texts: Sequence[str], rng: np.random.Generator) -> list[str]:
