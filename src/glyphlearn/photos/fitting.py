@@ -27,17 +27,17 @@ from glyphlearn.photos import locator as evidence
 from glyphlearn.photos.appearance import Appearance, describe
 from glyphlearn.photos.locator import ODDS, ODDS_SPREAD, Locator, Role, gaussian, roles_of
 from glyphlearn.photos.matching import FOUND, Sighting, UntaughtReader, sight
-from glyphlearn.photos.proposals import PASSES, Pass
+from glyphlearn.photos.proposals import PASSES, Pass, refine
 from glyphlearn.photos.record import PhotoRecord, crop_names
 from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
-from glyphlearn.photos.scene import RECUT, Scene
+from glyphlearn.photos.scene import Scene
 from glyphlearn.photos.synthetic_values import draw_value, expected_characters, synthetic_values
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 
 SURVEYED = 10  # photos are searched by every pass, to rank the passes
-CHEAP = 0.1  # A second pass that costs less is always run, for another view of the value.
+CHEAP = 0.1  # A second pass that costs less is always run, as it may find a rival.
 TIME_COST = 0.3  # the mean likeness that a pass at 1,000 pixels must add to be worth running always
 AS_GOOD = 0.15  # A box whose likeness is within this of the best one's shows the value too,
 MUCH_WORSE = 0.35  # and one that is so far below it is a part of the value, or holds more than it.
@@ -83,7 +83,7 @@ def fit_photos(
         # Appearance settles doubtful matches, and finds the values that an untaught reader cannot read.
         chosen = {n: best for n, each in searched.items() if (best := looks.choose(n, each))}
         looks = _Looks.fit(searched, chosen, roles, rng)
-        crops, greys = _crops(examples, searched, chosen, looks)
+        crops, greys = _crops(examples, searched, chosen, looks, detector)
         recogniser, made_up = _fit_lines(examples, crops, greys, options, rng, progress)
         positions, links = _layouts(searched, chosen, roles)
         odds = _odds(searched, chosen, looks, positions, recogniser)
@@ -221,7 +221,11 @@ class _Looks:
 
 
 def _crops(
-    examples: Examples, searched: dict[int, Searched], chosen: dict[int, list[int]], looks: _Looks
+    examples: Examples,
+    searched: dict[int, Searched],
+    chosen: dict[int, list[int]],
+    looks: _Looks,
+    detector: Detector | None,
 ) -> tuple[NDArray, list[NDArray]]:
     """Cut out the values' lines as reading will. Return each one's photo and line, and their pixels."""
     most = int(np.clip(round(CROPS / sum(map(len, chosen.values()))), 1, MOST_CROPS))
@@ -229,7 +233,8 @@ def _crops(
     for number, best in chosen.items():
         scene, sighting = Scene(searched[number].photo.pixels()), searched[number].sighting
         for line, first in enumerate(best):
-            places = [sighting.places[first], sighting.places[first].grown(*RECUT)]
+            places = [sighting.places[first], refine(scene, sighting.places[first], detector)]
+            places = places[::-1] if number % 2 else places
             for other in np.flatnonzero(looks.verdicts[number] == line):
                 if all(sighting.places[other].iou(place) < SAME_BOX for place in places):
                     places.append(sighting.places[other])

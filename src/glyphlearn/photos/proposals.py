@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.photos.rectangles import Rectangle
-from glyphlearn.photos.scene import Scene
+from glyphlearn.photos.rectangles import SAME_BOX, Rectangle
+from glyphlearn.photos.scene import LONGEST, Scene
 from glyphlearn.pretrained.detector import Detector
+from glyphlearn.segmentation.outlines import homogeneous, transformed
 from glyphlearn.segmentation.segment import segment
 
 MOST_BOXES = 150  # from one pass, the largest first, which bounds the time on a page of print
@@ -22,6 +23,12 @@ PITCH = 0.15, 2.0  # the least and the most room for a character, in a box's hei
 MOST_PARTS = 4  # boxes in a row that may be one line
 WIDEST_GAP = 1.5  # heights, between them
 LARGEST_ZOOM = 1.6  # A photo that is enlarged by more shows the detector nothing new.
+CLOSE_UP_MARGINS, CLOSE_UP_HEIGHT = (
+    (1.0, 0.5),
+    96,
+)  # in heights, and in pixels, of the patch that refines a box
+WHOLE = 0.6  # of a box's length; a refined one that is shorter has lost some of its text
+RECUT = 0.1, -0.08  # margins that give a second crop where refining gives none
 LETTER_MARGIN = 0.25  # heights, by which the detector's boxes are looser than the ink
 # A logarithmic tone curve, which gives a dark display the contrast that it would have in good light.
 LIFTED_SHADOWS = np.rint(255 * np.log1p(np.arange(256) / 6) / np.log1p(255 / 6)).astype(np.uint8)
@@ -64,6 +71,19 @@ def propose(
     boxes += [box.turned(1) for box in boxes if box.aspect < 1]
     least, most = PITCH[0] * min(lengths), PITCH[1] * (max(lengths) + 3)
     return [box for box in boxes + _rows(boxes) if least < box.aspect < most]
+
+
+def refine(scene: Scene, place: Rectangle, detector: Detector | None) -> Rectangle:
+    """Return a second box for a place. One that a coarse pass found is loose, so it is sought again close up."""
+    if detector:
+        around = place.grown(*CLOSE_UP_MARGINS)
+        width = round(CLOSE_UP_HEIGHT * min(around.aspect, LONGEST))
+        to_photo = homogeneous(around.from_patch(width, CLOSE_UP_HEIGHT))
+        found = detector(scene.patch(around, width, CLOSE_UP_HEIGHT), max(width, CLOSE_UP_HEIGHT))
+        for box in (Rectangle.of(transformed(each.corners, to_photo)) for each in found):
+            if box.width > WHOLE * place.width and 0.35 < box.iou(place) < SAME_BOX:
+                return box
+    return place.grown(*RECUT)
 
 
 def _by_layout(pixels: NDArray[np.uint8], side: int) -> list[Rectangle]:

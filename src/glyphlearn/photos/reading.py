@@ -17,19 +17,19 @@ from glyphlearn.lines.formats import format_of
 from glyphlearn.lines.words import word_of
 from glyphlearn.photos.appearance import describe
 from glyphlearn.photos.locator import Locator, Role, position
-from glyphlearn.photos.proposals import propose
+from glyphlearn.photos.proposals import propose, refine
 from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
-from glyphlearn.photos.scene import MARGIN, RECUT, Scene
+from glyphlearn.photos.scene import MARGIN, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.reading.doubts import Doubt, with_doubts
 from glyphlearn.reading.transcriber import result_of
 from glyphlearn.results import REFUSED, Alternative, Char, Line, Result
 
-VIEWS = 2  # crops of one place that are read; one more is added by each further pass
-PLACES = 4  # that are read for each role
+PLACES = 6  # that are read for each role
 SURE = 0.96  # the confidence from which a reading needs no second crop
 FURTHER_PASSES, GRAVE_DOUBT = 1, 0.5  # for a value that is found, but read with less confidence than this
 HOPELESS, ABSURD = -3.5, -8.0  # the log odds under which a place is not read, and a reading is no guess
+UNLIKELY = -2.0  # the log odds under which a place is not refined and read again
 OTHER_WAY = 3.0  # A place is also read upside down if its log odds that way are lower by less than this.
 CLOSE_UP = 0.4  # Lines that fill this share of the image have no surroundings to be known by,
 CLOSE_UP_ODDS = 5.0  # so they start from these log odds.
@@ -82,7 +82,7 @@ class PhotoReader:
         for done, each in enumerate(passes, 1):
             search.add(propose(search.scene, each, self.detector, lengths))
             if done >= self.locator.usual:
-                values = search.values(VIEWS + further)
+                values = search.values(1 + further)
                 result = search.result(values)
                 if values and values[0].odds > 0:
                     if result.confidence > GRAVE_DOUBT or result.alternatives or further == FURTHER_PASSES:
@@ -134,9 +134,10 @@ class _Search:
                 yield Value([*stack.views, view], min(stack.odds, odds), stack.support + odds)
 
     def _lines(self, role: int, views: int) -> list[View]:
-        """Read the likeliest places for a role, each from a few of its crops, which vote."""
+        """Read the likeliest places for a role, each from so many boxes and a refined one, which vote."""
         groups: list[list[View]] = []
-        for number in np.argsort(-self.odds[:, role], kind="stable")[: 4 * PLACES * views]:
+        locator, formats = self.reader.locator, self.reader.formats[self.roles[role]]
+        for number in np.argsort(-self.odds[:, role], kind="stable")[: 8 * PLACES * views]:
             place, odds = self.places[number], float(self.odds[number, role])
             found = any(view.odds > 0 for group in groups for view in group)
             if odds < (0 if found else HOPELESS):
@@ -144,14 +145,15 @@ class _Search:
             group = next((group for group in groups if group[0].place.overlap(place) >= SAME_PLACE), [])
             wanted = _adds_to(group, place, odds, views) if group else len(groups) < PLACES
             if wanted and (line := self._read(place)):
-                odds += self.reader.locator.from_reading(line, self.reader.formats[self.roles[role]])
+                odds += locator.from_reading(line, formats)
                 groups += [] if group else [group]
                 group.append(View(place, line, odds))
         for group in groups:
-            place, _, odds = max(group, key=_odds)
-            recut = place.grown(*RECUT)
-            if odds > 0 and _adds_to(group, recut, odds, VIEWS) and (line := self._read(recut)):
-                group.append(View(place, line, odds))
+            if (best := max(group, key=_odds)).odds > UNLIKELY and best.line.confidence < SURE:
+                place = refine(self.scene, best.place, self.reader.detector)
+                if line := self._read(place):
+                    gain = locator.from_reading(line, formats) - locator.from_reading(best.line, formats)
+                    group.append(View(place, line, best.odds + gain))
         return [_voted(group, self.reader.decoder.min_confidence) for group in groups]
 
     def _read(self, place: Rectangle) -> Line | None:

@@ -15,7 +15,6 @@ from glyphlearn.segmentation.outlines import homogeneous
 
 LINE_HEIGHT = 72  # pixels, of a crop for the line recogniser
 MARGIN = 0.6  # heights, at each end of a box, as the detector often clips a faint or narrow character
-RECUT = 0.1, -0.08  # margins that give a second crop of a box, which is misread in other ways
 LONGEST = 100  # heights, of a crop
 
 
