@@ -12,7 +12,7 @@ from glyphlearn import GlyphlearnError, SourceError
 from glyphlearn.cli import reports
 from glyphlearn.datasets.value_boxes import box_file
 from glyphlearn.lines import head_training, training
-from glyphlearn.photos import fitting, synthetic_values
+from glyphlearn.photos import searching, synthetic_values
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -22,7 +22,7 @@ def briefly():
         patch.setattr(training, "PHOTO_STEPS", 1)
         patch.setattr(head_training, "BUDGET", 10_000)
         patch.setattr(synthetic_values, "FOR_EACH", 0)
-        patch.setattr(fitting, "SURVEYED", 2)
+        patch.setattr(searching, "SURVEYED", 2)
         yield
 
 

@@ -62,7 +62,9 @@ def _gradients(patches: NDArray, cells: tuple[int, int]) -> NDArray:
     size = cells[0] * cells[1] * DIRECTIONS
     first = np.arange(count)[:, None, None] * size + (rows[:, None] * cells[0] + columns) * DIRECTIONS
     upper = strength * (turn - lower)
-    sums = np.bincount((first + lower % DIRECTIONS).ravel(), (strength - upper).ravel(), count * size)
+    sums: NDArray = np.bincount(
+        (first + lower % DIRECTIONS).ravel(), (strength - upper).ravel(), count * size
+    )
     sums += np.bincount((first + (lower + 1) % DIRECTIONS).ravel(), upper.ravel(), count * size)
     sums = sums.reshape(count, size) + 1e-3
     return np.sqrt(sums / sums.sum(axis=1, keepdims=True))
@@ -106,7 +108,9 @@ class Appearance:
         return _kernel(features * self.scales, self._scaled) @ self.weights
 
     @classmethod
-    def fit(cls, features: NDArray, targets: NDArray, photos: NDArray) -> tuple[Self, Callable[[int], Self]]:
+    def fit(
+        cls, features: NDArray, targets: NDArray, photos: NDArray
+    ) -> tuple[Self, Callable[[int], "Appearance"]]:
         """Fit it to (places, roles) targets of 0 and 1. Also return a way to leave out one photo."""
         features = features.astype(np.float16)
         values = targets.any(axis=1)
@@ -126,7 +130,7 @@ class Appearance:
         _, scales, inverse = min(map(fitted, WEIGHTINGS), key=lambda fit: fit[0])
         weights = inverse @ targets
 
-        def without(photo: int) -> Self:
+        def without(photo: int) -> "Appearance":
             change = inverse[:, photos == photo] @ _residuals(inverse, weights, photos == photo)
             return cls(features, scales, (weights - change).astype(np.float32))
 

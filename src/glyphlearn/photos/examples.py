@@ -14,7 +14,7 @@ from glyphlearn.datasets.value_boxes import box_path, read_box
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.evaluation.metrics import TextEvaluation
 from glyphlearn.images.image_batch import ImageBatch
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import ImageLike, load_pages
 from glyphlearn.images.picture import Picture
 from glyphlearn.progress import Progress, silent
 from glyphlearn.reading.batch import Reader
@@ -52,13 +52,13 @@ def open_photos(listing: Listing, on_error: OnError | None, progress: Progress) 
     return Examples(names, labels, ImageBatch.of(thumbnails), np.zeros(len(opened), bool), photos)
 
 
-def _opened(image: object) -> tuple[Photo, Picture] | ImageError:
+def _opened(image: ImageLike) -> tuple[Photo, Picture] | ImageError:
     try:
         pixels, size = next(load_pages(image, MAX_PHOTO_SIDE))
     except ImageError as error:
         return error
-    box = read_box(Path(image)) if isinstance(image, str | os.PathLike) else None
-    if box is not None:
+    box = None
+    if isinstance(image, str | os.PathLike) and (box := read_box(Path(image))) is not None:
         if not (abs(box / size - 0.5) < 1).all() or not (abs(box.mean(axis=0) / size - 0.5) < 0.5).all():
             raise SourceError(
                 f"the box lies outside its photo of {size[0]}x{size[1]} pixels", box_path(Path(image))

@@ -30,6 +30,7 @@ from glyphlearn.text import characters
 FOUND = 0.6  # the likeness to the typed text from which a place is taken to show it
 EXTRA = 0.4  # the cost of a character that was not typed, such as a unit's, against a wrong or missing one
 MOST_READ = 40  # boxes from one pass, the largest first
+GIVEN = 0.5  # the intersection over union with the user's box from which a place shows the value
 LOOKALIKES = str.maketrans("OQDIL|SBZ", "000111582")  # which an untaught reader cannot tell apart
 
 logger = logging.getLogger("glyphlearn")
@@ -142,13 +143,14 @@ def sight(
         )
         if twin not in read:
             read[twin] = reader(scene, twin)
-        return [likeness(line, read[twin]) for line in lines]
+        least = [FOUND * (place.iou(row) > GIVEN) for row in given] or [0.0] * len(lines)
+        return [max(likeness(line, read[twin]), floor) for line, floor in zip(lines, least, strict=True)]
 
     def sighting() -> Sighting:
         return Sighting(places, np.array(origins, np.int64), np.array(rows).reshape(-1, len(lines)))
 
-    if within:
-        places, origins = within.rows(len(lines)), [-1] * len(lines)
+    if given := within.rows(len(lines)) if within else []:
+        places, origins = given.copy(), [-1] * len(lines)
         rows = (FOUND * np.eye(len(lines))).tolist()
     for number, search in enumerate(passes):
         if number >= usual and sighting().found():

@@ -74,7 +74,7 @@ def propose(
 
 
 def refine(scene: Scene, place: Rectangle, detector: Detector | None) -> Rectangle:
-    """Return a second box for a place. One that a coarse pass found is loose, so it is sought again close up."""
+    """Return a second box for a place, by seeking it close up. A coarse pass leaves a small value loose."""
     if detector:
         around = place.grown(*CLOSE_UP_MARGINS)
         width = round(CLOSE_UP_HEIGHT * min(around.aspect, LONGEST))
@@ -86,11 +86,12 @@ def refine(scene: Scene, place: Rectangle, detector: Detector | None) -> Rectang
     return place.grown(*RECUT)
 
 
-def _by_layout(pixels: NDArray[np.uint8], side: int) -> list[Rectangle]:
+def _by_layout(pixels: NDArray, side: int) -> list[Rectangle]:
     scale = min(2 * side / max(pixels.shape[:2]), 1)  # It needs larger letters than the detector does.
     size = [max(round(length * scale), 1) for length in pixels.shape[1::-1]]
     boxes = []
-    for line in segment(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), "page").lines:
+    reduced: NDArray = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    for line in segment(reduced, "page").lines:
         across, down = line.baseline[-1] - line.baseline[0]
         box = Rectangle.around(line.outline / scale, float(np.arctan2(down, across)))
         if min(box.width, box.height) > 0:

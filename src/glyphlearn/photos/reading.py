@@ -193,7 +193,7 @@ class _Search:
             (each for each in values if each.fits and each.guess != best.guess and each.is_apart_from(best)),
             None,
         )
-        sure = float(sigmoid(best.odds) * (min(sigmoid(best.odds - rival.odds), 0.5) if rival else 1))
+        sure = _probability(best.odds) * (min(_probability(best.odds - rival.odds), 0.5) if rival else 1)
         lines = []
         for number, view in enumerate(best.views):
             line = with_doubts(view.line, self._cuts(view, Role(len(best.views), number)), least)
@@ -203,9 +203,7 @@ class _Search:
             lines.append(self._placed(line, view.place, number))
         result = result_of(lines, self.size)
         if rival:
-            result.alternatives = (
-                Alternative(rival.guess, round(float(sigmoid(rival.odds - best.odds)), 4)),
-            )
+            result.alternatives = (Alternative(rival.guess, round(_probability(rival.odds - best.odds), 4)),)
         return result
 
     def _cuts(self, view: View, role: Role) -> Iterator[Doubt]:
@@ -246,12 +244,16 @@ def _voted(views: list[View], min_confidence: float) -> View:
     likeliest, support = max(views, key=_odds), defaultdict[str, float](float)
     for view in views:
         against = likeliest.odds if view.place.turn_to(likeliest.place) > pi / 2 else 0
-        support[view.line.guess] += view.line.confidence * float(sigmoid(view.odds - against)) + 1e-9
+        support[view.line.guess] += view.line.confidence * _probability(view.odds - against) + 1e-9
     guess = max(support, key=support.__getitem__)
     agreeing = [view for view in views if view.line.guess == guess]
     best = max(agreeing, key=lambda view: view.line.confidence)
     line = _discounted(best.line, support[guess] / sum(support.values()), min_confidence)
     return View(best.place, line, max(map(_odds, agreeing)))
+
+
+def _probability(odds: float) -> float:
+    return float(sigmoid(np.array(odds)))
 
 
 def _odds(view: View) -> float:

@@ -22,14 +22,14 @@ class Scene:
     """A photo's grey or RGB `pixels`, with a pyramid of reductions so that small patches are not aliased."""
 
     def __init__(self, pixels: NDArray[np.uint8]) -> None:
-        self.pixels, self._levels = pixels, [pixels]
+        self.pixels, self._levels = pixels, list[NDArray]([pixels])
         self.height, self.width = pixels.shape[:2]
 
     @property
     def whole(self) -> Rectangle:
         return Rectangle(self.width / 2, self.height / 2, self.width, self.height, 0.0)
 
-    def patch(self, place: Rectangle, width: int, height: int) -> NDArray[np.uint8]:
+    def patch(self, place: Rectangle, width: int, height: int) -> NDArray:
         """Return a place upright, at this size. Beyond the photo, its edge is repeated."""
         level = max(int(log2(1.4 * sqrt(place.width * place.height / (width * height)))), 0)
         while len(self._levels) <= level:

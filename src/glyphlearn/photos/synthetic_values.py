@@ -61,6 +61,6 @@ def draw_value(text: str, light: bool, rng: np.random.Generator) -> NDArray[np.u
         / 255
         * (abs(np.arange(LINE_HEIGHT) - LINE_HEIGHT / 2) < window)[:, None]
     )
-    ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.5, 1.6))
+    ink = np.asarray(cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.5, 1.6)))
     tones = rng.uniform(30, 90) + rng.uniform(40, 140) * (ink if light else 1 - ink)
     return (tones + rng.normal(0, rng.uniform(1, 4), ink.shape)).clip(0, 255).astype(np.uint8)
