@@ -94,11 +94,11 @@ def test_matched_lines_may_come_in_any_order_and_unmatched_ones_count_in_full(fo
 def test_xml_is_scored_by_its_lines_or_as_a_whole_page(tmp_path):
     write_alto(tmp_path, PAGE[:3])
     starter = glyphlearn.load("starter")
-    given, whole = starter.test(tmp_path), starter.test(tmp_path, layout="page")
+    given, whole = starter.test(tmp_path, layout="line"), starter.test(tmp_path)
     assert (len(given.taught), given.error) == (3, 0)
-    assert "cut out where the XML marks them" in " ".join(printed(given))
+    assert "finding them was not tested" in " ".join(printed(given))
     assert (len(whole.taught), whole.error) == (1, len(PAGE[3]) / len("".join(PAGE[:3])))
-    assert "cut out" not in " ".join(printed(whole))
+    assert "was not tested" not in " ".join(printed(whole))
 
 
 def test_the_starter_has_a_report_and_a_description(tmp_path):
