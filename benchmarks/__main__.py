@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import command, dials, fonts, glyphs, lines, mnist
+from benchmarks import command, dials, fonts, glyphs, lines, mnist, photos
 from benchmarks.common import Run
 
 TABLES = {
@@ -11,6 +11,7 @@ TABLES = {
     "mnist": mnist.report,
     "lines": lines.report,
     "dials": dials.report,
+    "photos": photos.report,
     "fonts": fonts.report,
     "command": command.report,
 }

@@ -33,6 +33,13 @@ def rapidocr(files: list[str]) -> tuple[list[str], float]:
     return [" ".join(result.txts or ()) for result in results], time.process_time() - start
 
 
+def rapidocr_photos(files: list[str]) -> tuple[list[tuple[str, ...]], float]:
+    """All of it, with its defaults: the text of each box that it finds in each photo."""
+    engine, start = _rapidocr(), time.process_time()
+    results = [engine(cv2.imread(file), use_det=True, use_cls=True) for file in files]
+    return [result.txts or () for result in results], time.process_time() - start
+
+
 @cache
 def _rapidocr() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"

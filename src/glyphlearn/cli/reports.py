@@ -31,7 +31,7 @@ def teaching(model: Model) -> Iterator[str]:
         return _taught_glyphs(model.summary)
     if model.layout == "regions":
         return _taught_regions(cast("CameraSummary", model.summary))
-    return _taught_lines(model.summary, len(model.examples))
+    return _taught_lines(model.summary, len(model.examples), model.layout)
 
 
 def _taught_regions(summary: CameraSummary) -> Iterator[str]:
@@ -46,8 +46,8 @@ def _taught_regions(summary: CameraSummary) -> Iterator[str]:
                 yield "    or, with --update, a like font: --font FILE --chars 0123456789"
 
 
-def _taught_lines(summary: Summary, lines: int) -> Iterator[str]:
-    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, 'line')}."
+def _taught_lines(summary: Summary, lines: int, kind: str = "line") -> Iterator[str]:
+    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, kind)}."
     yield f"Reads the text as {summary.looks_at}."
     if summary.error is None or summary.error_range is None:
         yield "Expected CER: cannot be told, as too few lines could be held out. That takes at least 10 real"
