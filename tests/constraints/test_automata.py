@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glyphlearn.constraints.automata import pattern_automaton
+from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.constraints.trie import lexicon_automaton
 from glyphlearn.errors import GlyphlearnError
 
@@ -138,3 +139,8 @@ def test_anything_typed_is_a_pattern_or_is_refused(pattern):
     else:
         with warnings.catch_warnings(action="ignore"):
             assert accepting == bool(re.fullmatch(pattern, ""))
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_matched_against_labels():
+    labels = ["a" * 60, "a" * 60 + "x"]
+    assert Constraint.of(None, "(a*)*(.*)*x", None).allows(labels).tolist() == [False, True]

@@ -3,7 +3,8 @@
 import platform
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,8 +42,23 @@ def pattern_automaton(pattern: str, alphabet: Sequence[str], reverse: bool = Fal
 
     Its symbols are indices into `alphabet`. A pattern that cannot be used raises a `GlyphlearnError`.
     """
-    try:
+    with _using(pattern):
         return _pruned(*_transitions(unicodedata.normalize("NFC", pattern), alphabet, reverse))
+
+
+def full_matches(pattern: str, texts: Sequence[str]) -> list[bool]:
+    """Return whether each text matches whole. Unlike `re`, it never backtracks, so no pattern can hang it."""
+    with _using(pattern):
+        from glyphlearn.constraints.thompson import START, PatternNfa
+
+        nfa = PatternNfa(pattern, reverse=False)
+        return [nfa.accepts(nfa.step(START, text)) for text in texts]
+
+
+@contextmanager
+def _using(pattern: str) -> Iterator[None]:
+    try:
+        yield
     except (re.error, OverflowError, ValueError) as error:
         raise GlyphlearnError(f"the pattern {pattern!r} cannot be used: {error}") from error
     except RecursionError as error:

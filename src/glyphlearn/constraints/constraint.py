@@ -1,7 +1,6 @@
 """The constraints on decoding: `--charset`, `--pattern` and `--lexicon`."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -11,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.constraints.automata import Automaton, pattern_automaton
+from glyphlearn.constraints.automata import Automaton, full_matches, pattern_automaton
 from glyphlearn.constraints.lexicon import read_lexicon
 from glyphlearn.constraints.trie import lexicon_automaton
 from glyphlearn.text import characters, one_line
@@ -70,4 +69,5 @@ def _trie(lexicon: str, alphabet: tuple[str, ...], reverse: bool) -> Automaton:
 def _whole_texts(constraint: Constraint, labels: tuple[str, ...]) -> list[bool]:
     _, pattern, lexicon = constraint
     listed = set(labels if lexicon is None else map(one_line, lexicon.splitlines()))
-    return [label in listed and (pattern is None or bool(re.fullmatch(pattern, label))) for label in labels]
+    matches = [True] * len(labels) if pattern is None else full_matches(pattern, labels)
+    return [match and label in listed for label, match in zip(labels, matches, strict=True)]

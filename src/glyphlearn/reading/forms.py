@@ -1,8 +1,8 @@
 """Read the regions of a form, or of a fixed camera's frame."""
 
-import re
 from collections.abc import Callable, Sequence
 
+from glyphlearn.constraints.automata import full_matches
 from glyphlearn.errors import ImageError
 from glyphlearn.images.foreground import to_grey
 from glyphlearn.images.image_batch import MAX_SIDE, ImageBatch
@@ -39,7 +39,7 @@ def transcribe_form(
         if not (line := read(placed, picture.size)):
             line = Line("", "", 0.0, box_of(placed, picture.size), [], "blank")
             wanted = region.pattern if form.constraint(region) else pattern
-            lacking |= not re.fullmatch(wanted or "", "")
+            lacking |= bool(wanted and not full_matches(wanted, [""])[0])
         line.region = placed.id
         if region.angle:
             line.outline = tuple(
