@@ -29,7 +29,7 @@ SAME_PLACE = 0.4  # The share of the smaller of two lines that the other covers,
 
 def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[Line]:
     """Return the lines of a page in reading order. `found` is its segmentation as it lies."""
-    page = _upright(FoundLines(decoder, found, picture.size), picture)
+    page = upright(FoundLines(decoder, found, picture.size), picture)
     lines, detector = page.lines(), decoder.model.detector
     sound = [place for place, line in lines.items() if merit([line]) > SOUND * len(chars_of([line]))]
     weights = {place: max(place.letters, len(line.guess)) for place, line in lines.items()}
@@ -44,7 +44,7 @@ def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[L
     return list(lines.values())
 
 
-def _upright(page: FoundLines, picture: Picture) -> FoundLines:
+def upright(page: FoundLines, picture: Picture) -> FoundLines:
     """Return the page's lines at the quarter turn at which a sample of them reads best."""
     as_it_lies = _legibility([page.guess(place) for place in _longest(page.found)])
     if as_it_lies > UPRIGHT or not page.blocks:

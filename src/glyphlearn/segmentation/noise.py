@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.chains import LARGEST, LETTER, Chain, boxes_of
@@ -44,12 +45,12 @@ def without_noise(
         if in_margin and _variation(background[around]) > EDGE:
             return True
         rim = _around(chain, RIM)
-        is_fringe = in_margin and (rules[rim].any() or is_huge[components.labels[rim]].any())
+        is_tall = chain.size > LETTER[1] * size
+        is_fringe = in_margin and (is_tall or rules[rim].any() or is_huge[components.labels[rim]].any())
         if (is_fringe and _strokes(components, chain) < WORD) or _is_bare(components, chain, size):
             return True
         if len(chain.components) > SHORT:
             return False
-        is_tall = chain.size > LETTER[1] * size
         if is_tall and (width < SLIVER * height or _variation(background[around]) > BORDER):
             return True
         level = (top < chain.ends[0]) & (bottom > chain.ends[0])
@@ -73,6 +74,12 @@ def without_noise(
         return is_cut_off or is_crumb or is_drawing
 
     return [chain for chain in chains if not is_stray(chain)]
+
+
+def without_borders(tall: NDArray[np.intp], components: Components, background: Bytes) -> NDArray[np.intp]:
+    """Drop the tall components that are the thin ends of a black border."""
+    boxes = components.boxes.T[tall].tolist()
+    return tall[[_variation(background[y0:y1, x0:x1]) <= BORDER for x0, y0, x1, y1 in boxes]]
 
 
 def _is_bare(components: Components, chain: Chain, size: float) -> bool:

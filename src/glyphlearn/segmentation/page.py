@@ -21,7 +21,7 @@ from glyphlearn.segmentation.columns import find_blocks
 from glyphlearn.segmentation.components import Components, find_components, find_deskew, find_rules, join_dots
 from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.ideographs import group_strokes
-from glyphlearn.segmentation.noise import without_noise
+from glyphlearn.segmentation.noise import without_borders, without_noise
 from glyphlearn.segmentation.nontext import boxes_of_leaders, find_leaders, find_pictures, shows_through
 from glyphlearn.segmentation.outlines import homogeneous
 from glyphlearn.segmentation.rows import Row, assign_ink, join_rows, with_initials, without_heads
@@ -142,6 +142,7 @@ def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
         usable = usable[origins] & ~ornaments_of(components, initials)
         chains, tall = find_chains(components, size, usable)
     chains = without_noise(chains, components, background, pictures, rules, size)
+    tall = without_borders(tall, components, background)
     spacing = spacing_of(chains, size)
     ties = np.hstack([boxes_of_leaders(leaders, size), components.boxes[:, tall]])
     found = find_blocks(chains, components, ties, spacing, conventions)

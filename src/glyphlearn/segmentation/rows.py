@@ -106,7 +106,7 @@ def with_initials(blocks: list[list[Row]], initials: list[Box]) -> list[list[Row
 def count_letters(row: Row, components: Components) -> int:
     """Estimate how many letters a row has. Return 0 unless it looks like text: close, level and not solid."""
     pieces = row.components
-    widths, heights = components.width[pieces], components.height[pieces]
+    widths, heights = components.width[pieces], components.body[pieces]
     # A gap between a table's cells counts as one space.
     gaps = (components.left[pieces[1:]] - components.right[pieces[:-1]]).clip(0, 2 * row.size)
     sample = pieces[:: -(-len(pieces) // SAMPLE)]
@@ -126,26 +126,28 @@ def count_letters(row: Row, components: Components) -> int:
 def _is_part(row: Row, neighbours: list[Row], components: Components, spacing: float) -> bool:
     """Whether it is too close to a greater line to be one itself: commas, or halves of segmented digits."""
     x, y = row.xs.mean(), row.ys.mean()
-    is_small = len(row.components) <= 3 and components.width[row.components].sum() < 3 * row.size
-    is_scattered = spacing and len(row.components) < SAMPLE and count_letters(row, components) < 3
     for other in neighbours:
+        if (len(other.components), other.ys[0]) <= (len(row.components), row.ys[0]):
+            continue
         size = max(other.body, spacing)
-        reach = MARK_REACH if is_small and row.size < other.size else PITCH
-        reach = FLOURISH if is_scattered else reach
+        pitch = abs(y - np.interp(x, other.xs, other.ys)) / size
         if (
-            (len(other.components), other.ys[0]) > (len(row.components), row.ys[0])
-            and other.xs[0] - MARK_GAP * other.size < x < other.xs[-1] + MARK_GAP * other.size
-            and (pitch := abs(y - np.interp(x, other.xs, other.ys)) / size) < reach
-            and not (pitch > TIGHTEST and _are_capitals(row, size, components))
-            and not (pitch > STEP and count_letters(row, components) >= _surely_line(row, other))
+            pitch >= FLOURISH
+            or not -MARK_GAP < (x - other.xs[0]) / other.size < np.ptp(other.xs) / other.size + MARK_GAP
         ):
+            continue
+        if pitch > TIGHTEST and _are_capitals(row, size, components):
+            continue
+        is_few = (
+            len(row.components) < SAMPLE if spacing else len(row.components) <= 3 and row.size < other.size
+        )
+        if pitch >= PITCH and not (is_few and (spacing or pitch < MARK_REACH)):
+            continue
+        # A few letters prove a line where there is room for one, and more do where there is not.
+        has_room = pitch >= PITCH or other.size > UNLIKE * row.size
+        if pitch <= STEP or count_letters(row, components) < (3 if has_room else SAMPLE):
             return True
     return False
-
-
-def _surely_line(row: Row, other: Row) -> int:
-    """Return the letters that show a row to be a line, close as it is to another. By a heading, fewer do."""
-    return 3 if other.size > UNLIKE * row.size else SAMPLE
 
 
 def _are_capitals(row: Row, size: float, components: Components) -> bool:
