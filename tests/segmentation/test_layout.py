@@ -225,3 +225,117 @@ def test_columns_are_blocks_whose_lines_have_outlines_baselines_and_ids():
         assert np.allclose([*line.outline.min(axis=0), *line.outline.max(axis=0)], box, atol=4)
         level = 40 + int(number % 8 * 22 * 1.4) + ImageFont.load_default(22).getmetrics()[0]
         assert np.allclose(line.baseline[:, 1], level, atol=5)
+
+
+def justified(page, left, top, width, n_lines):
+    """Add lines that fill the width, as a book's do."""
+    font = ImageFont.load_default(22)
+    for row in range(n_lines):
+        words = list(page.random.choice(TEXT.replace(",", "").replace("night.", "night").split(), 40))
+        while font.getlength(" ".join(words)) > width:
+            words.pop()
+        space, x = (width - font.getlength("".join(words))) / (len(words) - 1), left
+        for word in words:
+            page.draw.text((x, top + 30 * row), word, 0, font)
+            x += font.getlength(word) + space
+        _, high, _, low = page.draw.textbbox((left, top + 30 * row), " ".join(words), font)
+        page.boxes.append((left, high, left + width, low))
+    return page
+
+
+def sizes_of_blocks(grey, **options):
+    return [len(block.lines) for block in segment(np.array(grey), "page", **options).blocks]
+
+
+@pytest.mark.parametrize("at_left", [False, True])
+@pytest.mark.parametrize(("size", "drop"), [(22, 0), (18, 14)])
+def test_notes_close_beside_the_text_are_blocks_after_it(at_left, size, drop):
+    page = justified(Page(), 180, 40, 540, 16)
+    for row, note in (2, "Praise of"), (3, "the poets"), (4, "in Rome"), (10, "Of wine"), (11, "and song"):
+        x = 170 - ImageFont.load_default(size).getlength(note) if at_left else 730
+        page.line(x, 40 + 30 * row + drop, note, size)
+    page.check()
+    assert sizes_of_blocks(page.image) == [16, 3, 2]
+
+
+def test_a_head_and_a_foot_are_blocks():
+    page = Page().line(300, 20, "THE RUNNING HEAD").prose(40, 90, 800, 8).line(430, 400, "128")
+    assert sizes_of_blocks(page.image) == [1, 8, 1]
+
+
+def test_detached_initials_stay_with_their_verses_and_a_long_verse_does_not_join_the_columns():
+    page = Page()
+    for left in 40, 450:
+        for row in range(18):
+            page.draw.text((left, 40 + 34 * row), "ABDEHKMNR"[row % 9], 0, ImageFont.load_default(22))
+            page.prose(left + 32, 40 + 34 * row, 372 if row in (6, 7) else 330, 1)
+            page.boxes[-1] = (left, *page.boxes[-1][1:])
+    page.check()
+    assert sizes_of_blocks(page.image) == [18, 18]
+
+
+def test_lists_invoices_and_repeated_lines_stay_whole():
+    items, invoice, litany = Page(), Page(), Page()
+    for row in range(14):
+        items.prose(80, 40 + 32 * row, 700, 1)
+        invoice.prose(40, 40 + 32 * row, 500, 1)
+        litany.line(40, 40 + 32 * row, "from all evil and mischief and from sin, deliver us and keep us safe")
+        if row % 3 == 0:
+            items.draw.text((44, 40 + 32 * row), f"{row // 3 + 1}.", 0, ImageFont.load_default(22))
+        if row % 2 == 0:
+            invoice.draw.text(
+                (850, 40 + 32 * row), f"{7**row % 9000}.50", 0, ImageFont.load_default(22), "ra"
+            )
+    assert [sizes_of_blocks(page.image) for page in (items, invoice, litany)] == [[14]] * 3
+
+
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_the_tables_of_facing_pages_are_apart(right_to_left):
+    page = Page(1100, 700)
+    for left in (600, 60) if right_to_left else (60, 600):
+        for row in range(10):
+            page.line(left, 120 + 40 * row, f"Item {row}{' ' * 20}1{row}4.50{' ' * 20}-7{row}")
+    assert sizes_of_blocks(page.image) == [10]
+    shadow = 0.9 - 0.25 * np.exp(-abs(np.arange(1100) - 540) / 12)
+    page.check(grainy(np.array(page.image) * shadow, 2), conventions=Conventions(right_to_left))
+
+
+def test_a_picture_and_show_through_lengthen_no_line():
+    page = Page().prose(40, 40, 400, 14)
+    hatching = cv2.GaussianBlur(page.random.random((220, 300)), (0, 0), 2) < 0.505
+    page.image.paste(Image.fromarray(np.uint8(255) * ~hatching), (470, 60))
+    page.draw.rectangle((470, 60, 770, 280), outline=0, width=3)
+    back = np.array(Page().prose(40, 40, 800, 14).image)[:, ::-1]
+    page.check(
+        np.minimum(page.image, 255 - 0.75 * cv2.GaussianBlur(255 - back, (0, 0), 1.3)).astype(np.uint8)
+    )
+
+
+def test_a_headline_that_letters_hang_from_is_no_rule():
+    page = Page()
+    for row in range(5):
+        page.line(40, 40 + 50 * row, "n" + "un" * 14 + "mn", 30)
+        left, top, right, _ = page.boxes[-1]
+        page.draw.rectangle((left, top - 1, right, top + 1), 0)
+    ink = sum(np.sum(line.pixels < 128) for line in page.check())
+    assert ink == pytest.approx(np.sum(np.array(page.image) < 128), rel=0.02)
+
+
+@pytest.mark.parametrize("vertical", [False, True])
+def test_ideographs_of_several_strokes_run_across_or_down_from_the_right(vertical):
+    grey, random = np.full((700, 700), 255, np.uint8), np.random.default_rng(0)
+    for line in range(8):
+        for place in range(14):
+            corner = (600 - 64 * line, 60 + 42 * place) if vertical else (60 + 42 * place, 60 + 64 * line)
+            for cell in (0, 0), (19, 0), (0, 19), (19, 19):
+                points = corner + np.array(cell) + [(0, 0), *random.integers(0, 15, (2, 2)), (14, 14)]
+                cv2.polylines(grey, [points.astype(np.int32)], False, 0, 2)
+    found = segment(grey, conventions=Conventions.of(["\u4e00\u4e8c\u4e09"]))
+    assert (found.turn, len(found.lines)) == (vertical, 8)
+    for number, line in enumerate(found.lines):
+        box = (
+            (600 - 64 * number, 60, 634 - 64 * number, 640)
+            if vertical
+            else (60, 60 + 64 * number, 640, 94 + 64 * number)
+        )
+        assert np.allclose([*line.outline.min(axis=0), *line.outline.max(axis=0)], box, atol=4)

@@ -10,7 +10,8 @@ from glyphlearn.images.load import Picture, load_pages
 from glyphlearn.lines.decoder import Decoder, line_of
 from glyphlearn.lines.words import word_of
 from glyphlearn.reading.doubts import unread_line
-from glyphlearn.reading.transcriber import Size, beside_another, box_of, passes_over, read_alone, result_of
+from glyphlearn.reading.found_lines import Size, box_of
+from glyphlearn.reading.transcriber import beside_another, passes_over, read_alone, result_of
 from glyphlearn.registry import BatchReader
 from glyphlearn.results import REFUSED, Char, Line, Result
 from glyphlearn.segmentation.box_borders import has_marks, without_border

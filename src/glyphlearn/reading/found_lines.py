@@ -21,6 +21,7 @@ Size = tuple[int, int]  # the source image's width and height
 
 # A blot or a stamp is under this many characters, and this far off in log size.
 STRAY_LENGTH, STRAY_SIZE = 10, 0.3
+LEGIBLE = 6  # pixels of height, under which no letter can be read
 NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
 TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
 
@@ -36,6 +37,12 @@ class FoundLines:
         main = [geometry for place, (geometry, _) in self._taken.items() if not place.minor]
         self._usual = SizePrior.of(main) if main else None
         self._trimmed = bool(main) and np.min(list(map(self._margins, self.blocks)), 0).max() < NEAR_EDGE
+        self._lone = {  # Lines that stand outside the text of a page.
+            place
+            for block in found.blocks
+            for place in block.lines
+            if len(self.blocks) > FEW_LINES and (len(block.lines) == 1 or place.letters < TEXT_LIKE)
+        }
         self.guess = cache(self._guess)
 
     def lines(self) -> dict[TextLine, Line]:
@@ -43,29 +50,35 @@ class FoundLines:
         return {place: line for place in self.blocks if (line := self.line(place))}
 
     def line(self, place: TextLine) -> Line | None:
-        line, (geometry, _) = self.guess(place), self._taken[place]
-        is_short, worth = geometry.length < STRAY_LENGTH, merit([line])
+        """Return a line's reading, placed on the page; or an unread line; or None if it is not text."""
+        geometry, _ = self._taken[place]
+        is_short = geometry.length < STRAY_LENGTH
         is_odd = is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE
-        is_sparse = 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)  # as a rule or a border is
-        is_scrap = (place.aside or place.letters < TEXT_LIKE) and line and _is_scrap(line)
-        if is_scrap and len(self.blocks) > FEW_LINES:
-            return None
-        if line and worth < 0 and (is_odd or is_sparse or place.minor or (place.aside and is_short)):
+        least = TEXT_LIKE if place.size < LEGIBLE else 1
+        if is_odd and (place.aside or place.minor) and place.letters < least:
+            return None  # Illegible marks take the longest to read.
+        line = self.guess(place)
+        worth, is_text = merit([line]), place.letters >= TEXT_LIKE
+        is_stray = is_odd or 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)
+        if worth < 0 and (is_stray or place.minor or (place.aside and is_short)):
             line = None
-        # A note as large as the text may be a verse's number, however short it is.
-        least = 1 if place.aside and not is_odd and not is_sparse else TEXT_LIKE
-        if place.letters < least and (not line or (place.minor and line.status != "read")):
+            is_text |= place.aside and not is_stray and place.letters > 0  # It may be a verse's number.
+        elif line and _is_scrap(line) and place in self._lone:
+            line = None
+        if not is_text and (not line or (place.minor and line.status != "read")):
             return None
-        if place.minor and merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy())]) > max(
-            worth, 0
-        ):
-            return None  # It reads better in a mirror, as print on the back of the sheet does.
+        if place.minor and self._shows_through(place, worth):
+            return None
         if line:
             doubts = self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
             line = on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
         elif self.decoder.min_confidence:
             line = unread_line(box_of(place, self.size))
         return line and placed(line, place, self.blocks[place], self.size)
+
+    def _shows_through(self, place: TextLine, worth: float) -> bool:
+        """Whether a line reads better in a mirror, as print on the back of the sheet does."""
+        return merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy())]) > max(worth, 0)
 
     def _guess(self, place: TextLine) -> Line | None:
         """Read a line in the pixels of its crop."""

@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glyphlearn.images.load import Picture
 from glyphlearn.lines.decoder import Decoder
@@ -16,32 +15,34 @@ from glyphlearn.segmentation.outlines import overlaps
 from glyphlearn.segmentation.segment import segment
 
 SAMPLE = 3  # of the longest lines, which tell how a page reads
+GLANCE = 6  # heights of a crop: as much of each as is read at another turn
 UNKNOWN_CHARS = 8  # of no merit, which are added to a sample so that a few lucky ones prove nothing
 # In merit for each character:
 UPRIGHT = 0.22  # Text that is upside down or sideways never reads so well.
 TURNING_GAIN, TURNED = 0.12, 0.05  # A page is turned if it then reads so much better, and at least so well.
 SOUND = 0.15  # A line that reads worse may have been cut out wrongly.
+AS_SOUND = 0.65  # So may one that has less than this share of the merit of the best of the longest.
 
 IN_DOUBT = 0.1  # The share of a page's characters in such lines from which the detector is asked.
 DETECTOR_GAIN = 0.5  # The merit by which each of its lines must beat those that it replaces.
-SAME_PLACE = 0.4  # The share of the smaller of two lines that the other covers, if they are rivals.
+SAME_PLACE = 0.4  # The share of a line that another covers, if they are rivals.
 
 
 def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[Line]:
     """Return the lines of a page in reading order. `found` is its segmentation as it lies."""
     page = upright(FoundLines(decoder, found, picture.size), picture)
     lines, detector = page.lines(), decoder.model.detector
-    sound = [place for place, line in lines.items() if merit([line]) > SOUND * len(chars_of([line]))]
-    weights = {place: max(place.letters, len(line.guess)) for place, line in lines.items()}
-    if (
-        detector
-        and found.is_page()
-        and sum(map(weights.get, sound)) <= (1 - IN_DOUBT) * sum(weights.values())
-    ):
-        conventions, turn = decoder.model.conventions, page.found.turn
-        detected = segment(picture, "page", conventions=conventions, turn=turn, detector=detector)
-        return _mended(lines, sound, FoundLines(decoder, detected, picture.size))
-    return list(lines.values())
+    if not detector or not found.is_page():
+        return _renumbered(list(lines.values()))
+    sound, letters = (
+        _sound(lines),
+        {place: max(place.letters, len(line.guess)) for place, line in lines.items()},
+    )
+    if sum(letters[place] for place in sound) > (1 - IN_DOUBT) * sum(letters.values()):
+        return _renumbered(list(lines.values()))
+    conventions, turn = decoder.model.conventions, page.found.turn
+    detected = segment(picture, "page", conventions=conventions, turn=turn, detector=detector)
+    return _renumbered(_mended(lines, sound, FoundLines(decoder, detected, picture.size)))
 
 
 def upright(page: FoundLines, picture: Picture) -> FoundLines:
@@ -55,8 +56,8 @@ def upright(page: FoundLines, picture: Picture) -> FoundLines:
         return segment(picture, "page", conventions=decoder.model.conventions, turn=turn % 4)
 
     def legibility(found: Segmentation, half_turns: int) -> float:
-        crops = (np.rot90(place.crop().pixels, 2 * half_turns).copy() for place in _longest(found))
-        return _legibility([read_bare(decoder, crop) for crop in crops])
+        crops = (np.rot90(place.crop().pixels, 2 * half_turns) for place in _longest(found))
+        return _legibility([read_bare(decoder, crop[:, : GLANCE * len(crop)].copy()) for crop in crops])
 
     tried, sideways = {turn + 2: legibility(page.found, 1)}, None
     if tried[turn + 2] <= UPRIGHT:
@@ -76,33 +77,38 @@ def _legibility(lines: list[Line | None]) -> float:
     return merit(lines) / (len(chars_of(lines)) + UNKNOWN_CHARS)
 
 
+def _sound(lines: dict[TextLine, Line]) -> list[TextLine]:
+    """Return the lines that read well, and not much worse than the longest ones do."""
+    merits = {place: merit([line]) / len(chars_of([line])) for place, line in lines.items()}
+    longest = sorted(lines, key=lambda place: -len(lines[place].guess))[:SAMPLE]
+    least = max(SOUND, AS_SOUND * max((merits[place] for place in longest), default=0))
+    return [place for place in lines if merits[place] > least]
+
+
 def _mended(lines: dict[TextLine, Line], sound: list[TextLine], detected: FoundLines) -> list[Line]:
-    """Put the detector's lines in place of the doubtful ones that they beat, and add the missed ones."""
-    clashes = _rivals(list(detected.blocks), sound).any(axis=1)
-    new = [place for place, clash in zip(detected.blocks, clashes, strict=True) if not clash]
-    old = [place for place in lines if place not in sound]
-    rivals, placed, added = _rivals(new, old), {place: [line] for place, line in lines.items()}, {}
-    waiting = np.ones(len(new), bool)
+    """Put the detector's lines in place of those that they beat, and add the missed ones."""
+    old, new = list(lines), list(detected.blocks)
+    of_new, of_old = overlaps(*([place.outline for place in side] for side in (new, old)))
+    waiting = np.asarray(of_new[:, [place in sound for place in old]].max(axis=1, initial=0) <= SAME_PLACE)
+    rivals = (np.maximum(of_new, of_old) > SAME_PLACE) & waiting[:, None]
+    placed, added = {place: [line] for place, line in lines.items()}, dict[int, Line]()
     while waiting.any():
         group = np.arange(len(new)) == waiting.argmax()
         while (joined := rivals[:, rivals[group].any(axis=0)].any(axis=1) & ~group).any():
             group |= joined
         waiting &= ~group
         beaten = [old[n] for n in np.flatnonzero(rivals[group].any(axis=0))]
-        read = [line for n in np.flatnonzero(group) if (line := detected.line(new[n]))]
-        if merit(read) <= max(merit(lines[place] for place in beaten), 0) + DETECTOR_GAIN * len(read):
+        read = {n: line for n in np.flatnonzero(group).tolist() if (line := detected.line(new[n]))}
+        if merit(read.values()) <= max(merit(lines[place] for place in beaten), 0) + DETECTOR_GAIN * len(
+            read
+        ):
             continue
         placed |= {place: [] for place in beaten}
-        if beaten and sound:  # They take the first one's place. If no line was sound, nor is their order.
-            placed[beaten[0]] = [replace(line, block=lines[beaten[0]].block) for line in read]
+        if beaten and 2 * len(sound) > len(old):  # Otherwise the order of the old lines is not to be trusted.
+            placed[beaten[0]] = [replace(line, block=lines[beaten[0]].block) for line in read.values()]
         else:
-            added |= {line.id: replace(line, block=f"detected {line.block}") for line in read}
-    in_order = [added[place.id] for place in new if place.id in added]
-    return _renumbered([*(line for lines in placed.values() for line in lines), *in_order])
-
-
-def _rivals(one: list[TextLine], other: list[TextLine]) -> NDArray[np.bool_]:
-    return overlaps([place.outline for place in one], [place.outline for place in other]) > SAME_PLACE
+            added |= {n: replace(line, block=f"detected {line.block}") for n, line in read.items()}
+    return [*(line for each in placed.values() for line in each), *(added[n] for n in sorted(added))]
 
 
 def _renumbered(lines: list[Line]) -> list[Line]:

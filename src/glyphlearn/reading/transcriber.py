@@ -13,7 +13,7 @@ from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import take_line
 from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges, cut_by_region, has_clear_edges
 from glyphlearn.reading.doubts import Doubt, with_doubts
-from glyphlearn.reading.found_lines import Size, box_of, placed
+from glyphlearn.reading.found_lines import Size
 from glyphlearn.reading.merit import merit, read_bare
 from glyphlearn.reading.pages import read_page
 from glyphlearn.results import REFUSED, Line, Result, Status
@@ -21,17 +21,6 @@ from glyphlearn.segmentation.box_borders import has_marks
 from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
 from glyphlearn.segmentation.outlines import homogeneous, transformed
 from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_line, segment
-
-__all__ = [
-    "Size",
-    "beside_another",
-    "box_of",
-    "passes_over",
-    "placed",
-    "read_alone",
-    "result_of",
-    "transcribe",
-]
 
 LEGIBLE = 0.25  # the merit for each letter at which a line is surely text
 PLAINLY_READ = 0.25  # the merit for each character and space at which a reading is surely of one line

@@ -23,11 +23,13 @@ def shrink(grey: Bytes, factor: int) -> Bytes:
     return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
 
 
-def dark_on_light(grey: Bytes, factor: int) -> Bytes:
-    """Invert the page if its text is light, and any dark panels that have light text on them."""
+def dark_on_light(grey: Bytes, small: Bytes, factor: int) -> Bytes:
+    """Invert the page if its text is light, and any dark panels that have light text on them.
+
+    `small` is the page shrunk by `factor`.
+    """
     if _is_light_text(grey):
-        grey = ~grey
-    small = shrink(grey, factor)
+        grey, small = ~grey, ~small
     level, dark = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     for outline in _panels(np.asarray(dark)):
         x, y, width, height = cv2.boundingRect(outline)

@@ -1,6 +1,6 @@
 """Link letters that stand side by side into chains, by run-length smoothing of their cores."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ LETTER = 0.62, 2.1  # Less is a mark. More is a large letter, or letters of two 
 LARGEST = 12  # More is a picture or a border.
 REACH = 0.6  # To either side: it bridges most spaces between words.
 CORE = 0.18  # Of a letter's own height, above and below its middle: neighbours share it, lines do not.
+HEADING = 1.5  # The least height of large type.
 USUAL_PITCH = 2.8  # From one line of print to the next, at most.
 PITCHES = 12  # The fewest that tell a page's own.
 END = 4  # Letters that tell where an end of a chain lies, as it may slope.
@@ -58,6 +59,12 @@ def boxes_of(chains: list[Chain]) -> NDArray[np.int64]:
     return np.array([chain[1:5] for chain in chains], np.int64).reshape(-1, 4).T
 
 
+def in_headings(tall: NDArray[np.intp], components: Components, chains: list[Chain], size: float) -> NDArray:
+    """Return the (4, n) boxes of the `tall` components that stand among the other letters of large type."""
+    large = [chain for chain in chains if chain.size > HEADING * size]
+    return components.boxes[:, tall[_crossed(components, tall, large, size)]]
+
+
 def spacing_of(chains: list[Chain], size: float) -> float:
     """Return the letter height or, if the lines lie far apart as handwriting's do, a length to match."""
     long = sorted(chains, key=lambda chain: -chain.width)[: 10 * PITCHES]
@@ -75,7 +82,7 @@ def link(boxes: NDArray) -> NDArray[np.intp]:
     boxes = np.floor(boxes - np.tile(boxes[:2].min(axis=1), 2)[:, None]).astype(int)
     boxes[2:] = np.maximum(boxes[2:], boxes[:2] + 1)
     canvas = np.zeros((boxes[3].max(), boxes[2].max()), np.uint8)
-    for left, top, right, bottom in boxes.T.tolist():
+    for left, top, right, bottom in zip(*boxes.tolist(), strict=True):
         canvas[top:bottom, left:right] = 1
     return cv2.connectedComponents(canvas, connectivity=4)[1][boxes[1], boxes[0]].astype(np.intp) - 1
 
@@ -90,22 +97,21 @@ def cores_of(components: Components, letters: NDArray[np.intp], reach: NDArray |
 def chain_letters(components: Components, letters: NDArray[np.intp], size: float) -> list[Chain]:
     if not len(letters):
         return []
-    letters = letters[np.argsort(components.left[letters])]
-    height = components.body[letters]
-    chains = link(cores_of(components, letters, REACH * np.maximum(size, height / 1.5)))
-    members: dict[int, list[list[Any]]] = {}
-    columns = letters, *components.boxes[:, letters], height, components.middle[letters]
-    for chain, *letter in zip(*(column.tolist() for column in (chains, *columns)), strict=True):
-        members.setdefault(chain, []).append(letter)
-    return [_as_chain(*zip(*chain, strict=True)) for chain in members.values()]
-
-
-def _as_chain(*columns: tuple[Any, ...]) -> Chain:
-    components, lefts, tops, rights, bottoms, heights, middles = columns
-    count = min(END, len(components))
-    ends = sum(middles[:END]) / count, sum(middles[-END:]) / count
-    size = sorted(heights)[len(heights) // 2]
-    return Chain(np.array(components), lefts[0], min(tops), max(rights), max(bottoms), size, ends)
+    chains = link(cores_of(components, letters, REACH * np.maximum(size, components.body[letters] / 1.5)))
+    order = np.lexsort((components.left[letters], chains))
+    letters, chains = letters[order], chains[order]
+    starts = np.flatnonzero(np.diff(chains, prepend=-1))
+    stops = np.r_[starts[1:], len(letters)]
+    boxes, sums = components.boxes[:, letters], np.r_[0, components.middle[letters].cumsum()]
+    corners = *np.minimum.reduceat(boxes[:2], starts, axis=1), *np.maximum.reduceat(boxes[2:], starts, axis=1)
+    sizes = components.body[letters[np.lexsort((components.body[letters], chains))]][(starts + stops) // 2]
+    count = np.minimum(stops - starts, END)
+    ends = (sums[starts + count] - sums[starts]) / count, (sums[stops] - sums[stops - count]) / count
+    columns = (column.tolist() for column in (starts, stops, *corners, sizes, *ends))
+    return [
+        Chain(letters[start:stop], left, top, right, bottom, size, (first, last))
+        for start, stop, left, top, right, bottom, size, first, last in zip(*columns, strict=True)
+    ]
 
 
 def _crossed(
@@ -128,13 +134,11 @@ def _without_marks(chains: list[Chain]) -> list[Chain]:
     """Drop accents, commas and broken-off tails: as high as a letter, but close by a larger chain."""
     left, top, right, bottom = boxes_of(chains)
     sizes = np.array([chain.size for chain in chains])
-
-    def is_mark(chain: Chain) -> bool:
-        if chain.width > 2.5 * chain.size:
-            return False
-        level, slack = chain.ends[0], 0.3 * sizes
-        larger = (sizes > 1.25 * chain.size) | (right - left > 3 * chain.width)
-        over = (left - slack < chain.right) & (right + slack > chain.left)
-        return bool((larger & over & (level > top - slack) & (level < bottom + slack)).any())
-
-    return [chain for chain in chains if not is_mark(chain)]
+    levels, widths, slack = np.array([chain.ends[0] for chain in chains]), right - left, 0.3 * sizes
+    is_mark = widths <= 2.5 * sizes
+    for short in np.array_split(np.flatnonzero(is_mark)[:, None], len(chains) // 200 + 1):
+        larger = (sizes > 1.25 * sizes[short]) | (widths > 3 * widths[short])
+        over = (left - slack < right[short]) & (right + slack > left[short])
+        level = (levels[short] > top - slack) & (levels[short] < bottom + slack)
+        is_mark[short[:, 0]] = (larger & over & level).any(axis=1)
+    return [chain for chain, dropped in zip(chains, is_mark.tolist(), strict=True) if not dropped]

@@ -20,6 +20,8 @@ WIDE_GAP = 2.0, 1.3  # In spaces and in letter heights. Such a gap needs no flus
 NUMBER = 3.5  # The width of a bullet, or of the number of a verse or an item.
 NOTE_SHARE, NUMBER_SHARE = 0.8, 0.6  # Of the lines. What stands beside more of them is a column of a table.
 APART = 3.5  # A lone line this far above or below the columns is a running head or foot.
+PIECES = 5  # Components. A line with no more may be a scrap of a rule.
+SCRAP = 0.8  # Narrower marks that lie far out in a margin tell nothing about it.
 GRAZE = 0.15  # By which a note may overlap the tab stop.
 NOTE_GAP = 1.5, 1.6  # Across and down, between the boxes of two notes.
 
@@ -72,12 +74,14 @@ def find_blocks(
             yield from _notes(block.chains, size)
             continue
         present = np.unique(words.of[np.concatenate([chain.components for chain in block.chains])])
-        for stop in stops:
-            stop = _without_heads(stop, words.level[present])
+        levels = np.sort(words.level[present])
+        for number, whole in enumerate(stops):
+            stop = _without_heads(whole, levels)
             if verdict := _judge(stop, words, present, conventions.numbered):
                 parts = _parted(block.chains, stop, verdict, words, components, size, conventions)
                 if sum(bool(part.chains) for part in parts) > 1:
                     waiting += parts[::-1]
+                    del stops[number]
                     break
         else:
             yield block
@@ -92,7 +96,7 @@ Verdict = Literal["columns", "notes before", "notes after"]
 
 
 def _without_heads(stop: TabStop, levels: NDArray) -> TabStop:
-    levels = np.sort(levels[(levels > stop.top) & (levels < stop.bottom)])
+    levels = levels[(levels > stop.top) & (levels < stop.bottom)]
     if len(breaks := np.flatnonzero(np.diff(levels) > APART + 1)):
         if levels[breaks[0]] - levels[0] < 1:
             stop = stop._replace(top=levels[breaks[0]] + 1)
@@ -103,12 +107,13 @@ def _without_heads(stop: TabStop, levels: NDArray) -> TabStop:
 
 def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: bool) -> Verdict | None:
     """Say what a tab stop parts, if anything. A table's rows, and a list's items, are left whole."""
-    levels = words.level[present]
-    present = present[(levels > stop.top) & (levels < stop.bottom)]
-    level = words.level[present]
-    left, right = (edge[present] - stop.x_at(level) for edge in (words.left, words.right))
+    beside = present[(words.level[present] > stop.top) & (words.level[present] < stop.bottom)]
+    level = words.level[beside]
+    left, right = (edge[beside] - stop.x_at(level) for edge in (words.left, words.right))
     is_after = left + right > 0
     if is_after.all() or not is_after.any() or not (flush := int(np.isin(stop.levels, level).sum())):
+        return None
+    if flush < 2 and np.ptp(level) < BODY_LINES:
         return None
     before = _side(-right[~is_after], -left[~is_after], level[~is_after])
     after = _side(left[is_after], right[is_after], level[is_after])
@@ -116,7 +121,7 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
     gap = float(np.median(gaps)) if len(gaps) else np.inf
     least = float(np.quantile(gaps, 0.2)) if len(gaps) else np.inf
     is_wide = gap > max(WIDE_GAP[0] * stop.space, WIDE_GAP[1])
-    is_amid = _is_amid(stop, max(before, after, key=lambda side: len(side.level)).level, levels)
+    is_amid = _is_amid(stop, max(before, after, key=lambda side: len(side.level)).level, words, present)
     is_flush = flush >= max(SURE if is_amid else FLUSH, len((after if stop.starts else before).level) / 2)
 
     if before.is_prose(2) and after.is_prose(2):
@@ -140,12 +145,16 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
     return "notes after" if trailing else "notes before"
 
 
-def _is_amid(stop: TabStop, beside: NDArray, levels: NDArray) -> bool:
+def _is_amid(stop: TabStop, beside: NDArray, words: Words, present: NDArray[np.intp]) -> bool:
     """Whether a line of the same paragraph crosses an end of a tab stop, as with a river of spaces."""
     beside = np.sort(beside)
     pitch = np.median(np.diff(beside)) if len(beside) > 1 else np.inf
     ends = (stop.top - CLEARANCE, beside[0]), (stop.bottom + CLEARANCE, beside[-1])
-    return any(abs(levels - end).min() < 0.01 and abs(end - line) < 1.3 * pitch for end, line in ends)
+    return any(
+        abs(end - line) < 1.3 * pitch
+        and words.pieces[present[abs(words.level[present] - end) < 0.4]].sum() > PIECES
+        for end, line in ends
+    )
 
 
 def _side(near: NDArray, far: NDArray, level: NDArray) -> _Side:
@@ -156,8 +165,10 @@ def _side(near: NDArray, far: NDArray, level: NDArray) -> _Side:
     level = np.bincount(phrase, level * (far - near)) / np.bincount(phrase, far - near)
     near, far = near[order[firsts]], np.maximum.reduceat(far[order], firsts)
     behind = (abs(level[:, None] - level) < 0.8) & (near[:, None] > near)
-    shown = ~behind.any(axis=1)
-    return _Side(near[shown], far[shown], level[shown], float(behind.any(axis=0)[shown].mean()))
+    is_scrap = (far - near < SCRAP) & (near > PHRASE_GAP) & (far - near > SCRAP).any()
+    behind[is_scrap] = behind[:, is_scrap] = False
+    shown = ~behind.any(axis=1) & ~is_scrap
+    return _Side(near[shown], far[shown], level[shown], float(np.mean(behind[:, shown].any(axis=0))))
 
 
 def _level_share(one: _Side, other: _Side) -> float:
@@ -167,7 +178,7 @@ def _level_share(one: _Side, other: _Side) -> float:
 
 def _are_notes(side: _Side, body: _Side, gap: float, trailing: bool, numbered: bool) -> bool:
     """Whether what stands beside a text is notes, and not its bullets, its punctuation or a table's cells."""
-    share, is_narrow = _level_share(body, side), np.median(side.widths) < NUMBER
+    share, is_narrow = _level_share(body, side), np.quantile(side.widths, 0.75) < NUMBER
     if (is_narrow and gap < PHRASE_GAP) or (side.backed > 0.5 and len(side.level) > 2):
         return False
     if _level_share(side, body) < 0.6:

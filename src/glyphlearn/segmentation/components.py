@@ -1,15 +1,14 @@
 """Connected components of a page's ink, and the skew and printed rules that they show."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
+from glyphlearn.segmentation.measures import measure
 
 MAX_SKEW = 12  # Degrees.
 SKEW_POINTS = 6000  # Of ink. More do not change the angle.
@@ -19,86 +18,48 @@ HEADLINE = 0.15  # The share of its length from which strokes hang.
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
 
 
-@dataclass(frozen=True)
 class Components:
-    """Connected components of ink. Component i has the label i + 1."""
+    """The `count` labelled components of an image's ink. Component i has the label i + 1.
 
-    labels: NDArray[np.int32]
-    left: NDArray[np.int32]
-    top: NDArray[np.int32]
-    width: NDArray[np.int32]
-    height: NDArray[np.int32]
-    area: NDArray[np.int32]
+    `boxes` are their (4, n) lefts, tops, rights and bottoms. Of letters that have run together, `middle` is
+    the level of the centroid, and `body` is the height without their few ascenders and descenders.
+    """
 
-    @cached_property
-    def right(self) -> NDArray[np.int32]:
-        return self.left + self.width
-
-    @cached_property
-    def bottom(self) -> NDArray[np.int32]:
-        return self.top + self.height
-
-    @cached_property
-    def pixel_owners(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        """The flat index of each pixel of ink, and its component."""
-        inked = np.flatnonzero(self.labels > 0)
-        return inked, self.labels.ravel()[inked] - 1
-
-    @cached_property
-    def _moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        inked, owners = self.pixel_owners
-        ys, count = inked // self.labels.shape[1] + 0.5, len(self.area)
-        areas = np.bincount(owners, minlength=count).clip(1)
-        mean, square = (np.bincount(owners, values, count) / areas for values in (ys, ys * ys))
-        return mean, np.sqrt(12 * (square - mean**2).clip(0) + 1)
-
-    @cached_property
-    def middle(self) -> NDArray[np.float64]:
-        """The level of each one's middle. That of letters which have run together is their centroid's."""
-        return np.where(self.width > self.height, self._moments[0], self.top + self.height / 2)
-
-    @cached_property
-    def body(self) -> NDArray[np.float64]:
-        """Each one's height, but for the few ascenders and descenders of letters that have run together."""
-        return np.where(self.width > self.height, np.minimum(self._moments[1], self.height), self.height)
-
-    @cached_property
-    def boxes(self) -> NDArray[np.int32]:
-        """The (4, n) lefts, tops, rights and bottoms."""
-        return np.stack([self.left, self.top, self.right, self.bottom])
+    def __init__(self, labels: NDArray[np.int32], count: int) -> None:
+        measures = measure(labels, count)
+        self.labels, self.boxes, self.area = labels, measures[:4], measures[4]
+        self.left, self.top, self.right, self.bottom = self.boxes
+        self.width, self.height = self.right - self.left, self.bottom - self.top
+        mean, square = measures[5:] / self.area.clip(1)
+        is_wide, spread = self.width > self.height, np.sqrt(12 * (square - mean**2).clip(0) + 1)
+        self.middle: NDArray = np.where(is_wide, mean + 0.5, self.top + self.height / 2)
+        self.body: NDArray = np.where(is_wide, np.minimum(spread, self.height), self.height)
 
     def box(self, component: int) -> Box:
-        left, top = int(self.left[component]), int(self.top[component])
-        return left, top, left + int(self.width[component]), top + int(self.height[component])
+        left, top, right, bottom = self.boxes[:, component].tolist()
+        return left, top, right, bottom
 
     def cut(self, rows: dict[int, list[int]]) -> tuple["Components", NDArray[np.intp]]:
         """Cut components across at these rows of their boxes. Also return the origin of each component."""
         if not rows:
             return self, np.arange(len(self.area))
         labels, origins = self.labels.copy(), list(range(len(self.area)))
-        stats = np.c_[self.left, self.top, self.width, self.height, self.area].tolist()
         for component, cuts in rows.items():
             (left, top, right, _), own = self.box(component), self.pixels(component)
-            for start, stop in pairwise([0, *cuts, len(own)]):
-                piece = own[start:stop]
-                if not (area := np.count_nonzero(piece)):
-                    continue
-                x, y, width, height = cv2.boundingRect(piece.view(np.uint8))
-                if start:
-                    stats.append([])
+            for start, stop in pairwise([*cuts, len(own)]):
+                if own[:start].any() and own[start:stop].any():
                     origins.append(component)
-                    labels[top + start : top + stop, left:right][piece] = len(stats)
-                stats[-1 if start else component] = [left + x, top + start + y, width, height, area]
-        return Components(labels, *np.array(stats, np.int32).T), np.array(origins)
+                    labels[top + start : top + stop, left:right][own[start:stop]] = len(origins)
+        return Components(labels, len(origins)), np.array(origins)
 
     def pixels(self, component: int) -> NDArray[np.bool_]:
         """Return a mask of a component's own pixels within its box."""
-        x, y = self.left[component], self.top[component]
-        return self.labels[y : y + self.height[component], x : x + self.width[component]] == component + 1
+        left, top, right, bottom = self.box(component)
+        return np.asarray(self.labels[top:bottom, left:right] == component + 1)
 
-    def strokes(self, xs: ArrayLike, ys: ArrayLike) -> int:
+    def strokes(self, xs: NDArray, ys: NDArray) -> int:
         """Return how many strokes a path through these points crosses, from left to right."""
-        columns = np.arange(*np.take(xs, [0, -1]).astype(int))
+        columns = np.arange(*xs[[0, -1]].astype(int))
         inked = self.labels[np.interp(columns, xs, ys).astype(int), columns] > 0
         return int(np.count_nonzero(inked[1:] > inked[:-1]) + inked[:1].sum())
 
@@ -116,8 +77,8 @@ class Components:
 
 
 def find_components(ink: Bytes) -> Components:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
-    return Components(np.asarray(labels), *stats[1:].T)
+    count, labels = cv2.connectedComponents(ink)
+    return Components(np.asarray(labels, np.int32), count - 1)
 
 
 def weighted_median(values: NDArray, weights: NDArray) -> float:
@@ -180,18 +141,22 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
     across, down = (int(length * size) | 1 for length in RULE)
     rules = np.zeros_like(ink)
     for shape, beside in ((1, across), (3, 1)), ((down, 1), (1, 3)):
-        long = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape), borderValue=0)
-        if cv2.countNonZero(long):
-            rules |= _thin_parts(np.asarray(long), ink, size, np.ones(beside))
+        long = np.asarray(cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape), borderValue=0), np.uint8)
+        outlines = cv2.findContours(long, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        for x, y, width, height in map(cv2.boundingRect, outlines):
+            stroke, length = long[y : y + height, x : x + width], max(width, height)
+            # A large title's stems are as long, but thicker.
+            is_thin = length**2 > 15 * cv2.countNonZero(stroke) or length > 20 * size
+            if is_thin and (width < height or not _is_headline(stroke, ink[y:, x : x + width])):
+                near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+                rules[near] |= np.asarray(cv2.dilate(long[near], np.ones(beside)), np.uint8) & ink[near]
     return rules
 
 
-def _thin_parts(long: Bytes, ink: Bytes, size: float, beside: NDArray) -> Bytes:
-    """Keep the thin strokes, with their ragged edges. A large title's stems are as long, but thicker."""
-    strokes = find_components(long)
-    length = np.maximum(strokes.width, strokes.height).astype(np.int64)
-    thin = np.r_[False, (length**2 > 15 * strokes.area) | (length > 20 * size)]
-    if len(beside) > 1:  # Letters hang from the headline of Devanagari or Bengali, and from no rule.
-        hanging = strokes.labels[:-3][(ink[3:] > long[3:]) & (ink[2:-1] > long[2:-1]) & (long[1:-2] == 0)]
-        thin[1:] &= np.bincount(hanging, minlength=len(thin))[1:] < HEADLINE * strokes.width
-    return np.asarray(cv2.dilate(thin.view(np.uint8).take(strokes.labels), beside), np.uint8) & ink
+def _is_headline(stroke: Bytes, ink: Bytes) -> bool:
+    """Whether letters hang from a level stroke, as in Devanagari or Bengali. `ink` starts at its top."""
+    feet = len(stroke) - stroke[::-1].argmax(axis=0)
+    hanging = ink[np.minimum(np.add.outer([1, 2], feet), len(ink) - 1), np.arange(stroke.shape[1])].all(
+        axis=0
+    )
+    return bool(np.mean(hanging & (feet + 2 < len(ink))) > HEADLINE)

@@ -1,14 +1,12 @@
 """Pages of Chinese, Japanese or Korean: which way their lines run, and which strokes make a character."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
 from glyphlearn.segmentation.background import GLANCE, Bytes, estimate_background, ink_masks, shrink
 from glyphlearn.segmentation.components import Components, find_components, find_rules, weighted_median
 
-ALONG = 1.0  # In heights of a component: the widest gap between the pieces of a line that is bridged.
+ALONG, ACROSS = 1.0, 0.3  # In heights of a component: the widest gaps within a line that are bridged.
 LANE = 7  # In heights of a component: a blank that is so long lies between lines, not characters.
 
 
@@ -18,11 +16,8 @@ def runs_down(grey: Bytes) -> bool:
     ink = ink_masks(small, estimate_background(small))[0]
     size = max(find_components(ink).letter_height(), 2)
     ink &= ~find_rules(ink, size)
-    lanes = (
-        cv2.countNonZero(cv2.subtract(_closed(ink, *across), _closed(ink, *along)))
-        for across, along in (((1, 2 * size), (LANE * size, 1)), ((2 * size, 1), (1, LANE * size)))
-    )
-    return next(lanes) > next(lanes)
+    across, down = _closed(ink, 1, LANE * size), _closed(ink, LANE * size, 1)
+    return cv2.countNonZero(across & ~down) > cv2.countNonZero(down & ~across)
 
 
 def group_strokes(ink: Bytes, size: float) -> Components:
@@ -30,7 +25,7 @@ def group_strokes(ink: Bytes, size: float) -> Components:
 
     The ink is smeared along the lines into bars, and these are cut where they are thinnest into squares.
     """
-    bars = find_components(_closed(_closed(ink, 1, ALONG * size), size / 6, 1))
+    bars = find_components(_closed(_closed(ink, 1, ALONG * size), ACROSS * size, 1))
     side = weighted_median(bars.height, bars.area)
     cut = (bars.labels > 0).view(np.uint8)
     for bar in np.flatnonzero(bars.width > 1.5 * side).tolist():
@@ -41,10 +36,11 @@ def group_strokes(ink: Bytes, size: float) -> Components:
             x += int(0.6 * side) + 1
             x += int(profile[x : x + int(0.8 * side) + 1].argmin())
             cut[top:bottom, left + x] &= ~own[:, x]
-    characters = find_components(cut)
-    return replace(characters, labels=characters.labels * ink)
+    labels = find_components(cut).labels * ink
+    numbers = np.cumsum(np.bincount(labels.ravel())[1:] > 0, dtype=np.int32)  # Some squares have no ink.
+    return Components(np.r_[np.int32(0), numbers][labels], int(numbers.max(initial=0)))
 
 
 def _closed(ink: Bytes, down: float, across: float) -> Bytes:
     kernel = np.ones((int(down) | 1, int(across) | 1), np.uint8)
-    return np.asarray(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, kernel, borderValue=0) | ink)
+    return np.asarray(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, kernel, borderValue=0), np.uint8) | ink

@@ -25,7 +25,7 @@ MOST_PATCHES = 40  # The widest. A page with more is a picture or is soiled.
 def find_minor_print(page: PageAnalysis, conventions: Conventions) -> Iterator[tuple[PageAnalysis, NDArray]]:
     """Yield an analysis of each patch of leftover marks, and the (3, 3) map from the patch to the page."""
     size = float(np.median([row.size for row in page.rows]))
-    taken = np.asarray(cv2.dilate((page.owners > 0).view(np.uint8), np.ones((5, 5))), np.uint8)
+    taken = np.asarray(cv2.dilate((page.owners.labels > 0).view(np.uint8), np.ones((5, 5))), np.uint8)
     for row in page.rows:
         middle = np.c_[row.xs, row.ys][np.r_[0 : len(row.xs) : 8, -1]].astype(np.int32)
         cv2.polylines(taken, [middle], False, 1, int(BAND * row.size))

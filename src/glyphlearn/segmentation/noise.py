@@ -14,6 +14,7 @@ BOLDEST = 0.3  # A stroke's thickness over its letter's height.
 EDGE = 0.1  # A change in the background's tone around a chain that shows the edge of the sheet.
 BORDER = 0.3  # The same for a black border, whose thin end may be as tall as a heading.
 SLIVER = 0.1  # A tall piece that is narrower than this share of its height is what is left of a rule.
+SPECKS = 6  # With more around it, a scrap outside the text is part of a soiled edge.
 RIM = 2  # Pixels. A scrap in a margin that is this close to a long stroke is a ragged part of it.
 BARE = 4  # Letter heights. What has fewer strokes than one in this length is a rule or a border.
 WORD = 5  # Strokes side by side.
@@ -51,6 +52,9 @@ def without_noise(
             return True
         if len(chain.components) > SHORT:
             return False
+        is_outside = in_margin or chain.bottom < top.min() or chain.top > bottom.max()
+        if is_outside and len(np.unique(components.labels[around])) > len(chain.components) + SPECKS:
+            return True
         if is_tall and (width < SLIVER * height or _variation(background[around]) > BORDER):
             return True
         level = (top < chain.ends[0]) & (bottom > chain.ends[0])
@@ -99,7 +103,7 @@ def _around(chain: Chain, reach: int) -> tuple[slice, slice]:
 
 def _strokes(components: Components, chain: Chain) -> int:
     ends = np.add.outer([0, -chain.size / 4, chain.size / 4], chain.ends).clip(chain.top, chain.bottom - 1)
-    return max(components.strokes([chain.left, chain.right], each) for each in ends)
+    return max(components.strokes(np.array([chain.left, chain.right]), each) for each in ends)
 
 
 def _has_counter(components: Components, chain: Chain) -> bool:

@@ -40,7 +40,8 @@ def find_pictures(components: Components, size: float) -> Bytes:
         )
         if components.area[large] > INKED * cv2.countNonZero(filled):
             left, top, right, bottom = components.box(large)
-            pictures[top:bottom, left:right] |= cv2.morphologyEx(filled, cv2.MORPH_OPEN, limb, borderValue=0)
+            body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, limb, borderValue=0)
+            pictures[top:bottom, left:right] |= np.asarray(body, np.uint8)
     return pictures
 
 
@@ -85,14 +86,17 @@ def boxes_of_leaders(leaders: Bytes, size: float) -> NDArray:
 
 def shows_through(components: Components, darkness: Bytes, size: float) -> NDArray[np.bool_]:
     """Return which components are both fainter and softer than the page's letters, if those are even."""
-    inked, owners = components.pixel_owners
+    inked = np.flatnonzero(components.labels > 0)
+    owners = components.labels.ravel()[inked] - 1
     edges = cv2.morphologyEx(darkness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     peaks, steps = np.zeros((2, len(components.area)), np.uint8)
     np.maximum.at(peaks, owners, darkness.ravel()[inked])
     np.maximum.at(steps, owners, edges.ravel()[inked])
     if not (letters := components.height > 0.6 * size).any():
         return letters
-    usual, dark = np.quantile(peaks[letters], [0.6, 0.9])
+    dark = np.quantile(peaks[letters], 0.9)
+    letters &= peaks >= 0.7 * dark  # There may be more on the back of the sheet than on the front.
+    usual = np.median(peaks[letters])
     steepness = steps / peaks.clip(1)
     is_faint = peaks < min(FAINT * usual, usual - EVEN_INK * (dark - usual))
     return np.asarray(is_faint & (steepness < SOFT * np.median(steepness[letters])))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -23,15 +24,14 @@ def transformed(points: ArrayLike, matrix: NDArray) -> NDArray[np.float64]:
     return moved[..., :2] / moved[..., 2:]
 
 
-def overlaps(one: list[NDArray], other: list[NDArray]) -> NDArray[np.float64]:
-    """Return for each pair of outlines the share of the smaller one's convex hull that lies in both."""
-    rows, columns = ([cv2.convexHull(each.astype(np.float32)) for each in side] for side in (one, other))
-    shares = [
-        cv2.intersectConvexConvex(a, b)[0] / max(min(cv2.contourArea(a), cv2.contourArea(b)), 1)
-        for a in rows
-        for b in columns
-    ]
-    return np.reshape(shares, (len(one), len(other)))
+def overlaps(one: list[NDArray], other: list[NDArray]) -> tuple[NDArray, NDArray]:
+    """Return for each pair of outlines the share of the first's convex hull, and of the second's, in both."""
+    hulls = [[cv2.convexHull(each.astype(np.float32)) for each in side] for side in (one, other)]
+    shared = np.reshape(
+        [cv2.intersectConvexConvex(a, b)[0] for a, b in product(*hulls)], (len(one), len(other))
+    )
+    first, second = (np.array([max(cv2.contourArea(hull), 1) for hull in side]) for side in hulls)
+    return shared / first[:, None], shared / second
 
 
 def turned_back(shape: tuple[int, ...], turn: int) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ from glyphlearn.segmentation.background import (
     is_noise,
     shrink,
 )
-from glyphlearn.segmentation.chains import find_chains, spacing_of
+from glyphlearn.segmentation.chains import find_chains, in_headings, spacing_of
 from glyphlearn.segmentation.columns import find_blocks
 from glyphlearn.segmentation.components import Components, find_components, find_deskew, find_rules, join_dots
 from glyphlearn.segmentation.conventions import Conventions
@@ -42,7 +42,7 @@ class PageAnalysis(NamedTuple):
     ink: Bytes  # 1 where the copy has ink
     marks: Bytes  # 1 where it has ink or anything fainter, other than rules
     components: Components  # of the ink
-    owners: NDArray[np.int32]  # the number of the line that each pixel of ink belongs to, or 0
+    owners: Components  # the ink, labelled with the number of the line that it belongs to, or 0
     blocks: list[list[Row]]  # in reading order
     rows: list[Row]  # those of all the blocks
 
@@ -53,10 +53,7 @@ class PageAnalysis(NamedTuple):
 
     def ink_box(self, number: int) -> Box:
         """Return the box of a line's ink in the copy."""
-        row = self.rows[number - 1]
-        near = slice(max(0, int(row.ys.min() - 4 * row.size)), int(row.ys.max() + 4 * row.size))
-        x, y, width, height = cv2.boundingRect((self.owners[near] == number).view(np.uint8))
-        return x, y + near.start, x + width, y + near.start + height
+        return self.owners.box(number - 1)
 
     def margin(self, number: int) -> int:
         return int(MARGIN * self.rows[number - 1].size) + 1
@@ -83,7 +80,7 @@ class PageAnalysis(NamedTuple):
         pixels, to_page = self.window(box, margin)
         factor, size = round(self.scale), pixels.shape[::-1]
         ink, background, owners = (
-            _window(a, x, y, width, height) for a in (self.ink, self.background, self.owners)
+            _window(a, x, y, width, height) for a in (self.ink, self.background, self.owners.labels)
         )
         own = (owners == number).view(np.uint8)
         tone = np.median(background[::2, ::4])
@@ -103,59 +100,88 @@ class PageAnalysis(NamedTuple):
         return pixels
 
 
+class _Binarised(NamedTuple):
+    """A reduced copy of a page: masks of its ink, its marks and its leader dots, and two grey images."""
+
+    ink: Bytes
+    marks: Bytes
+    leaders: Bytes
+    background: Bytes
+    darkness: Bytes
+
+    def turned(self, turn: NDArray, size: tuple[int, int]) -> "_Binarised":
+        masks = _turned(self.ink + 2 * self.marks + 4 * self.leaders, turn, size)
+        ink, marks, leaders = (masks >> np.uint8(bit) & np.uint8(1) for bit in range(3))
+        background, darkness = (_turned(grey, turn, size, cv2.BORDER_REPLICATE) for grey in self[3:])
+        return _Binarised(ink, marks, leaders, background, darkness)
+
+
+def _turned(image: NDArray, turn: NDArray, size: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> Bytes:
+    return np.asarray(cv2.warpAffine(image, turn, size, None, cv2.INTER_NEAREST, border), np.uint8)
+
+
 def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
     """Find a page's lines, or return None if it has none."""
     factor = max(1, round(np.sqrt(grey.size * 4 / 3) / WORKING_SIDE))
-    page = despeckled(dark_on_light(grey, factor))
-    while True:
-        small = shrink(page, factor)
-        background = estimate_background(small)
-        ink, marks, darkness = ink_masks(small, background)
-        components = find_components(ink)
-        if cv2.countNonZero(leaders := find_leaders(components)):
-            components = find_components(ink := ink & ~leaders)
-        ink, components = join_dots(ink, components)
-        size = components.letter_height()
-        if factor == 1 or not size or size >= CLEAR_LETTER:
-            break
-        factor = max(1, int(factor * size / CLEAR_LETTER))
-    if size < SMALLEST_LETTER or (size < 2 * CLEAR_LETTER and is_noise(ink)):
+    small = shrink(grey, factor)
+    page = despeckled(dark_on_light(grey, small, factor))
+    copy, components = _binarise(small if page is grey else shrink(page, factor))
+    while factor > 1 and 0 < components.letter_height() < CLEAR_LETTER:
+        factor = max(1, int(factor * components.letter_height() / CLEAR_LETTER))
+        copy, components = _binarise(shrink(page, factor))
+    size = components.letter_height()
+    if size < SMALLEST_LETTER or (size < 2 * CLEAR_LETTER and is_noise(copy.ink)):
         return None
 
     turn, shape = find_deskew(components, size)
-    masks = cv2.warpAffine(ink + 2 * marks + 4 * leaders, turn, shape, flags=cv2.INTER_NEAREST)
-    ink, marks, leaders = (np.asarray(masks, np.uint8) >> np.uint8(bit) & np.uint8(1) for bit in range(3))
-    background, darkness = (
-        np.asarray(cv2.warpAffine(image, turn, shape, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE))
-        for image in (background, darkness)
-    )
-    pictures = find_pictures(find_components(ink), size)
-    rules = find_rules(ink, size)
-    other = rules | pictures | leaders
-    text = ink & ~other
+    copy, pictures = copy.turned(turn, shape), _turned(find_pictures(components, size), turn, shape)
+    rules = find_rules(copy.ink, size)
+    text = copy.ink & ~(rules | pictures)
     components = group_strokes(text, size) if conventions.ideographic else find_components(text)
+    components, owners, blocks = _find_lines(copy, components, pictures, rules, conventions)
+    if not (rows := [row for block in blocks for row in block]):
+        return None
+    enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
+    to_page = enlarge @ np.linalg.inv(homogeneous(turn))
+    marks = copy.marks & (cv2.dilate(rules | pictures | copy.leaders, np.ones((3, 3))) == 0)
+    ink = copy.ink | copy.leaders
+    return PageAnalysis(page, to_page, copy.background, ink, marks, components, owners, blocks, rows)
+
+
+def _binarise(small: Bytes) -> tuple[_Binarised, Components]:
+    background = estimate_background(small)
+    ink, marks, darkness = ink_masks(small, background)
+    components = find_components(ink)
+    if cv2.countNonZero(leaders := find_leaders(components)):
+        components = find_components(ink := ink & ~leaders)
+    ink, components = join_dots(ink, components)
+    return _Binarised(ink, marks, leaders, background, darkness), components
+
+
+def _find_lines(
+    copy: _Binarised, components: Components, pictures: Bytes, rules: Bytes, conventions: Conventions
+) -> tuple[Components, Components, list[list[Row]]]:
+    """Return the components once those that join two lines are cut, each line's ink, and the blocks."""
     size = max(components.letter_height(of_body=True), SMALLEST_LETTER)
-    usable = ~shows_through(components, darkness, size)
+    usable = ~shows_through(components, copy.darkness, size)
     chains, tall = find_chains(components, size, usable)
     components, origins, initials = part_lines(components, chains, size, conventions.right_to_left)
     if initials or len(origins) > len(usable):
         usable = usable[origins] & ~ornaments_of(components, initials)
         chains, tall = find_chains(components, size, usable)
-    chains = without_noise(chains, components, background, pictures, rules, size)
-    tall = without_borders(tall, components, background)
+    chains = without_noise(chains, components, copy.background, pictures, rules, size)
+    tall = without_borders(tall, components, copy.background)
+
     spacing = spacing_of(chains, size)
-    ties = np.hstack([boxes_of_leaders(leaders, size), components.boxes[:, tall]])
-    found = find_blocks(chains, components, ties, spacing, conventions)
-    blocks = [join_rows(block.chains, components, block.aside, spacing * (spacing > size)) for block in found]
+    ties = np.hstack([boxes_of_leaders(copy.leaders, size), in_headings(tall, components, chains, size)])
+    blocks = [
+        join_rows(block.chains, components, block.aside, spacing * (spacing > size))
+        for block in find_blocks(chains, components, ties, spacing, conventions)
+    ]
     blocks = with_initials(blocks, [components.box(initial) for initial in initials])
     blocks = [part for block in blocks for part in without_heads(block)]
-    if not (rows := [row for block in blocks for row in block]):
-        return None
-    enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
-    to_page = enlarge @ np.linalg.inv(homogeneous(turn))
-    owners = assign_ink(rows, components, tall, usable, size)
-    marks = marks & (cv2.dilate(other, np.ones((3, 3))) == 0)
-    return PageAnalysis(page, to_page, background, ink | leaders, marks, components, owners, blocks, rows)
+    rows = [row for block in blocks for row in block]
+    return components, Components(assign_ink(rows, components, tall, usable, size), len(rows)), blocks
 
 
 def _window(image: NDArray, x: int, y: int, width: int, height: int) -> NDArray:

@@ -1,5 +1,6 @@
 """Join a block's chains into lines, and share out the ink that is left among them."""
 
+from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ SPECK = 0.13  # The side of a square of ink that is too small to lengthen a line
 UNLIKE = 1.6  # Letters that are this many times higher are of another size, and not just capitals.
 HEADED, SET_APART = 5, 1.5  # Among so many lines, one at an end stands alone if it is this many pitches off.
 SMOOTHING = 9  # Letters, over which ascenders and descenders even out.
+CURVE_LETTERS = 12  # Are needed for each degree of the polynomial that follows a line.
 FILLED = 0.5  # The least share of their width that a run of letters covers. Chance blots lie further apart.
 SAMPLE = 8  # Components that tell what a row is made of.
 
@@ -60,16 +62,33 @@ def join_rows(chains: list[Chain], components: Components, aside: bool, spacing:
     for members in rows:
         letters = np.concatenate([chain.components for chain in members])
         letters = letters[np.argsort(centres[letters])]
-        window = np.ones(SMOOTHING)
-        ys = np.convolve(middles[letters], window) / np.convolve(np.ones(len(letters)), window)
         size, body = (median(each[letters].tolist()) for each in (components.height, components.body))
-        found.append(Row(letters, size, body, centres[letters], ys[SMOOTHING // 2 :][: len(letters)], aside))
+        xs = centres[letters]
+        found.append(Row(letters, size, body, xs, _middle_line(xs, middles[letters], size), aside))
     found.sort(key=lambda row: row.ys.mean())
     return [
         row
         for i, row in enumerate(found)
         if not _is_part(row, found[max(i - 3, 0) : i + 4], components, spacing)
     ]
+
+
+def _middle_line(xs: NDArray, middles: NDArray, size: float) -> NDArray:
+    """Smooth the letters' middles by a running mean. A curve is taken out first, which that would flatten."""
+    window, inside = np.ones(SMOOTHING), slice(SMOOTHING // 2, SMOOTHING // 2 + len(xs))
+    counts = np.convolve(np.ones(len(xs)), window)[inside]
+    ys = np.convolve(middles, window)[inside] / counts
+    if len(xs) < CURVE_LETTERS or np.ptp(ys) < STEP * size:
+        return ys
+    curve = fitted_curve(xs, middles, xs)
+    return curve + np.convolve(middles - curve, window)[inside] / counts
+
+
+def fitted_curve(xs: NDArray, ys: NDArray, at: NDArray) -> NDArray:
+    """Return `at` some places the least-squares polynomial through points, of a degree that they can bear."""
+    terms, middle, span = min(len(xs) // CURVE_LETTERS + 2, 5), xs.mean(), max(np.ptp(xs), 1)
+    weights = np.linalg.lstsq(np.vander((xs - middle) / span, terms), ys)[0]
+    return np.asarray(np.polyval(weights, (at - middle) / span))
 
 
 def _shared_size(one: float, other: float) -> float:
@@ -110,17 +129,18 @@ def count_letters(row: Row, components: Components) -> int:
     # A gap between a table's cells counts as one space.
     gaps = (components.left[pieces[1:]] - components.right[pieces[:-1]]).clip(0, 2 * row.size)
     sample = pieces[:: -(-len(pieces) // SAMPLE)]
+    shaped = (piece for piece in sample.tolist() if not components.is_solid(piece))
     if (
         widths.sum() < FILLED * (widths.sum() + gaps.sum())
-        or np.median(abs(components.middle[pieces] - row.ys)) > row.size / 4
-        or np.mean([components.is_solid(piece) for piece in sample]) > 1 / 2
+        or 2 * np.count_nonzero(abs(components.middle[pieces] - row.ys) > row.size / 4) > len(pieces)
+        or next(islice(shaped, (len(sample) - 1) // 2, None), None) is None  # Most are solid.
     ):
         return 0
+    if (letters := int(np.maximum(widths // heights, 1).sum())) <= len(pieces) or len(pieces) > SAMPLE:
+        return letters
     xs = np.r_[components.left[pieces].min(), row.xs, components.right[pieces].max()]
     strokes = components.strokes(xs, np.pad(row.ys, 1, "edge"))
-    return min(
-        int(np.maximum(widths // heights, 1).sum()), max(strokes, len(pieces))
-    )  # They may run together.
+    return min(letters, max(strokes, len(pieces)))  # Letters that have run together still have their strokes.
 
 
 def _is_part(row: Row, neighbours: list[Row], components: Components, spacing: float) -> bool:

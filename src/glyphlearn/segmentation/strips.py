@@ -13,13 +13,13 @@ from glyphlearn.segmentation.columns import runs
 from glyphlearn.segmentation.containers import Crop, Piece
 from glyphlearn.segmentation.outlines import transformed
 from glyphlearn.segmentation.page import PageAnalysis
+from glyphlearn.segmentation.rows import CURVE_LETTERS, fitted_curve
 
 # In letter heights:
 WIDEST_GAP, CLOSED_GAP = 3.0, 2.0  # A recogniser is taught no gap wider than the first, so it doubts one.
 BENT, STEEP = 0.5, 1.5  # A line is straightened if its middle bows by the first, or rises by the second.
 SPAN = 5  # Of each straight piece of a bent line.
 CAPITAL = 1.4  # The height that an initial is reduced to.
-CURVE_LETTERS = 12  # Are needed for each degree of the polynomial that follows a line.
 
 
 class _Part(NamedTuple):
@@ -35,8 +35,8 @@ class Strip:
     def __init__(self, page: PageAnalysis, number: int, to_source: NDArray) -> None:
         self._page, self._number, self._to_source = page, number, to_source
         self._row, self._box = page.rows[number - 1], page.ink_box(number)
-        left, top, right, bottom = self._box
-        self._own = page.owners[top:bottom, left:right] == number
+        _, top, _, bottom = self._box
+        self._own = page.owners.pixels(number - 1)
         self._margin, self._factor = page.margin(number), round(page.scale)
         self._bend = self._find_bend()
         ys, xs = np.nonzero(self._own) if self._bend.any() else ([0, bottom - top - 1], [0, 0])
@@ -93,8 +93,7 @@ class Strip:
         """Return how far the line's middle lies below its mean in each column, or zeros if it is straight."""
         row, xs = self._row, np.arange(self._box[0], self._box[2])
         if len(row.xs) >= CURVE_LETTERS and np.ptp(row.ys) > BENT * row.size:
-            curve = np.polynomial.Polynomial.fit(row.xs, row.ys, min(len(row.xs) // CURVE_LETTERS + 1, 4))
-            bend = curve(xs.clip(row.xs[0], row.xs[-1]))
+            bend = fitted_curve(row.xs, row.ys, xs.clip(row.xs[0] - 2 * row.size, row.xs[-1] + 2 * row.size))
             bow = bend - np.linspace(bend[0], bend[-1], len(xs))
             if np.ptp(bow) > BENT * row.size or np.ptp(bend) > STEEP * row.size:
                 return np.asarray(bend - bend.mean())

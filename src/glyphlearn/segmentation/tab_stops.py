@@ -24,8 +24,9 @@ INITIAL = (
     2.0,
     2.5,
 )  # The widest letter that is set apart at the start of a verse, and the widest gap after it.
-CLEARANCE = 0.8
+CLEARANCE = 0.8  # From the end of a tab stop to the middle of the line that crosses it.
 OVERRUNS = 6, 12  # So many lines in a row may overrun a tab stop that has at least so many set against it.
+OVERRUN_SHARE = 1 / 8, 1 / 3  # Where words end, and where they begin. Ragged ends are overrun by chance.
 MOST_STOPS = 60  # The best. The rest are rivers, or the cells of a table.
 
 
@@ -48,11 +49,14 @@ class TabStop(NamedTuple):
 
 
 class Words(NamedTuple):
-    """Runs of letters with no space in them. `of` gives the word of each component, or -1."""
+    """Runs of letters with no space in them. `pieces` counts their components, and `of` gives the word
+    of each component, or -1.
+    """
 
     left: NDArray
     right: NDArray
     level: NDArray
+    pieces: NDArray
     of: NDArray[np.intp]
 
 
@@ -63,15 +67,26 @@ def find_words(chains: list[Chain], components: Components, size: float, mirrore
     # A typewriter and spaced-out type leave gaps between letters too.
     space = max(LEAST_SPACE * size, 1.7 * float(np.median(np.r_[0, gaps.clip(0, size)])))
     word = link(cores_of(components, letters, np.ceil(space) / 2 - 0.25))
-    left, right = np.full(word.max() + 1, np.inf), np.zeros(word.max() + 1)
-    np.minimum.at(left, word, components.left[letters])
-    np.maximum.at(right, word, components.right[letters])
+    lefts, rights = components.left, components.right
     if mirrored:
-        left, right = components.labels.shape[1] - right, components.labels.shape[1] - left
-    of = np.full(len(components.area), -1)
+        lefts, rights = components.labels.shape[1] - rights, components.labels.shape[1] - lefts
+    left, right = np.full(word.max() + 1, np.inf), np.zeros(word.max() + 1)
+    np.minimum.at(left, word, lefts[letters])
+    np.maximum.at(right, word, rights[letters])
+    level, of = np.bincount(word, components.middle[letters]) / np.bincount(word), np.full(len(lefts), -1)
     of[letters] = word
-    level = np.bincount(word, components.middle[letters]) / np.bincount(word)
-    return Words(left / size, right / size, level / size, of)
+
+    # A comma or a hyphen is part of the word before it, and not of the gap.
+    ends = np.full(components.labels.shape, -1, np.int32)
+    places = (
+        np.array([level - size / 2, level + 0.8 * size, right - 2, right + 0.4 * size]).clip(0).astype(int)
+    )
+    for number, (top, bottom, start, stop) in enumerate(zip(*places.tolist(), strict=True)):
+        ends[top:bottom, start:stop] = number
+    marks = np.flatnonzero((of < 0) & (components.width < size) & (components.area > (size / 6) ** 2))
+    before = ends[components.middle[marks].astype(int), lefts[marks]]
+    np.maximum.at(right, before[before >= 0], rights[marks[before >= 0]])
+    return Words(left / size, right / size, level / size, np.bincount(word), of)
 
 
 def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[TabStop]:
@@ -81,13 +96,14 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
     crossed = np.full(shape, np.nan)  # the level of the line that a path would cross in each cell
     for start, stop, level in ties.T.tolist():
         crossed[min(int(level), shape[0] - 1), int(start * CELLS) : int((stop + 2) * CELLS)] = level
-    tied = np.isfinite(crossed)
+    tied, spans = (
+        np.isfinite(crossed),
+        list(zip(left.tolist(), right.tolist(), words.level.tolist(), strict=True)),
+    )
     for chain in chains:
-        own = np.unique(words.of[chain.components])
-        own = own[np.argsort(left[own])].tolist()
-        for word, following in zip(own, [*own[1:], own[-1]], strict=True):
-            level = words.level[word]
-            crossed[int(level), left[word] : max(right[word], left[following])] = level
+        own = sorted({spans[word] for word in words.of[chain.components].tolist()})
+        for (start, stop, level), following in zip(own, [*own[1:], own[-1]], strict=True):
+            crossed[int(level), start : max(stop, following[0])] = level
     before, after, previous = _gaps(left, right, words.level, shape)
     spaces = before[before < 2]
     space = max(float(np.median(spaces)), LEAST_SPACE) if len(spaces) > len(chains) / 4 else USUAL_SPACE
@@ -100,15 +116,14 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
     stops = []
     for starts, edges, gaps in (True, left, before), (False, right, after):
         against = np.full(shape, -1)
-        for word, reach in enumerate((np.minimum(gaps, RAGGED) * CELLS).astype(int).tolist()):
-            start = edges[word] - reach * starts
-            against[int(words.level[word]), start : start + reach] = word
+        near, cells = np.nonzero(np.arange(1, CELLS) <= np.minimum(gaps, RAGGED)[:, None] * CELLS)
+        against[words.level[near].astype(int), edges[near] + (-1 - cells if starts else cells)] = near
         against[tied] = -1
         rewards = np.where(np.isinf(gaps), OPEN, (gaps / max(space, USUAL_SPACE) - 0.5).clip(1, WIDE))
         for xs, on_path in _best_paths(against, rewards, crossed):
             on_path = _without_chance_ends(on_path, words.level, rewards)
             levels, path = words.level[on_path], (xs + 0.5) / CELLS - 1
-            for part, top, bottom in _stretches(xs, levels, crossed):
+            for part, top, bottom in _stretches(xs, levels, crossed, OVERRUN_SHARE[starts]):
                 if (score := float(rewards[on_path][part].sum())) >= WIDE:
                     stops.append(TabStop(path, top, bottom, levels[part], score, space, starts))
     return sorted(stops, key=lambda stop: -stop.score)[:MOST_STOPS]
@@ -138,6 +153,8 @@ def _best_paths(against: NDArray, rewards: NDArray, crossed: NDArray) -> list[tu
     paths: list[tuple[NDArray, list[int]]] = []
     path_of: dict[int, int] = {}
     for band, cell in zip(bands[order].tolist(), cells[order].tolist(), strict=True):
+        if against[band, cell] in path_of:
+            continue
         xs, words, word = np.full(len(gains), cell), list[int](), -1
         while (
             band >= 0 and totals[band + 1, cell + 1] > 0 and (word := int(against[band, cell])) not in path_of
@@ -146,8 +163,6 @@ def _best_paths(against: NDArray, rewards: NDArray, crossed: NDArray) -> list[tu
             xs[: band + 1] = cell
             left, straight, right = totals[band, cell : cell + 3].tolist()
             band, cell = band - 1, cell + (max(left, right) - DRIFT > straight) * (1 if right > left else -1)
-        if not words:
-            continue
         number, words = len(paths), words[::-1]
         if word in path_of:
             above, earlier = paths[path_of[word]]
@@ -170,17 +185,20 @@ def _without_chance_ends(words: list[int], levels: NDArray, rewards: NDArray) ->
     return words[first : len(words) - last]
 
 
-def _stretches(xs: NDArray, levels: NDArray, crossed: NDArray) -> Iterator[tuple[slice, float, float]]:
+def _stretches(
+    xs: NDArray, levels: NDArray, crossed: NDArray, share: float
+) -> Iterator[tuple[slice, float, float]]:
     """Cut a path where lines cross it. Yield each part of its `levels`, and how far up and down it is clear.
 
     A few lines that overrun a long one in the midst of evenly spaced ones, as in a manuscript, do not cut it.
+    They may be this `share` of its own.
     """
     met = crossed[np.arange(len(xs)), xs]
     met[levels.astype(int)] = np.nan
     met = np.r_[-np.inf, met[np.isfinite(met)], np.inf]
     following, steps = np.searchsorted(met, levels), np.diff(levels)
     overruns = np.diff(following)
-    pitch = np.median(steps) if len(levels) >= max(OVERRUNS[1], 3 * overruns.sum()) else 0
+    pitch = np.median(steps) if len(levels) >= max(OVERRUNS[1], overruns.sum() / share) else 0
     cuts = (overruns > OVERRUNS[0]) | ((overruns > 0) & (steps > (overruns + 1.4) * pitch))
     for start, stop in pairwise([0, *(np.flatnonzero(cuts) + 1).tolist(), len(levels)]):
         reach = 1.3 * pitch * overruns[start : stop - 1].any()

@@ -46,10 +46,12 @@ def part_lines(components: Components, chains: list[Chain], size: float, right_t
         zones = [np.arange(int(a + (b - a) / 3), int(b - (b - a) / 3) + 1) for a, b in between]
         waists = [int(zone[profile[zone].argmin()]) for zone in zones]
         letters = np.concatenate([ordinary[n].components[:3] for n in np.flatnonzero(beside)])
-        usual = np.median([_stroke(components, letter) for letter in letters])
-        if _stroke(components, component) < BOLD * usual or profile[waists].min() < WAIST * np.median(
-            profile
-        ):
+        usual = np.median([_strokes(components, letter).mean() for letter in letters])
+        strokes = _strokes(components, component) / usual
+        is_joint = (
+            profile[waists].min() < WAIST * np.median(profile) or strokes[np.concatenate(zones)].min() < 1
+        )
+        if strokes.mean() < BOLD or is_joint:
             cuts[component] = waists
             continue
         level = (
@@ -73,7 +75,7 @@ def ornaments_of(components: Components, initials: list[int]) -> NDArray[np.bool
     return enclosed[1:]
 
 
-def _stroke(components: Components, component: int) -> float:
-    """Return the thickness of a component's strokes: the mean, over its rows, of the thickest in each."""
+def _strokes(components: Components, component: int) -> NDArray:
+    """Return half the thickness of the thickest stroke in each row of a component."""
     depths = cv2.distanceTransform(np.pad(components.pixels(component), 1).view(np.uint8), cv2.DIST_L2, 3)
-    return float(depths[1:-1].max(axis=1).mean())
+    return np.asarray(depths[1:-1].max(axis=1))
