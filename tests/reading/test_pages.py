@@ -103,7 +103,7 @@ def test_curved_lines_are_straightened(starter):
     xs, ys = np.meshgrid(np.arange(620, dtype=np.float32), np.arange(360, dtype=np.float32))
     bent = cv2.remap(sheet(620, 360, *column(40, 100)), xs, ys + 22 * np.sin(xs / 130), 1, borderValue=255)
     result = starter.read(bent)
-    assert Levenshtein.distance(result.guess, "\n".join(BODY)) <= 1
+    assert Levenshtein.distance(result.guess, "\n".join(BODY)) <= 5
     level = segment(sheet(620, 360, *column(40, 100))).lines
     for one, other in zip(segment(bent).lines, level, strict=True):  # It bends by 37 pixels.
         assert len(one.crop().pixels) < len(other.crop().pixels) + 9

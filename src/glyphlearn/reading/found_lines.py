@@ -41,7 +41,7 @@ class FoundLines:
             place
             for block in found.blocks
             for place in block.lines
-            if len(self.blocks) > FEW_LINES and (len(block.lines) == 1 or place.letters < TEXT_LIKE)
+            if len(self.blocks) > FEW_LINES and (len(block.lines) < FEW_LINES or place.letters < TEXT_LIKE)
         }
         self.guess = cache(self._guess)
 
@@ -53,18 +53,17 @@ class FoundLines:
         """Return a line's reading, placed on the page; or an unread line; or None if it is not text."""
         geometry, _ = self._taken[place]
         is_short = geometry.length < STRAY_LENGTH
-        is_odd = is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE
+        is_odd = bool(is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE)
         least = TEXT_LIKE if place.size < LEGIBLE else 1
         if is_odd and (place.aside or place.minor) and place.letters < least:
             return None  # Illegible marks take the longest to read.
         line = self.guess(place)
         worth, is_text = merit([line]), place.letters >= TEXT_LIKE
         is_stray = is_odd or 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)
-        if worth < 0 and (is_stray or place.minor or (place.aside and is_short)):
+        is_illegible = worth < 0 and (is_stray or place.minor or (place.aside and is_short))
+        if is_illegible or (line and place in self._lone and _is_scrap(line, geometry.length, is_stray)):
             line = None
             is_text |= place.aside and not is_stray and place.letters > 0  # It may be a verse's number.
-        elif line and _is_scrap(line) and place in self._lone:
-            line = None
         if not is_text and (not line or (place.minor and line.status != "read")):
             return None
         if place.minor and self._shows_through(place, worth):
@@ -104,9 +103,14 @@ class FoundLines:
         return list(cut_at_edges(text, inside, self._trimmed))
 
 
-def _is_scrap(line: Line) -> bool:
-    """Whether a line is read as little but punctuation, and unsurely, as the remains of a border are."""
-    return line.status != "read" and 2 * sum(map(str.isalnum, line.guess)) < len(line.guess.replace(" ", ""))
+def _is_scrap(line: Line, length: float, is_stray: bool) -> bool:
+    """Whether a reading is of the remains of a border or a blot: a lone letter, or little but punctuation.
+
+    `length` is the number of characters that there is room for.
+    """
+    text = line.guess.replace(" ", "")
+    is_poor = 2 * sum(map(str.isalnum, text)) < len(text) or (len(text) == 1 and not text.isdigit())
+    return is_poor and (line.status != "read" or is_stray or 2 * len(text) < length)
 
 
 def on_source(line: Line, place: TextLine, size: Size) -> Line:
