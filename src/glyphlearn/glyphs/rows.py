@@ -76,7 +76,7 @@ class GlyphRowModel:
         )
         self.pixels = int(np.median([len(geometry.grey) for geometry in geometries]))
 
-    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition:
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None, hasty: bool) -> Recognition:
         scale = geometry.size * geometry.reach / REACH
         line = normalise(geometry, Normalisation(scale, scale, geometry.lightness > 0))
         glyphs = self._cut(line, geometry) if self.plain else self._slide(line, geometry)

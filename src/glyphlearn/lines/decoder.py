@@ -45,7 +45,7 @@ class LineModel(Protocol):
     def calibration(self) -> Calibration: ...
     @property
     def min_confidence(self) -> float: ...
-    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition: ...
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None, hasty: bool) -> Recognition: ...
 
 
 class Decoder:
@@ -66,10 +66,18 @@ class Decoder:
             ]
 
     def line(
-        self, geometry: LineGeometry, usual: SizePrior | None, to_page: NDArray, size: tuple[int, int]
+        self,
+        geometry: LineGeometry,
+        usual: SizePrior | None,
+        to_page: NDArray,
+        size: tuple[int, int],
+        hasty: bool = False,
     ) -> Line | None:
-        """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`."""
-        model, (slots, find_boxes) = self.model, self.model.recognise(geometry, usual)
+        """Read a line, or return None if it is empty. `to_page` (2, 3) maps it onto a page of `size`.
+
+        A `hasty` reading tries one scale only, which is enough to tell a blot from text.
+        """
+        model, (slots, find_boxes) = self.model, self.model.recognise(geometry, usual, hasty)
         decoding = model.prior.decode(slots)
         if not len(decoding.symbols):
             return None

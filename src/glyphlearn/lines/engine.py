@@ -124,8 +124,8 @@ class LineEngine:
                 best, (score, enough) = other, verdict
         return best
 
-    def read(self, geometry: LineGeometry, usual: SizePrior | None = None) -> Hypothesis:
-        """Read a line, trying other normalisations while the likeliest leaves much doubt.
+    def read(self, geometry: LineGeometry, usual: SizePrior | None = None, hasty: bool = False) -> Hypothesis:
+        """Read a line, trying other normalisations while the likeliest leaves much doubt, unless `hasty`.
 
         `usual` is the size prior of the line's page, if it has one.
         """
@@ -136,7 +136,7 @@ class LineEngine:
             return count - doubt, count > 0 and doubt < allowed
 
         first = self.first_hypothesis(geometry, self.sizing.normalisation(geometry, usual))
-        changes = self.sizing.changes(geometry, usual, brief=self.profile.photographed)
+        changes = () if hasty else self.sizing.changes(geometry, usual, brief=self.profile.photographed)
         best = self.best_hypothesis(geometry, first, changes, assess)
         slots, chosen = best.slots, best.normalisation
         for voter, (size, lift) in enumerate(VOTERS if self.profile.photographed else (), 2):

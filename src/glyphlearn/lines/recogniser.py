@@ -107,8 +107,8 @@ class LineRecogniser:
     def _widths(self) -> NDArray:
         return np.pad(self.engine.widths, (0, len(self.alphabet) - len(self.engine.widths)), "median")
 
-    def recognise(self, geometry: LineGeometry, usual: SizePrior | None) -> Recognition:
-        hypothesis = self.engine.read(geometry, usual)
+    def recognise(self, geometry: LineGeometry, usual: SizePrior | None, hasty: bool) -> Recognition:
+        hypothesis = self.engine.read(geometry, usual, hasty)
         slots, widths = hypothesis.slots, self._widths
         if head := self.head:
             doubt = self.engine.profile.doubt if head.weight < 1 else np.inf
