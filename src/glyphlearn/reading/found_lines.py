@@ -21,7 +21,6 @@ Size = tuple[int, int]  # the source image's width and height
 
 # A blot or a stamp is under this many characters, and this far off in log size.
 STRAY_LENGTH, STRAY_SIZE = 10, 0.3
-LEGIBLE = 6  # pixels of height, under which no letter can be read
 NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
 TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
 
@@ -54,19 +53,23 @@ class FoundLines:
         geometry, _ = self._taken[place]
         is_short = geometry.length < STRAY_LENGTH
         is_odd = bool(is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE)
-        least = TEXT_LIKE if place.size < LEGIBLE else 1
-        if is_odd and (place.aside or place.minor) and place.letters < least:
-            return None  # Illegible marks take the longest to read.
-        line = self.guess(place)
-        worth, is_text = merit([line]), place.letters >= TEXT_LIKE
         is_stray = is_odd or 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)
-        is_illegible = worth < 0 and (is_stray or place.minor or (place.aside and is_short))
-        if is_illegible or (line and place in self._lone and _is_scrap(line, geometry.length, is_stray)):
-            line = None
-            is_text |= place.aside and not is_stray and place.letters > 0  # It may be a verse's number.
+
+        def legible(line: Line | None) -> Line | None:
+            is_poor = merit([line]) < 0 and (is_stray or place.minor or (place.aside and is_short))
+            is_scrap = line and place in self._lone and _is_scrap(line, geometry.length, is_stray)
+            return None if is_poor or is_scrap else line
+
+        # Blots take the longest to read, as no scale suits them. So what may be one gets a glance first.
+        is_suspect = place.minor or (place in self._lone and (is_stray or place.letters < 2))
+        line = (
+            legible(self.guess(place)) if not is_suspect or legible(self._guess(place, hasty=True)) else None
+        )
+        # A note as large as the text may be a verse's number, however short it is.
+        is_text = place.letters >= (1 if place.aside and not is_stray else TEXT_LIKE)
         if not is_text and (not line or (place.minor and line.status != "read")):
             return None
-        if place.minor and self._shows_through(place, worth):
+        if place.minor and self._shows_through(place, merit([line])):
             return None
         if line:
             doubts = self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
@@ -77,12 +80,12 @@ class FoundLines:
 
     def _shows_through(self, place: TextLine, worth: float) -> bool:
         """Whether a line reads better in a mirror, as print on the back of the sheet does."""
-        return merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy())]) > max(worth, 0)
+        return merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy(), hasty=True)]) > max(worth, 0)
 
-    def _guess(self, place: TextLine) -> Line | None:
+    def _guess(self, place: TextLine, hasty: bool = False) -> Line | None:
         """Read a line in the pixels of its crop."""
         (geometry, to_crop), (height, width) = self._taken[place], self.crops[place].shape
-        return self.decoder.line(geometry, self._usual, to_crop, (width, height))
+        return self.decoder.line(geometry, self._usual, to_crop, (width, height), hasty)
 
     def _margins(self, place: TextLine) -> NDArray:
         return np.r_[place.outline.min(axis=0), self.size - place.outline.max(axis=0)]

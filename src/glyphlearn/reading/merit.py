@@ -19,7 +19,7 @@ def merit(lines: Iterable[Line | None]) -> float:
     return sum(char.confidence - BREAK_EVEN for char in chars_of(lines))
 
 
-def read_bare(decoder: Decoder, grey: Bytes) -> Line | None:
+def read_bare(decoder: Decoder, grey: Bytes, hasty: bool = False) -> Line | None:
     """Read a line only to judge it, so without placing it on its source."""
     geometry, to_crop = take_line(grey)
-    return decoder.line(geometry, None, to_crop, (grey.shape[1], len(grey)))
+    return decoder.line(geometry, None, to_crop, (grey.shape[1], len(grey)), hasty)

@@ -57,7 +57,9 @@ def upright(page: FoundLines, picture: Picture) -> FoundLines:
 
     def legibility(found: Segmentation, half_turns: int) -> float:
         crops = (np.rot90(place.crop().pixels, 2 * half_turns) for place in _longest(found))
-        return _legibility([read_bare(decoder, crop[:, : GLANCE * len(crop)].copy()) for crop in crops])
+        return _legibility(
+            [read_bare(decoder, crop[:, : GLANCE * len(crop)].copy(), hasty=True) for crop in crops]
+        )
 
     tried, sideways = {turn + 2: legibility(page.found, 1)}, None
     if tried[turn + 2] <= UPRIGHT:

@@ -12,6 +12,7 @@ NOISE_SIGMAS = 5.5  # Grain next to never gets this dark.
 FAINTEST = 12  # Of 255. JPEG's ripples on clean background stay below it.
 INK_SHARE = 0.36  # Of the usual stroke's darkness: faint letters are above it, show-through is below.
 PEPPER = 0.001  # The share of lone dark pixels, over most of a page, at which they would pass for its print.
+PEPPER_ROWS = 64  # Of each seventh of a page: enough to tell.
 EVEN = 0.4  # The emptiest rows of noise have more than this share of the fullest rows' ink.
 PANEL_SOLIDITY = 0.92  # A panel fills its hull, which a bold word does not.
 
@@ -52,8 +53,8 @@ def despeckled(grey: Bytes) -> Bytes:
     """Remove the lone pixels of a fax or a dithered scan. Other pages keep their finest strokes."""
     ring = np.ones((5, 5), np.uint8)  # Wide enough that the dot of a tiny i is not alone.
     ring[2, 2] = 0
-    lone = cv2.threshold(cv2.subtract(cv2.erode(grey, ring), grey), 64, 1, cv2.THRESH_BINARY)[1]
-    shares = [cv2.countNonZero(part) / max(part.size, 1) for part in np.array_split(lone, min(7, len(lone)))]
+    strips = [part[:PEPPER_ROWS] for part in np.array_split(grey, min(7, len(grey)))]
+    shares = [np.mean(cv2.subtract(cv2.erode(strip, ring), strip) > 64) for strip in strips]
     return (
         np.asarray(cv2.medianBlur(grey, 3)) if np.median(shares) > PEPPER and grey.size > GLANCE**2 else grey
     )

@@ -60,7 +60,8 @@ def find_blocks(
 
     `ties` are the (4, n) boxes of what else holds a line together: leader dots, and a heading's tall letters.
     """
-    if not chains:
+    if np.ptp([chain.level for chain in chains] or 0) < size:  # One line has no columns.
+        yield ChainBlock(chains, False)
         return
     words = find_words(chains, components, size, conventions.right_to_left)
     ends = components.labels.shape[1] - ties[2::-2] if conventions.right_to_left else ties[::2]

@@ -1,5 +1,6 @@
 """Connected components of a page's ink, and the skew and printed rules that they show."""
 
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -119,12 +120,12 @@ def find_deskew(components: Components, size: float) -> tuple[NDArray[np.float64
     # Points on a grid would look sharpest when level, so each is moved within its cell.
     xs, ys = (np.stack([xs, ys]) + np.random.default_rng(0).random((2, len(xs)))) * step
 
-    def sharpness(degrees: float) -> float:
-        rows = (ys - xs * np.tan(np.radians(degrees)) + width) * (4 / max(size, 4))
+    def sharpness(degrees: float, every: int = 1) -> float:
+        rows = (ys[::every] - xs[::every] * np.tan(np.radians(degrees)) + width) * (4 / max(size, 4))
         counts = np.bincount(rows.astype(np.intp), minlength=1)
         return float(np.square(np.convolve(counts, (1, 1))).sum())
 
-    rough = max(np.arange(-MAX_SKEW, MAX_SKEW + 0.1, 0.5), key=sharpness)
+    rough = max(np.arange(-MAX_SKEW, MAX_SKEW + 0.1, 0.5), key=partial(sharpness, every=1 + len(xs) // 2000))
     angle = max(rough + np.arange(-0.4, 0.41, 0.1), key=sharpness)
     long_enough = len(xs) and np.ptp(xs) > 6 * size
     if not long_enough or sharpness(angle) < SKEW_GAIN * sharpness(0):

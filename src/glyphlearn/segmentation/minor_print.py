@@ -19,6 +19,7 @@ STROKES = 4  # The fewest that a patch must have side by side: those of two lett
 INKED = 0.12  # The least share of a patch that its marks cover.
 CLEAR = 3  # Times the contrast of the background beside it. A patch of grain has about the same.
 CRISP = 0.75  # Of the steepness of the page's own strokes. Show-through and stains have softer edges.
+FRINGE = 4  # A patch that touches a component this many times as high is a part of that.
 MOST_PATCHES = 40  # The widest. A page with more is a picture or is soiled.
 
 
@@ -29,7 +30,7 @@ def find_minor_print(page: PageAnalysis, conventions: Conventions) -> Iterator[t
     for row in page.rows:
         middle = np.c_[row.xs, row.ys][np.r_[0 : len(row.xs) : 8, -1]].astype(np.int32)
         cv2.polylines(taken, [middle], False, 1, int(BAND * row.size))
-    patches = [box for box in _patches(page.marks & ~taken, size) if not _is_at_edge(box, page)]
+    patches = [box for box in _patches(page.marks & ~taken, size) if _may_be_print(box, page)]
     if not patches:
         return
     longest = 1 + max(range(len(page.rows)), key=lambda index: len(page.rows[index].xs))
@@ -63,6 +64,16 @@ def _patches(marks: Bytes, size: float) -> list[Box]:
         if width > height > 2
         and cv2.countNonZero(marks[y : y + height, x : x + width]) > INKED * width * height
     ]
+
+
+def _may_be_print(box: Box, page: PageAnalysis) -> bool:
+    """Whether a patch is more than the fringe of a border, a rule or a picture."""
+    left, top, right, bottom = box
+    labels = np.unique(page.components.labels[max(top - 1, 0) : bottom + 1, left:right])
+    pieces = labels[labels > 0] - 1
+    return bool((page.components.height[pieces] < FRINGE * (bottom - top + 2)).all()) and not _is_at_edge(
+        box, page
+    )
 
 
 def _is_at_edge(box: Box, page: PageAnalysis) -> bool:

@@ -15,6 +15,8 @@ EDGE = 0.1  # A change in the background's tone around a chain that shows the ed
 BORDER = 0.3  # The same for a black border, whose thin end may be as tall as a heading.
 SLIVER = 0.1  # A tall piece that is narrower than this share of its height is what is left of a rule.
 SPECKS = 6  # With more around it, a scrap outside the text is part of a soiled edge.
+NEARBY = 12  # Letter heights above and below, within which the lines tell where the margins are.
+PLAINLY_TEXT = 12  # Pieces in a row, which need no test.
 RIM = 2  # Pixels. A scrap in a margin that is this close to a long stroke is a ragged part of it.
 BARE = 4  # Letter heights. What has fewer strokes than one in this length is a rule or a border.
 WORD = 5  # Strokes side by side.
@@ -35,12 +37,15 @@ def without_noise(
         return chains
     usual = np.median([_thickest(components, chain) for chain in long[:: -(-len(long) // SAMPLE)]])
     left, top, right, bottom = boxes_of(long)
-    first, last = left.min(), right.max()
     is_huge = np.r_[False, components.height > LARGEST * size]
     page_height, page_width = background.shape
 
     def is_stray(chain: Chain) -> bool:
+        if len(chain.components) >= PLAINLY_TEXT:
+            return False
         width, height = chain.width, chain.bottom - chain.top
+        near = (top < chain.bottom + NEARBY * size) & (bottom > chain.top - NEARBY * size)
+        first, last = (left[near].min(), right[near].max()) if near.sum() > 2 else (left.min(), right.max())
         in_margin = chain.right < first - size or chain.left > last + size
         around = _around(chain, int(size))
         if in_margin and _variation(background[around]) > EDGE:

@@ -187,21 +187,26 @@ def assign_ink(
     for number, row in enumerate(rows, 1):
         owners[row.components + 1] = number
     free = np.flatnonzero(owners[1:] == 0)
-    nearest = np.full(len(free), np.inf)
-    left, right, middle = components.left[free], components.right[free], components.middle[free]
-    height, area, is_tall = components.height[free], components.area[free], np.isin(free, tall)
+    nearest, is_tall = np.full(len(owners) - 1, np.inf), np.isin(np.arange(len(owners) - 1), tall)
+    middles, reaches = components.middle[free], np.where(is_tall, components.height / 2, 0)[free]
     for number, row in enumerate(rows, 1):
-        away = np.abs(middle - np.interp((left + right) / 2, row.xs, row.ys))
-        is_mark = (components.body[free] <= LETTER[1] * max(size, row.size)) & (right - left < 5 * row.size)
-        near = np.flatnonzero(np.where(is_tall, away < height / 2, is_mark & (away < MARK_REACH * row.size)))
-        firm = near[(area[near] > (SPECK * row.size) ** 2) & (is_tall[near] | (away[near] < row.size))]
-        firm = firm[usable[free[firm]]]
+        reach = np.maximum(reaches, MARK_REACH * row.size)
+        near = free[(middles > row.ys.min() - reach) & (middles < row.ys.max() + reach)]
+        (left, top, right, bottom), spans = components.boxes[:, near], is_tall[near]
+        away = np.abs(components.middle[near] - np.interp((left + right) / 2, row.xs, row.ys))
+        is_mark = (components.body[near] <= LETTER[1] * max(size, row.size)) & (right - left < 5 * row.size)
+        fits = np.where(spans, away < (bottom - top) / 2, is_mark & (away < MARK_REACH * row.size))
+        firm = (
+            fits
+            & usable[near]
+            & (components.area[near] > (SPECK * row.size) ** 2)
+            & (spans | (away < row.size))
+        )
         start, stop = _extent(row, components, left[firm], right[firm])
-        near = near[(right[near] > start) & (left[near] < stop)]
         # A stop between a line and the note beside it belongs to the nearer, and rather to the one before.
-        away += np.maximum(row.xs[0] - right, (left - row.xs[-1]) / 2).clip(0)
-        near = near[away[near] < nearest[near]]
-        nearest[near], owners[free[near] + 1] = away[near], number
+        away += np.maximum(np.maximum(row.xs[0] - right, (left - row.xs[-1]) / 2), 0)
+        fits &= (right > start) & (left < stop) & (away < nearest[near])
+        nearest[near[fits]], owners[near[fits] + 1] = away[fits], number
     return owners.take(components.labels)
 
 

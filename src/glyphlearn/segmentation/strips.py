@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.segmentation.columns import runs
 from glyphlearn.segmentation.containers import Crop, Piece
 from glyphlearn.segmentation.outlines import transformed
 from glyphlearn.segmentation.page import PageAnalysis
@@ -102,7 +101,7 @@ class Strip:
     def _bend_at(self, xs: NDArray) -> NDArray:
         return np.asarray(np.interp(xs - self._box[0], np.arange(len(self._bend)), self._bend))
 
-    @property
+    @cached_property
     def _knots(self) -> NDArray:
         """The columns between which the line is taken to be straight."""
         left, _, right, _ = self._box
@@ -116,8 +115,12 @@ class Strip:
 
     def _text_parts(self) -> Iterator[_Part]:
         (left, top, right, _), size, factor = self._box, self._row.size, self._factor
-        gaps = runs(~self._own.any(axis=0)) + left
-        gaps = gaps[np.diff(gaps)[:, 0] > WIDEST_GAP * size] + np.array([1, -1]) * int(CLOSED_GAP * size / 2)
+        inked = np.flatnonzero(self._own.any(axis=0)) + left
+        wide = np.flatnonzero(inked[1:] - inked[:-1] > WIDEST_GAP * size)
+        gaps = inked[np.add.outer(wide, [0, 1])] + np.array([1, -1]) * int(CLOSED_GAP * size / 2)
+        if not (len(gaps) or self._row.initial or self._bend.any()):
+            yield _Part((right - left + 2 * self._margin) * factor, np.eye(3))
+            return
         first = left - (1 if self._row.initial else self._margin)
         knots = self._knots[1:-1]
         for start, stop in np.r_[first, gaps.ravel(), right + self._margin].reshape(-1, 2):
