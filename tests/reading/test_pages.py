@@ -99,6 +99,19 @@ def test_a_dropped_initial_begins_its_line(starter):
     assert np.allclose(result.lines[0].words[0].chars[0].box, (42, 56, 92, 120), atol=8)
 
 
+def test_the_ornaments_of_an_initial_are_not_read(starter):
+    image = Image.fromarray(
+        sheet(760, 320, (56, 150, "B", 110), *column(170, 80, BODY[:3]), *column(40, 200, BODY[3:]))
+    )
+    ImageDraw.Draw(image).rectangle((40, 56, 150, 164), outline=0, width=3)
+    for x, y in np.random.default_rng(0).integers((40, 56), (138, 152), (90, 2)).tolist():
+        ImageDraw.Draw(image).arc((x, y, x + 12, y + 12), 0, 290, 0, 2)
+    first, *rest = starter.read(image).lines
+    assert [line.guess for line in rest] == BODY[1:]
+    assert first.guess.endswith(BODY[0][1:])
+    assert first.box[0] < 60
+
+
 def test_curved_lines_are_straightened(starter):
     xs, ys = np.meshgrid(np.arange(620, dtype=np.float32), np.arange(360, dtype=np.float32))
     bent = cv2.remap(sheet(620, 360, *column(40, 100)), xs, ys + 22 * np.sin(xs / 130), 1, borderValue=255)

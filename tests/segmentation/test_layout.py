@@ -300,6 +300,11 @@ def test_the_tables_of_facing_pages_are_apart(right_to_left):
     page.check(grainy(np.array(page.image) * shadow, 2), conventions=Conventions(right_to_left))
 
 
+def test_text_runs_on_across_the_crease_of_a_folded_sheet():
+    page = Page(1100, 700).prose(60, 120, 980, 12)
+    page.check(grainy(np.array(page.image) * (0.9 - 0.25 * np.exp(-abs(np.arange(1100) - 540) / 12)), 2))
+
+
 def test_a_picture_and_show_through_lengthen_no_line():
     page = Page().prose(40, 40, 400, 14)
     hatching = cv2.GaussianBlur(page.random.random((220, 300)), (0, 0), 2) < 0.505
@@ -330,7 +335,11 @@ def test_ideographs_of_several_strokes_run_across_or_down_from_the_right(vertica
             for cell in (0, 0), (19, 0), (0, 19), (19, 19):
                 points = corner + np.array(cell) + [(0, 0), *random.integers(0, 15, (2, 2)), (14, 14)]
                 cv2.polylines(grey, [points.astype(np.int32)], False, 0, 2)
-    found = segment(grey, conventions=Conventions.of(["\u4e00\u4e8c\u4e09"]))
+    conventions = Conventions.of(["\u4e00\u4e8c\u4e09"])
+    first = grey[50:650, 590:644] if vertical else grey[50:104, 50:650]
+    (alone,) = segment(first, conventions=conventions).lines
+    assert np.array_equal(alone.crop().pixels, np.rot90(first, vertical))
+    found = segment(grey, conventions=conventions)
     assert (found.turn, len(found.lines)) == (vertical, 8)
     for number, line in enumerate(found.lines):
         box = (

@@ -31,6 +31,7 @@ def dark_on_light(grey: Bytes, small: Bytes, factor: int) -> Bytes:
     """
     if _is_light_text(grey):
         grey, small = ~grey, ~small
+    given = grey
     level, dark = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     for outline in _panels(np.asarray(dark)):
         x, y, width, height = cv2.boundingRect(outline)
@@ -39,7 +40,7 @@ def dark_on_light(grey: Bytes, small: Bytes, factor: int) -> Bytes:
         tones = small[y : y + height, x : x + width][inside > 0]
         low, tone, high = np.percentile(tones, (2, 40, 98))
         if high - tone > 2 * (tone - low):  # Else it is a shadow, with dark text in it.
-            grey = grey.copy()
+            grey = grey.copy() if grey is given else grey
             background = float(np.median(small[small > level]))
             panel = grey[y * factor : (y + height) * factor, x * factor : (x + width) * factor]
             turned = np.clip(background + tone - panel, 0, 255)

@@ -23,7 +23,7 @@ APART = 3.5  # A lone line this far above or below the columns is a running head
 PIECES = 5  # Components. A line with no more may be a scrap of a rule.
 SCRAP = 0.8  # Narrower marks that lie far out in a margin tell nothing about it.
 GRAZE = 0.15  # By which a note may overlap the tab stop.
-NOTE_GAP = 1.5, 1.6  # Across and down, between the boxes of two notes.
+NOTE_GAP = 1.5, 2.0  # Across and down, between the boxes of two notes.
 
 
 class ChainBlock(NamedTuple):

@@ -16,6 +16,9 @@ def runs_down(grey: Bytes) -> bool:
     ink = ink_masks(small, estimate_background(small))[0]
     size = max(find_components(ink).letter_height(), 2)
     ink &= ~find_rules(ink, size)
+    width, height = cv2.boundingRect(ink)[2:]
+    if min(width, height) < LANE * size:  # A line or two have no lanes between them to speak of.
+        return height > width
     across, down = _closed(ink, 1, LANE * size), _closed(ink, LANE * size, 1)
     return cv2.countNonZero(across & ~down) > cv2.countNonZero(down & ~across)
 

@@ -167,7 +167,7 @@ def _find_lines(
     chains, tall = find_chains(components, size, usable)
     components, origins, initials = part_lines(components, chains, size, conventions.right_to_left)
     if initials or len(origins) > len(usable):
-        usable = usable[origins] & ~ornaments_of(components, initials)
+        usable = usable[origins] & ~ornaments_of(components, initials, size)
         chains, tall = find_chains(components, size, usable)
     chains = without_noise(chains, components, copy.background, pictures, rules, size)
     tall = without_borders(tall, components, copy.background)

@@ -31,6 +31,7 @@ from glyphlearn.segmentation.strips import Strip
 SHEET = 12, 300  # One line is on a sheet if the image is this many letters, and pixels, high.
 PEER = 0.6  # A line with letters smaller than this share of the largest may be a display's unit.
 LINE_SHAPE = 2.5  # Widths to a height, under which an image's layout is always analysed.
+COLUMN_SHAPE = 2.5  # Heights to a width, from which ideographs surely run down an image.
 ROOM = 0.5  # Of a line's height. In less, the gap leaves no room for a legible second line.
 PROSE = 8  # Letters. A row of as many is a line whatever its size.
 LONGEST_VALUE, WORD = 10, 3  # Letters. A longer line is no display, so a small word by it is a line too.
@@ -62,12 +63,15 @@ def segment(
     to_source = np.diag([*np.divide(size, pixels.shape[1::-1]), 1])
     grey = to_grey(pixels)
     whole = boxed_line("line", np.array([(0, 0), size]), partial(Crop, grey, to_source))
+    if conventions.ideographic and len(grey) > COLUMN_SHAPE * grey.shape[1]:
+        level = np.ascontiguousarray(np.rot90(grey))
+        whole = replace(whole, crop=partial(Crop, level, to_source @ turned_back(level.shape, 1)))
     if form:
         lines = form.lines(Picture(pixels, size), grey, to_source)
         return Segmentation([Block(line.id, [line]) for line in lines], whole, certain=True)
     if marked:
         return Segmentation(marked_blocks(marked, grey, size), whole, certain=True)
-    if layout != "page" and (layout or _is_one_line(grey)):
+    if layout != "page" and (layout or _is_one_line(whole.crop().pixels)):
         return Segmentation([Block("block_1", [whole])], whole)
     if turn is None:
         turn = int(conventions.ideographic and runs_down(grey))

@@ -15,6 +15,7 @@ BESIDE = 4.0  # The furthest that a line may be from a component which it passes
 APART = 0.9  # The least between the middles of two lines.
 OPEN = 0.5  # The least blank before an initial.
 BOLD = 1.4  # Large type has strokes this many times as thick as the text's.
+HOLES = 6  # The fewest in a decorated initial.
 WAIST = 0.4  # Of its usual width. Two words that touch are narrower where they do.
 
 
@@ -30,7 +31,7 @@ def part_lines(components: Components, chains: list[Chain], size: float, right_t
     """Cut each tall component at its narrowest between the lines beside it, unless it is a large letter."""
     is_tall = (components.body > LETTER[1] * size) & (components.height <= LARGEST * size)
     ordinary = [chain for chain in chains if chain.size <= LETTER[1] * size and chain.width > size]
-    (lefts, _, rights, _), boxes = boxes_of(ordinary), components.boxes
+    lefts, _, rights, _ = boxes_of(ordinary)
     ends = np.array([chain.ends for chain in ordinary]).reshape(-1, 2)
     cuts, initials = {}, []
     for component in np.flatnonzero(is_tall).tolist():
@@ -45,34 +46,52 @@ def part_lines(components: Components, chains: list[Chain], size: float, right_t
         profile = components.pixels(component).sum(axis=1)
         zones = [np.arange(int(a + (b - a) / 3), int(b - (b - a) / 3) + 1) for a, b in between]
         waists = [int(zone[profile[zone].argmin()]) for zone in zones]
-        letters = np.concatenate([ordinary[n].components[:3] for n in np.flatnonzero(beside)])
-        usual = np.median([_strokes(components, letter).mean() for letter in letters])
-        strokes = _strokes(components, component) / usual
-        is_joint = (
-            profile[waists].min() < WAIST * np.median(profile) or strokes[np.concatenate(zones)].min() < 1
-        )
-        if strokes.mean() < BOLD or is_joint:
+        if profile[waists].min() < WAIST * np.median(profile):
             cuts[component] = waists
-            continue
-        level = (
-            (components.middle > top) & (components.middle < bottom) & (components.height > LETTER[0] * size)
-        )
-        before = (boxes[0] < left) & (boxes[2] > left - OPEN * size) & (boxes[2] < left + OPEN * size)
-        after = is_tall & (boxes[0] > left) & (boxes[0] < right + size) & (boxes[2] > right)
-        if not right_to_left and not (level & (before | after)).any():
+        elif _is_decorated(components, component):
+            initials += [component] * (not right_to_left)
+        elif not _is_bold(components, component, zones, [ordinary[n] for n in np.flatnonzero(beside)]):
+            cuts[component] = waists
+        elif not right_to_left and _stands_first(components, component, size):
             initials.append(component)
     return Parted(*components.cut(cuts), initials)
 
 
-def ornaments_of(components: Components, initials: list[int]) -> NDArray[np.bool_]:
-    """Return which components are these initials, or are enclosed by one."""
-    enclosed = np.zeros(len(components.area) + 1, bool)
+def ornaments_of(components: Components, initials: list[int], size: float) -> NDArray[np.bool_]:
+    """Return which components are these initials, or lie in the square of a decorated one."""
+    ornaments = np.isin(np.arange(len(components.area)), initials)
     for initial in initials:
-        left, top, right, bottom = components.box(initial)
-        own = components.pixels(initial).view(np.uint8)
-        cv2.fillPoly(own, cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
-        enclosed[components.labels[top:bottom, left:right][own > 0]] = True
-    return enclosed[1:]
+        if _is_decorated(components, initial):
+            beyond = (components.boxes.T - components.box(initial)) * (-1, -1, 1, 1)
+            ornaments |= beyond.max(axis=1) < OPEN * size
+    return ornaments
+
+
+def _is_decorated(components: Components, component: int) -> bool:
+    """Whether a component is about square, and has more holes than any letter."""
+    if not 0.6 < components.width[component] / components.height[component] < 1.6:
+        return False
+    own = components.pixels(component).view(np.uint8)
+    return len(cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) > HOLES
+
+
+def _is_bold(components: Components, component: int, zones: list[NDArray], beside: list[Chain]) -> bool:
+    """Whether its strokes are much thicker than those beside it, and no thinner in the rows between lines."""
+    letters = np.concatenate([chain.components[:3] for chain in beside])
+    usual = np.median([_strokes(components, letter).mean() for letter in letters])
+    strokes = _strokes(components, component) / usual
+    return bool(strokes.mean() >= BOLD and strokes[np.concatenate(zones)].min() >= 1)
+
+
+def _stands_first(components: Components, component: int, size: float) -> bool:
+    """Whether no letter comes just before a component, and no other large one just after it."""
+    left, top, right, bottom = components.box(component)
+    level = (components.middle > top) & (components.middle < bottom) & (components.height > LETTER[0] * size)
+    before = (components.left < left) & (abs(components.right - left) < OPEN * size)
+    after = (
+        (components.body > LETTER[1] * size) & (components.left < right + size) & (components.right > right)
+    )
+    return not (level & (before | after)).any()
 
 
 def _strokes(components: Components, component: int) -> NDArray:
