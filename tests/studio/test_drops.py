@@ -6,7 +6,7 @@ import pytest
 from drawn import digit_folders, digits
 from PIL import Image
 from studio_kit import serving
-from studio_samples import PROSE, meter, pdf, png, printed
+from studio_samples import PROSE, contents, meter, pdf, png, printed
 
 from glyphlearn.datasets.sources import list_source
 from glyphlearn.studio.folder import portable
@@ -87,3 +87,17 @@ def test_wide_glyphs_do_not_make_a_folder_of_lines(tmp_path):
         Image.new("L", (width, 12)).save(tmp_path / f"-/{width}.png")
     with serving(tmp_path) as studio:
         assert (studio.state()["kind"], studio.state()["taught"]) == ("glyph", 3)
+
+
+def test_a_wide_crop_does_not_change_the_kind(tmp_path):
+    with serving(tmp_path) as studio:
+        studio.do("add_photo", upload=studio.upload("face.png", LINES[0]))
+        photo = studio.view("boxed_photos", chosen=None)["key"]
+        assert studio.do("put_box", photo=photo, shape=[[20, 10, 300, 50], 0])["state"]["kind"] == "glyph"
+
+
+def test_texts_that_cannot_be_used_are_named_and_left_out(tmp_path):
+    with serving(tmp_path) as studio:
+        said = studio.drop({"a.png": ZERO, "a.xml": b"<annotation/>", "a.gt.txt": b"caf\xe9"})
+        assert "a.xml: not an ALTO or PAGE file; a.gt.txt, line 1: not UTF-8" in said
+        assert (studio.state()["kind"], list(contents(tmp_path))) == ("glyph", ["a.png"])

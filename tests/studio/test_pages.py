@@ -179,3 +179,15 @@ def test_a_page_with_a_whole_text_is_listed_and_corrected_as_a_whole(tmp_path):
         studio.do("transcribe_page", page=page["key"], text="\n".join(typed), was=was)
         assert [line.text for line in marked(tmp_path, exported(studio, "page", page=page["key"]))] == typed
     assert texts(tmp_path) == ["\n".join(typed)]
+
+
+@pytest.mark.usefixtures("untaught")
+def test_a_page_that_cannot_be_read_is_named_until_it_is_replaced(tmp_path):
+    printed(PROSE).save(tmp_path / "good.png")
+    (tmp_path / "torn.png").write_text("no image")
+    with serving(tmp_path) as studio:
+        assert [problem[:19] for problem in studio.settled()["problems"]] == ["torn.png: not a PNG"]
+        assert exported(studio, "text").decode().splitlines() == PROSE
+        printed(PROSE).save(tmp_path / "torn.png")
+        studio.post("/api/refresh")
+        assert (studio.settled()["problems"], studio.state()["waiting"]) == ([], 12)

@@ -32,11 +32,7 @@ def export_pages(pages: "Pages", key: str | None, form: str, out: IO[bytes]) -> 
     ALTO and PAGE have a file for each page, so a whole book is a ZIP archive of them.
     """
     with pages.lock:
-        chosen = (
-            [pages.page_at(key)]
-            if key
-            else [x for x in pages.pages.values() if x.image not in pages.problems]
-        )
+        chosen = [pages.page_at(key)] if key else [x for x in pages.pages.values() if not x.failure]
     if not chosen:
         raise GlyphlearnError("There are no pages to export")
     name, ending = _stem(chosen[0]) if key else pages.folder.root.name, FORMATS[form].ending

@@ -1,5 +1,6 @@
 """What folders of glyphs, of pages and of photos share, and how they offer their methods to the page."""
 
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -70,9 +71,8 @@ class Collection(ABC):
         """Look at the folder again, without opening any image."""
         with self.lock:
             before, self.files = self.files, self.folder.files()
-            self.problems = {
-                name: said for name, said in self.problems.items() if self.files.get(name) == before.get(name)
-            }
+            for name in [name for name in self.problems if self.files.get(name, "") != before.get(name)]:
+                del self.problems[name]
             examples = self._scan()
             if examples != self.examples:
                 self.examples, self.edition = examples, self.edition + 1
@@ -86,9 +86,14 @@ class Collection(ABC):
             self.version += 1
 
     def report(self, name: str, problem: object) -> None:
+        """Note what is wrong with a file, unless it has only been moved while it was read."""
         with self.lock:
-            self.problems[name] = self.folder.relative(problem)
-            self.version += 1
+            if os.path.lexists(self.folder.root / name):
+                self.problems[name] = self.folder.relative(problem)
+                self.version += 1
+
+    def troubles(self) -> list[str]:
+        return list(self.problems.values())
 
     def catch_up(self, progress: Progress) -> None:
         """Open and read all that waits. What the page is looking at comes first."""

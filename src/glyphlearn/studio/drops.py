@@ -4,11 +4,13 @@ import filecmp
 import posixpath
 from collections.abc import Container
 from itertools import takewhile
+from pathlib import Path
 
-from glyphlearn import ImageError
-from glyphlearn.datasets.page_xml import is_xml_name
+from glyphlearn import GlyphlearnError
+from glyphlearn.datasets.page_xml import is_xml_name, read_page_xml
 from glyphlearn.datasets.sources import LABEL_FILES
 from glyphlearn.datasets.transcriptions import TEXT_ENDING, images_of_texts
+from glyphlearn.files import read_text
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.studio import kinds
 from glyphlearn.studio.collection import Collection, counted
@@ -56,17 +58,20 @@ class Drop:
     def __init__(self, folder: Folder, uploads: list[Upload]) -> None:
         self.folder, self.present = folder, folder.files()
         self.images: list[Upload] = []
+        self.texts: list[Upload] = []
         self.remarks: list[str] = []
         uploads = [upload for upload in uploads if not upload.is_litter]
-        self.texts = [upload for upload in uploads if upload.is_text]
         self._label_files = [upload for upload in uploads if upload.name in LABEL_FILES]
         for upload in uploads:
             try:
-                if not upload.is_text and upload.name not in LABEL_FILES:
+                if upload.is_text:
+                    _check_text(folder.path(upload.staged), upload.name)
+                    self.texts.append(upload)
+                elif upload.name not in LABEL_FILES:
                     upload.checked(folder)
                     self.images.append(upload)
-            except ImageError as error:
-                self.remarks.append(str(error))
+            except GlyphlearnError as error:
+                self.remarks.append(str(error.at(upload.name)))
         self._known = same_files(folder, [each.staged for each in self.images + self.texts], self.present)
         self.new = [image for image in self.images if image.staged not in self._known]
         if again := len(self.images) - len(self.new):
@@ -167,6 +172,14 @@ class Drop:
 
     def _same(self, one: str, other: str) -> bool:
         return filecmp.cmp(self.folder.path(one), self.folder.path(other), shallow=False)
+
+
+def _check_text(path: Path, name: str) -> None:
+    """One text that cannot be read would stop all teaching."""
+    if not is_xml_name(name):
+        read_text(path)
+    elif not read_page_xml(path):
+        raise GlyphlearnError("not an ALTO or PAGE file")
 
 
 def _wrapping(uploads: list[Upload]) -> int:

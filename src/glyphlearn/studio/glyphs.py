@@ -230,7 +230,6 @@ class Glyphs(Collection):
         return {glyph.name: (glyph.stamp, glyph.label) for glyph in taught}
 
     def _label_of(self, folder: str) -> str | None:
-        self.problems.pop(folder, None)
         try:
             for name in LABEL_FILES:
                 self.folder.path(f"{folder}/{name}")  # raises if it is a link
@@ -280,7 +279,7 @@ class Glyphs(Collection):
             except ImageError as error:
                 with self.lock:
                     if self.glyphs.get(name) is glyph:  # or else it has only been moved
-                        self.report(name, error)
+                        self.problems[name] = self.folder.relative(error)
         progress("Grouping", 1)
         vectors = embed(ImageBatch.of(list(pictures.values()))) if pictures else np.empty((0, 0))
         opened = list(pictures)

@@ -27,15 +27,18 @@ PHOTO_SIDE = 480  # pixels, from which a loose picture that is not a page is a w
 MOSTLY = 0.8  # of the images in subfolders, which must show text for those not to be class folders
 
 
-def kind_of_folder(folder: Folder) -> Kind:
-    """Return the kind that was chosen or told before. Otherwise tell it, and remember it."""
+def kind_of_folder(folder: Folder, in_use: Kind | None = None) -> Kind:
+    """Return the kind that was chosen or told before. Otherwise tell it, and remember it.
+
+    The kind `in_use` is the one in which the user has just made a change, and so needs no telling.
+    """
     if kind := remembered(folder, CHOSEN) or remembered(folder, TOLD):
         return kind
     files = folder.files()
     images = [(name, folder.root / name) for name in files if is_image_name(name)]
     transcribed = any(images_of_texts(files).values()) or _has_marked_pages(folder, files)
-    kind = _of_model(folder.path(MODEL))
-    if not kind or (kind == "glyph" and transcribed):
+    kind = in_use or _of_model(folder.path(MODEL))
+    if not kind or (kind == "glyph" and transcribed and not in_use):
         kind = kind_of(images, transcribed, any("/" in name for name, _ in images))
     with suppress(OSError):  # It is told again next time.
         if images:

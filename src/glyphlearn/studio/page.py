@@ -17,7 +17,7 @@ from glyphlearn.segmentation.box_borders import has_marks
 from glyphlearn.segmentation.containers import Piece, Segmentation, TextLine
 from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.marks import MarkedLine, MarkedPage
-from glyphlearn.segmentation.segment import LINE_ASPECT, PAGE_HEIGHT, segment
+from glyphlearn.segmentation.segment import LINE_ASPECT, PAGE_HEIGHT, may_be_one_line, segment
 from glyphlearn.studio.folder import key_of
 from glyphlearn.studio.page_layout import Place, as_points
 from glyphlearn.studio.pictures import Spool, page_of
@@ -75,6 +75,7 @@ class Page:
 
     Once it is open, `found` has the lines that were found or marked, and `lines` those that it has now.
     `basis` is whatever else they were made from. An image of one line is `single`, and is its own cut.
+    `failure` says why it cannot be opened.
     """
 
     image: str
@@ -87,6 +88,7 @@ class Page:
     found: list[Line] | None = None
     lines: list[Line] = field(default_factory=list)
     basis: object = None
+    failure: str | None = None
 
     @property
     def key(self) -> str:
@@ -110,7 +112,7 @@ class Cutter:
         if page.count > 1 or (not layout and height >= PAGE_HEIGHT and width < LINE_ASPECT * height):
             layout = "page"
         found = segment(picture, layout, conventions=conventions, marked=page.marked)
-        if found.is_line:
+        if found.is_line or (may_be_one_line(page.size) and not found.is_page() and not found.stack):
             page.single = True
             place = Place(page.image, as_points(found.whole.outline))
             return (

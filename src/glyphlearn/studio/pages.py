@@ -40,24 +40,28 @@ class Pages(Collection):
         super().__init__(folder, lock)
         self.texts, self.cutter = Texts(folder, self.report), Cutter(folder.root)
         self.pages: dict[str, Page] = {}
+        self.conventions = Conventions()
         self._starter = load(STARTER)
         self._counts: dict[str, int] = {}  # of the pages of each file, by stamp
         self._uncounted: list[str] = []
         self._cuts: dict[tuple[str, int], list[str]] = {}  # the files that were cut from each image and page
         self._marks: dict[str, list[MarkedPage]] = {}  # by image
         self._marks_basis: object = None
-        self._conventions = -1, Conventions()  # and the edition that they are from
+        self._suspects: set[tuple[str, str]] = set()
+        self._taught: list[str] = []  # every taught text
+        self._characters: set[str] = set()
         self._wanted: set[Line | Page] = set()  # what the page last asked for, and so is done first
 
     @property
     def reader(self) -> Model:
         return self.model or self._starter
 
-    @property
-    def conventions(self) -> Conventions:
-        if self._conventions[0] != self.edition:
-            self._conventions = self.edition, Conventions.of(self._taught_texts())
-        return self._conventions[1]
+    def use(self, model: Model | None, edition: int) -> None:
+        self._suspects = {(name, text) for name, text, _ in (model.summary.suspects if model else ())}
+        super().use(model, edition)
+
+    def troubles(self) -> list[str]:
+        return super().troubles() + [page.failure for page in self.pages.values() if page.failure]
 
     def text_of(self, line: Line) -> str | None:
         """Return a line's saved text, which is empty if it was set aside, and None if it waits."""
@@ -79,10 +83,10 @@ class Pages(Collection):
             self._count([name])
         if not (page := self.pages.get(key)):
             raise GlyphlearnError("there is no such page any more", name)
-        if page.found is None:
+        if page.found is None and not page.failure:
             self._open([page])
-        if name in self.problems and page.found is None:
-            raise GlyphlearnError(self.problems[name])
+        if page.failure:
+            raise GlyphlearnError(page.failure)
         return page
 
     def line_at(self, key: str) -> Line:
@@ -100,6 +104,7 @@ class Pages(Collection):
                 "key": key,
                 "title": page.title,
                 "lines": None if page.found is None else len(page.lines),
+                "failed": page.failure is not None,
                 "done": len(page.lines) - len(self._waiting_on(page)),
             }
             for key, page in self.pages.items()
@@ -109,30 +114,28 @@ class Pages(Collection):
     def page(self, key: str) -> Json:
         page = self.page_at(key)
         self._wanted = {page, *page.lines}
-        suspects = self._suspects()
         return {
             "key": key,
             "size": page.size,
             "single": page.single,
             "text": self.whole_text(page),
-            "lines": [self._row(line, suspects) | {"outline": line.place.outline} for line in page.lines],
+            "lines": [self._row(line) | {"outline": line.place.outline} for line in page.lines],
         }
 
     @view
     def rows(self, order: Literal["useful", "order", "taught", "aside"], keep: list[str]) -> list[Json]:
         """Return lines from all pages: those that wait, in one of two orders, or those that have a text."""
-        suspects = self._suspects()
         if order in ("useful", "order"):
             lines = self._waiting()
             lines.sort(key=lambda line: -line.worth if order == "useful" else 0)
         else:
             texts = ((line, self.text_of(line)) for line in self._lines())
             lines = [line for line, text in texts if text is not None and bool(text) == (order == "taught")]
-            lines.sort(key=lambda line: line.place.name not in suspects)
+            lines.sort(key=lambda line: not self._is_suspect(line))
         keyed = {line.key: line for line in lines}
         chosen = [keyed[key] for key in head(keyed, keep)]
         self._wanted = set(chosen)
-        return [self._row(line, suspects) for line in chosen]
+        return [self._row(line) for line in chosen]
 
     @view
     def search(self, query: str) -> list[Json]:
@@ -155,33 +158,32 @@ class Pages(Collection):
 
     def tally(self) -> Tally:
         waiting = self._waiting()
-        taught = sum(len(text.splitlines()) for text in self._taught_texts())
+        taught = sum(len(text.splitlines()) for text in self._taught)
         length = sum(len(line.guess) for line in waiting)
         doubt = sum(line.doubt for line in waiting) / length if length else None
         return Tally(taught, len(waiting), sum(line.sure for line in waiting), doubt)
 
     def extras(self) -> Json:
         added = self.folder.text(PALETTE).split()
-        taught = {each for text in self._taught_texts() for each in characters(text)} - {" ", *added}
+        taught = self._characters - {" ", *added}
         return {
             "added": added,
             "characters": sorted(taught, key=lambda each: (each.isascii(), each)),
         }
 
-    def _row(self, line: Line, suspects: set[str]) -> Json:
+    def _row(self, line: Line) -> Json:
         return {
             "key": line.key,
             "page": line.page.key,
             "title": line.page.title,
             "text": self.text_of(line),
             "runs": line.runs,
-            "suspect": line.place.name in suspects,
+            "suspect": self._is_suspect(line),
         }
 
-    def _suspects(self) -> set[str]:
-        """Return the lines whose text, which has not been changed since, does not fit their picture."""
-        found = self.model.summary.suspects if self.model else ()
-        return {name for name, text, _ in found if self.texts.get(name) == text}
+    def _is_suspect(self, line: Line) -> bool:
+        """Whether the model found that a line's present text does not fit its picture."""
+        return (line.place.name, self.texts.get(line.place.name)) in self._suspects
 
     def _lines(self) -> Iterator[Line]:
         return (line for page in self.pages.values() for line in page.lines)
@@ -212,6 +214,9 @@ class Pages(Collection):
                 images.append(name)
         self._scan_marks(images)
         self._list_pages(images)
+        if (taught := self._taught_texts()) != self._taught:
+            self._taught, self.conventions = taught, Conventions.of(taught)
+            self._characters = set(characters(" ".join({word for text in taught for word in text.split()})))
         examples: dict[str, object] = {
             name: (self.files[name], text) for name, text in self.texts.items() if text
         }
@@ -288,9 +293,7 @@ class Pages(Collection):
         if self._uncounted:
             progress("Counting pages", 0)
             return partial(self._count, self._uncounted[:READ_AT_ONCE])
-        closed = [
-            page for page in self.pages.values() if page.found is None and page.image not in self.problems
-        ]
+        closed = [page for page in self.pages.values() if page.found is None and not page.failure]
         waiting = self._waiting()
         unread = [line for line in waiting if line.read_by != self.model_edition]
         urgent = [line for line in unread if line in self._wanted] or [x for x in unread if x.read_by < 0]
@@ -316,14 +319,13 @@ class Pages(Collection):
 
     def _open(self, pages: list[Page]) -> None:
         """Open the first page, and as many more as there is time for."""
-        with self.lock:
-            start, conventions = time.monotonic(), self.conventions
+        start, conventions = time.monotonic(), self.conventions
         for page in pages:
             text = None if page.marked else self.texts.get(page.image)
             try:
                 found = self.cutter.open(page, None if text is None else layout_of_text(text), conventions)
             except GlyphlearnError as error:
-                self.report(page.image, error)
+                page.failure = self.folder.relative(error.at(error.path if page.marked else page.title))
                 continue
             with self.lock:
                 if page.found is None:

@@ -21,6 +21,7 @@ class Session:
     """All that depends on the folder's kind. `parts` have the views and actions that the page can call."""
 
     def __init__(self, folder: Folder, lock: threading.RLock, kind: Kind) -> None:
+        self.kind = kind
         self.collection = collection = COLLECTIONS[kind](folder, lock)
         self.regions = Regions(collection)
         self.parts: list[object] = [collection, self.regions]
@@ -45,7 +46,7 @@ class Session:
         work = teacher.stage or self.reader.stage  # in this order, as the teacher wakes the reader
         if self._counted[0] != collection.version:
             self._counted = collection.version, self._count()
-        problems = [*filter(None, [self.reader.failure]), *collection.problems.values()]
+        problems = [*filter(None, [self.reader.failure]), *collection.troubles()]
         if learner.set_aside:
             problems.insert(
                 0, f"The earlier model held more than this folder. It is kept as {learner.set_aside}."

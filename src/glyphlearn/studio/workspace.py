@@ -43,10 +43,10 @@ class Workspace:
                 "redo": undone.top and undone.top.what,
             }
 
-    def refresh(self) -> None:
+    def refresh(self, in_use: Kind | None = None) -> None:
         """Catch up with a change, made here or by hand."""
         with self.lock:
-            if (kind := kinds.kind_of_folder(self.folder)) != self.session.collection.kind:
+            if (kind := kinds.kind_of_folder(self.folder, in_use)) != self.session.kind:
                 self.session.stop()
                 self._stopped.append(self.session)
                 self._start(kind)
@@ -79,7 +79,7 @@ class Workspace:
                 self._answers[id] = answer
             while len(self._answers) > ANSWERS_KEPT:
                 self._answers.popitem(last=False)
-            self.refresh()
+            self.refresh(None if name in ("undo", "redo") else self.session.kind)
             return answer
 
     def _step(self, name: str, step: int | None = None, force: bool = False) -> Json:
@@ -93,7 +93,7 @@ class Workspace:
         for part in self, *self.session.parts:
             if getattr(method := getattr(part, name, None), "role", None) == role:
                 return method  # type: ignore[return-value]
-        raise GlyphlearnError(f"This folder is for {KIND_NAMES[self.session.collection.kind]} now")
+        raise GlyphlearnError(f"This folder is for {KIND_NAMES[self.session.kind]} now")
 
     @action
     def choose_kind(self, kind: Kind) -> Change:

@@ -38,8 +38,15 @@ export const reveal = (element) => element?.scrollIntoView({ block: "nearest" })
 export const isTyping = (element) => element.matches?.("textarea, input:not([type=checkbox])");
 export const isCharacter = (event) => [...event.key].length === 1 && !event.ctrlKey && !event.metaKey;
 
-/** Name a key with its modifiers, as in "Ctrl+Z". With Alt, a letter goes by its place, as macOS types another. */
-export function keyName({ key, code, altKey, ctrlKey, metaKey, shiftKey }) {
+/**
+ * Name a key with its modifiers, as in "Ctrl+Z". With Alt, a letter goes by its place on the keyboard.
+ * A Mac types characters with Option, so there most of those shortcuts take Control as well.
+ */
+function keyName({ key, code, altKey, ctrlKey, metaKey, shiftKey }) {
+  if (navigator.platform.startsWith("Mac") && altKey && !/^(KeyU|KeyX|Arrow)/.test(code)) {
+    if (!ctrlKey) return "";
+    ctrlKey = false;
+  }
   const byPlace = (altKey || ((ctrlKey || metaKey) && !/^[ -~]+$/.test(key))) && code.match(/^(?:Key|Digit)(.)$/)?.[1];
   const held = [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && "Shift"].filter(Boolean);
   return [...held, byPlace || (key.length === 1 ? key.toUpperCase() : key)].join("+");

@@ -73,7 +73,7 @@ addEventListener("keydown", (event) => {
   const { target, key } = event;
   if (!screen || event.defaultPrevented || key === "Tab" || (target.matches("select") && !event.ctrlKey && !event.metaKey)) return;
   if (!target.dataset.typed && dispatch(event, { "Ctrl+Z": undo, "Ctrl+Shift+Z": redo, "Ctrl+Y": redo })) return;
-  if (target.matches("a, button, [type=checkbox]") && (key === "Enter" || key === " ")) return;
+  if (target.matches("a, button, [type=checkbox]") && (key === "Enter" || key === " ")) return event.repeat && event.preventDefault();
   if (!isTyping(target) || screen.element.contains(target)) screen.keydown?.(event);
 });
 // As in a field, Ctrl+Z belongs to an input from when it is typed in until that is entered or it is left.

@@ -36,7 +36,7 @@ export const pictureOf = (kind, key) => `api/picture/${kind}?key=${encodeURIComp
  * dropped and asked for again if a change, or other `fields()`, have overtaken it.
  */
 export function viewer(name, fields, show) {
-  let running = null, again = false;
+  let running = null, again = false, refusal;
   async function run() {
     do {
       again = false;
@@ -44,8 +44,8 @@ export function viewer(name, fields, show) {
       if (!asked) return;
       const answer = await ask(`api/view/${name}`, asked).catch((error) => error);
       if (before !== changes || JSON.stringify(asked) !== JSON.stringify(fields())) again = true;
-      else if (!(answer instanceof Error)) show(answer);
-      else if (!answer.passing && !again) notify(answer.message, { bad: true });
+      else if (!(answer instanceof Error)) show(answer), (refusal = null);
+      else if (!answer.passing && !again && refusal !== answer.message) notify((refusal = answer.message), { bad: true });
     } while (again);
   }
   return () => ((again = true), (running ??= run().finally(() => (running = null))));

@@ -78,6 +78,7 @@ $("saved").onclick = () => {
   emit("go", unsaved()[0][1].where);
   notify("Enter saves a text, and Escape gives it up.", { actions: { "Discard all": discardDrafts } });
 };
-$("stage").onclick = () => (state.failure ? tellFailure() : document.body.classList.toggle("side-open"));
+$("unfold").onclick = () => document.body.classList.toggle("side-open");
+$("stage").onclick = () => (state.failure ? tellFailure() : $("unfold").click());
 addEventListener("beforeunload", (event) => (outbox.changes.length || drafts.size) && event.preventDefault());
 for (const type of ["state", "outbox", "drafts"]) on(type, show);

@@ -41,7 +41,7 @@ export class Labels {
     this.rename.onkeydown = (event) => dispatch(event, { Enter: () => this.#rename() });
     this.renameButton = button("Rename", () => this.#rename());
     this.whole = h("div.group", {}, this.rename, this.renameButton, button("Remove label", () => this.#whole("remove_label")));
-    this.relabel = input("Their label, then Enter", { id: "relabel" });
+    this.relabel = input("Their label, Enter", { id: "relabel" });
     this.relabel.onkeydown = (event) => dispatch(event, { Enter: () => this.relabel.value.trim() && this.#send("label", { label: this.relabel.value }) });
     this.all = button("Select all", () => this.#select(this.#selected.size ? [] : this.#images), { id: "select-all" });
     this.some = h("fieldset.group", {}, this.relabel,

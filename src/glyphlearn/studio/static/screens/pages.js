@@ -29,8 +29,8 @@ export class Pages {
       const element = h("li", { title, onclick: () => this.#turnTo(key) }, h("span", {}, title.replace(/^.*, page (\d+)$/, "Page $1")), count, bar);
       return {
         element,
-        show({ lines, done, file }) {
-          setText(count, lines === null ? "…" : lines ? `${done} of ${lines}` : "blank");
+        show({ lines, done, file, failed }) {
+          setText(count, failed ? "unreadable" : lines === null ? "…" : lines ? `${done} of ${lines}` : "blank");
           Object.assign(bar, { max: lines || 1, value: done });
           if (file) element.dataset.file = file;
         },
@@ -41,7 +41,7 @@ export class Pages {
       const go = () => (this.hits.mark(key), this.#turnTo(page, line ?? FIRST));
       return { element: h("li", { onclick: go }, text, h("small", {}, title)), go, show: (data) => setText(text, data.text) };
     });
-    this.search = input("Search the text", { id: "search", type: "search", oninput: () => this.#find() });
+    this.search = input("Search", { ariaLabel: "Search the text", id: "search", type: "search", oninput: () => this.#find() });
     this.search.onkeydown = (event) => dispatch(event, { Enter: () => this.#nextHit(1), "Shift+Enter": () => this.#nextHit(-1), Escape: () => this.focus() });
     this.found = h("p.note");
     this.picture = new Picture({
@@ -129,7 +129,7 @@ export class Pages {
     if (pages.length) this.#empty.show();
     else if (state.work) this.#empty.show("Looking at the files…", "");
     else this.#empty.show("Drop pages here", "Scans, a PDF or images of single lines, with any .gt.txt, ALTO or PAGE files that you have.");
-    if (pages.length && !pages.some(({ key }) => key === this.page)) this.#turnTo((pages.find(({ done, lines }) => done !== lines) ?? pages[0]).key);
+    if (pages.length && !pages.some(({ key }) => key === this.page)) this.#turnTo((pages.find(({ done, lines, failed }) => done !== lines && !failed) ?? pages[0]).key);
     this.index.mark(this.page);
   }
 

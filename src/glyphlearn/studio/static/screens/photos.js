@@ -75,7 +75,7 @@ export class Photos {
 
   focus() {
     this.field.focus();
-    if (!this.field.edited) this.field.box.select(); // Typing replaces a guess.
+    if (!this.field.edited && !this.field.saved) this.field.box.select(); // Typing replaces a guess.
   }
 
   keydown(event) {

@@ -2,6 +2,7 @@
 
 import { Empty, List, button, focus, h, hints, reveal, setText } from "../dom.js";
 import { Field } from "../field.js";
+import { notify } from "../notice.js";
 import { Picture } from "../picture.js";
 import { change } from "../save.js";
 import { state, viewer } from "../server.js";
@@ -120,6 +121,9 @@ export class Regions {
   /** A region goes by its name, so a name that the server refuses is taken back at once. */
   async #put(key, fields) {
     const region = this.#region(key), before = { ...region };
+    if (this.#regions.some((other) => other !== region && other.name === fields.name)) {
+      return notify(`Not saved: another region is named “${fields.name}”`, { bad: true }), false;
+    }
     Object.assign(region, fields);
     const saving = this.#save("put_region", { photo: this.photo, was: before.name, fields });
     this.#paint(this.#selected);
