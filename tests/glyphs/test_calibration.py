@@ -1,6 +1,6 @@
 import numpy as np
 
-from glyphlearn.glyphs.calibration import Calibration, rank
+from glyphlearn.glyphs.calibration import FLATTENING, Calibration, rank
 from glyphlearn.glyphs.classifier import Evidence, Validation
 
 
@@ -14,6 +14,6 @@ def test_classes_that_were_confused_twice_need_a_wider_lead():
     guesses[[0, 5, 10]] = 1, 0, 3  # 0 and 1 are confused twice, and 2 and 3 once
     validation = Validation(np.arange(20), evidence(guesses, 0.3), evidence(classes, -0.2), np.ones(20, bool))
     calibration = Calibration.fit(validation, classes, np.full(4, 5), None)
-    assert calibration.temperatures.tolist() == [1.5, 1.5, 1, 1]  # 1 + 3 x 2 / (5 + 5 + 2)
+    assert np.allclose(calibration.temperatures, 1 + FLATTENING * np.array([2, 2, 0, 0]) / (5 + 5 + 2))
     twin, plain = calibration.probabilities(rank(evidence([0, 2], 0.3), None)).ranked[:, 0]
     assert 0.5 < twin < plain

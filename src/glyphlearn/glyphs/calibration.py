@@ -19,13 +19,14 @@ MIN_CONFIDENCE = 0.9  # by default, answers under this are refused
 RUNNERS_UP = 3
 
 # Log odds of being right, for a lead of 1 and for none, and how far from that a set may be.
-ODDS, ODDS_SPREAD = np.array([MARGIN_ODDS, 0.0]), np.array([3.0, 0.3])
+ODDS, ODDS_SPREAD = np.array([MARGIN_ODDS, 0.0]), np.array([3.0, 0.1])
 # In familiarity, which is 2 for a taught example itself: how far the threshold lies over untaught images
 # when taught ones cannot be tried, how far at least under taught ones, and where it lies at most if unknown.
 OVER_UNTAUGHT, UNDER_TAUGHT, CAUTIOUS = 0.22, 0.15, 1.4
 SIMILARITY_SHARE = 0.75  # in familiarity, beside the margin, which is wide for many untaught images too
-STEEPNESS = 4.0  # log odds of being taught, for a unit of familiarity
-FLATTENING = 3.0  # of the odds of a class whose left-out examples are all swapped with a twin's
+STEEPNESS = 5.0  # log odds of being taught, for a unit of familiarity
+FLATTENING = 2.5  # of the odds of a class whose left-out examples are all swapped with a twin's
+HANDICAP = 1.6  # the share by which odds are steeper on new images than on one left out of two examples
 ENOUGH_VALIDATED = 300  # examples, to trust the familiarity of their lowest
 FALSE_REJECT_RATE = 0.015  # the fraction of them that is then given up, to keep more untaught images out
 
@@ -73,7 +74,7 @@ def _open_set_threshold(familiar: NDArray, unfamiliar: NDArray) -> float:
     if not len(unfamiliar):
         return highest
     # A class that is left out takes a rival with it, so its images look less strange than new ones will.
-    middle = min((np.median(familiar) + np.median(unfamiliar)) / 2, highest) - 0.04
+    middle = min((np.median(familiar) + np.median(unfamiliar)) / 2, highest) - 0.02
     # Where taught images hardly vary, so that even the least familiar are very familiar, more is asked.
     return max(middle, np.quantile(familiar, 0.15) - 1.5 * UNDER_TAUGHT)
 
@@ -113,7 +114,7 @@ class Calibration:
         fair, right = validation.fair & (truth != unknown), taught.classes[:, 0] == truth
         slope, bias = fit_odds((taught.scores[:, 0] - taught.rival)[fair], right[fair], ODDS, ODDS_SPREAD)
         # An example that is left out faces rivals with one more example each, which flattens the odds.
-        slope *= 1 + 1 / (np.median(sizes[truth[fair]]) - 1) if fair.any() else 1
+        slope *= 1 + HANDICAP / np.sqrt(np.median(sizes[truth[fair]]) - 1) if fair.any() else 1
 
         unfamiliar = untaught.familiarity[(truth != unknown) & (taught.classes.shape[1] > 1)]
         threshold = _open_set_threshold(taught.familiarity[fair], unfamiliar)

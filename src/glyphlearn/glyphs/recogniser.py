@@ -33,7 +33,7 @@ from glyphlearn.stored import Stored, nested
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
-VERSION = 4  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+VERSION = 5  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
 class Prediction(NamedTuple):
