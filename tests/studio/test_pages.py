@@ -191,3 +191,16 @@ def test_a_page_that_cannot_be_read_is_named_until_it_is_replaced(tmp_path):
         printed(PROSE).save(tmp_path / "torn.png")
         studio.post("/api/refresh")
         assert (studio.settled()["problems"], studio.state()["waiting"]) == ([], 12)
+
+
+@pytest.mark.usefixtures("untaught")
+def test_the_lines_of_a_turned_page_are_read_upright_and_can_be_split(tmp_path):
+    printed(PROSE).rotate(180).save(tmp_path / "page.png")
+    with serving(tmp_path) as studio:
+        studio.settled()
+        assert [guess(line) for line in lines_of(studio)] == PROSE
+        studio.do(
+            "split_line", line=lines_of(studio)[0]["key"], before="the red hen", after="sat on ten nests"
+        )
+        studio.settled()
+        assert [guess(line) for line in lines_of(studio)][:2] == ["the red hen", "sat on ten nests"]

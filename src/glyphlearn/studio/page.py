@@ -10,8 +10,12 @@ from urllib.parse import quote
 from PIL import Image
 
 from glyphlearn import Model, Result
+from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
 from glyphlearn.images.load import Picture
+from glyphlearn.lines.decoder import Decoder
+from glyphlearn.reading.found_lines import FoundLines
+from glyphlearn.reading.pages import upright
 from glyphlearn.results import Char
 from glyphlearn.segmentation.box_borders import has_marks
 from glyphlearn.segmentation.containers import Piece, Segmentation, TextLine
@@ -23,6 +27,7 @@ from glyphlearn.studio.page_layout import Place, as_points
 from glyphlearn.studio.pictures import Spool, page_of
 from glyphlearn.text import one_line
 
+LEGIBLE = 0.05  # the confidence of a whole line, which one in an unknown script seldom reaches
 DOUBTFUL = 0.9  # Above the default for refusing, as a second look costs less than a wrong example.
 
 
@@ -105,7 +110,7 @@ class Cutter:
     def __init__(self, root: Path) -> None:
         self.root, self.spool = root, Spool()
 
-    def open(self, page: Page, layout: str | None, conventions: Conventions) -> list[Line]:
+    def open(self, page: Page, layout: str | None, conventions: Conventions, model: Model) -> list[Line]:
         """Return the lines that are marked or found, and note the page's size and whether it is `single`."""
         picture = self._picture(page)
         page.size = width, height = picture.size
@@ -122,7 +127,7 @@ class Cutter:
             )
         texts = {line.id: one_line(line.text) for line in page.marked.lines} if page.marked else {}
         lines = {}
-        for block, line in _with_blocks(found):
+        for block, line in _with_blocks(found) if page.marked else _text_lines(found, picture, model):
             place = Place.found(page.image, page.number, line, block, bool(page.marked))
             lines[place.name] = self._line(page, place, line, texts.get(line.id) or None)
         return list(lines.values())
@@ -149,6 +154,20 @@ class Cutter:
 
 def _with_blocks(found: Segmentation) -> Iterator[tuple[str, TextLine]]:
     return ((block.id, line) for block in found.blocks for line in block.lines)
+
+
+def _text_lines(found: Segmentation, picture: Picture, model: Model) -> list[tuple[str, TextLine]]:
+    """Return a page's lines as `read` takes them: upright, and without faint ones that are not text.
+
+    The model may not know the script yet. So a page is turned only if most of it then reads, and no line of
+    its ordinary print is dropped.
+    """
+    decoder = Decoder(model._line_model(), Constraint.of(None, None, None), None)
+    page = FoundLines(decoder, found, picture.size)
+    if (turned := upright(page, picture)) is not page:
+        read = sum(line.confidence > LEGIBLE for line in turned.lines().values())
+        page = turned if 2 * read > len(turned.blocks) else page
+    return [(block, line) for block, line in _with_blocks(page.found) if not line.minor or page.line(line)]
 
 
 def _marked(word: list[Char]) -> Iterator[tuple[str, bool]]:

@@ -323,7 +323,9 @@ class Pages(Collection):
         for page in pages:
             text = None if page.marked else self.texts.get(page.image)
             try:
-                found = self.cutter.open(page, None if text is None else layout_of_text(text), conventions)
+                found = self.cutter.open(
+                    page, None if text is None else layout_of_text(text), conventions, self.reader
+                )
             except GlyphlearnError as error:
                 page.failure = self.folder.relative(error.at(error.path if page.marked else page.title))
                 continue
