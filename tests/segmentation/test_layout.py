@@ -118,6 +118,25 @@ def test_faint_print_in_uneven_light():
     page.check(grainy(np.array(page.image) * np.linspace(0.45, 0.95, 900), 3))
 
 
+def test_grain_that_is_clipped_at_the_white_of_the_paper():
+    page = Page().prose(40, 40, 800, 8, 26, 2, fill=60)
+    page.check(np.minimum(grainy(cv2.GaussianBlur(np.array(page.image), (0, 0), 1) * 0.9, 9), 230))
+
+
+def test_faint_writing_on_a_sheet_with_dark_edges():
+    page = Page().prose(150, 200, 500, 4, fill=185)
+    for inset in 10, 22, 34, 46:
+        page.draw.rectangle((inset, inset, 900 - inset, 700 - inset), outline=0, width=3)
+    page.check()
+
+
+def test_faint_writing_is_dark_whatever_shines_beside_the_sheet():
+    page = Page().prose(150, 200, 500, 4, fill=170)
+    grey = (np.array(page.image) * 0.6).astype(np.uint8)
+    grey[:12] = grey[:, -12:] = 255
+    page.check(grey)
+
+
 def test_curved_lines():
     page = Page().prose(40, 40, 800, 14)
     xs, ys = np.meshgrid(np.arange(900, dtype=np.float32), np.arange(700, dtype=np.float32))

@@ -9,8 +9,10 @@ Bytes = NDArray[np.uint8]
 GLANCE = 300  # The longer side, in pixels, at which light and polarity are judged.
 WIDEST_STROKE = 1 / 25, 1 / 5, 40  # Of the longer side; or, on a small image, of the shorter, up to pixels.
 NOISE_SIGMAS = 5.5  # Grain next to never gets this dark.
+TILE, TILE_SIGMAS = 7, 1.7  # Of squares of blank paper with this side, nine in ten have grain this dark.
 FAINTEST = 12  # Of 255. JPEG's ripples on clean background stay below it.
 INK_SHARE = 0.36  # Of the usual stroke's darkness: faint letters are above it, show-through is below.
+RIM = 1 / 12  # Of each side of a page's image, where the edges of the sheet lie.
 PEPPER = 0.001  # The share of lone dark pixels, over most of a page, at which they would pass for its print.
 PEPPER_ROWS = 64  # Of each seventh of a page: enough to tell.
 EVEN = 0.4  # The emptiest rows of noise have more than this share of the fullest rows' ink.
@@ -83,6 +85,9 @@ def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes, Bytes]:
     floor = max(_grain(darkness), FAINTEST)
     peaks = cv2.dilate(darkness, np.ones((7, 7)))[::4, ::4]
     strokes = peaks[peaks > floor]
+    if grey.size > GLANCE**2:  # The dark edges of a sheet must not set the level for faint writing.
+        inner = _inner(peaks)
+        strokes = inner[inner > floor] if np.sum(inner > floor) > strokes.size / 5 else strokes
     level = max(floor, INK_SHARE * float(np.percentile(strokes, 70))) if strokes.size else 255
     return (darkness > level).view(np.uint8), (darkness > floor).view(np.uint8), np.asarray(darkness)
 
@@ -102,7 +107,13 @@ def _grain(darkness: NDArray) -> float:
     """Estimate the darkness that grain stays under from the lighter half, as text may cover the rest."""
     shares = np.bincount(darkness[::3, ::3].ravel()).cumsum()
     low, middle = np.searchsorted(shares, np.array([0.16, 0.5]) * shares[-1])
-    return float(middle + NOISE_SIGMAS * (middle - low))
+    sigma = middle - low
+    if darkness.size > GLANCE**2:  # Grain that was clipped at the paper's white shows only in its dark half.
+        height, width = (side // TILE * TILE for side in darkness.shape)
+        tiles = darkness[:height, :width].reshape(height // TILE, TILE, width // TILE, TILE)[::4]
+        darkest = np.quantile(tiles.max(axis=1).max(axis=2), 0.1) if tiles.size else 0
+        sigma = max(sigma, (darkest - middle) / TILE_SIGMAS * (darkest < 2.5 * FAINTEST))
+    return float(middle + NOISE_SIGMAS * sigma)
 
 
 def _is_light_text(grey: Bytes) -> bool:
@@ -110,7 +121,14 @@ def _is_light_text(grey: Bytes) -> bool:
     step = -(-max(grey.shape) // GLANCE)
     sample = np.ascontiguousarray(grey[::step, ::step])
     local = cv2.medianBlur(sample, min(max(sample.shape) // 6, 60) | 1)
-    return bool(np.sum(np.square(away := sample.astype(np.float32) - local) * away) > 0)
+    cubes = np.square(away := sample.astype(np.float32) - local) * away
+    # On a page, what lies around the sheet counts for little.
+    return bool(cubes.sum() + (9 * _inner(cubes).sum() if grey.size > GLANCE**2 else 0) > 0)
+
+
+def _inner(image: NDArray) -> NDArray:
+    height, width = (int(side * RIM) for side in image.shape)
+    return image[height : len(image) - height, width : image.shape[1] - width]
 
 
 def _panels(dark: Bytes) -> list[NDArray]:

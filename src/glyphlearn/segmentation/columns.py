@@ -138,7 +138,7 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
     if not body.is_prose(SURE if is_amid else BODY_LINES):
         return None
     # Without the text's flush edge, a word or two must stand well off, or they may be the ends of long lines.
-    is_clear = (is_flush and stop.starts != trailing) or (
+    is_clear = (is_flush and stop.starts != trailing and (stop.starts or stop.is_straight)) or (
         is_wide and ((flush > 2 and stop.starts) or least > PHRASE_GAP)
     )
     if not is_clear or not _are_notes(side, body, least, trailing, numbered):

@@ -15,7 +15,7 @@ MAX_SKEW = 12  # Degrees.
 SKEW_POINTS = 6000  # Of ink. More do not change the angle.
 SKEW_GAIN = 1.03  # A word or two look about as sharp at any angle, and are left as they lie.
 RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and brackets are shorter.
-HEADLINE = 0.15  # The share of its length from which strokes hang.
+HEADLINE = 2  # Letter heights. A stroke hangs from a headline at least once in this length.
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
 
 
@@ -148,16 +148,15 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
             stroke, length = long[y : y + height, x : x + width], max(width, height)
             # A large title's stems are as long, but thicker.
             is_thin = length**2 > 15 * cv2.countNonZero(stroke) or length > 20 * size
-            if is_thin and (width < height or not _is_headline(stroke, ink[y:, x : x + width])):
+            if is_thin and (width < height or not _is_headline(stroke, ink[y:, x : x + width], size)):
                 near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
                 rules[near] |= np.asarray(cv2.dilate(long[near], np.ones(beside)), np.uint8) & ink[near]
     return rules
 
 
-def _is_headline(stroke: Bytes, ink: Bytes) -> bool:
+def _is_headline(stroke: Bytes, ink: Bytes, size: float) -> bool:
     """Whether letters hang from a level stroke, as in Devanagari or Bengali. `ink` starts at its top."""
     feet = len(stroke) - stroke[::-1].argmax(axis=0)
-    hanging = ink[np.minimum(np.add.outer([1, 2], feet), len(ink) - 1), np.arange(stroke.shape[1])].all(
-        axis=0
-    )
-    return bool(np.mean(hanging & (feet + 2 < len(ink))) > HEADLINE)
+    below = np.add.outer(np.arange(1, max(3, int(size / 4))), feet)
+    hanging = (ink[below.clip(max=len(ink) - 1), np.arange(len(feet))] & (below < len(ink))).all(axis=0)
+    return bool(np.count_nonzero(hanging[1:] > hanging[:-1]) * HEADLINE * size > len(feet))

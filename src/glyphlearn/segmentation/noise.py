@@ -16,7 +16,7 @@ BORDER = 0.3  # The same for a black border, whose thin end may be as tall as a 
 SLIVER = 0.1  # A tall piece that is narrower than this share of its height is what is left of a rule.
 SPECKS = 6  # With more around it, a scrap outside the text is part of a soiled edge.
 NEARBY = 12  # Letter heights above and below, within which the lines tell where the margins are.
-PLAINLY_TEXT = 12  # Pieces in a row, which need no test.
+PLAINLY_TEXT = 12  # Pieces close in a row, which need no test.
 RIM = 2  # Pixels. A scrap in a margin that is this close to a long stroke is a ragged part of it.
 BARE = 4  # Letter heights. What has fewer strokes than one in this length is a rule or a border.
 WORD = 5  # Strokes side by side.
@@ -41,14 +41,21 @@ def without_noise(
     page_height, page_width = background.shape
 
     def is_stray(chain: Chain) -> bool:
-        if len(chain.components) >= PLAINLY_TEXT:
+        if (
+            len(chain.components) >= max(PLAINLY_TEXT, chain.width / size / 2)
+            and chain.size < LETTER[1] * size
+        ):
             return False
         width, height = chain.width, chain.bottom - chain.top
         near = (top < chain.bottom + NEARBY * size) & (bottom > chain.top - NEARBY * size)
         first, last = (left[near].min(), right[near].max()) if near.sum() > 2 else (left.min(), right.max())
         in_margin = chain.right < first - size or chain.left > last + size
         around = _around(chain, int(size))
-        if in_margin and _variation(background[around]) > EDGE:
+        is_rim = (
+            min(chain.top, page_height - chain.bottom) < page_height / 20
+            and _strokes(components, chain) < width / size / 2
+        )
+        if (in_margin or is_rim) and _variation(background[around]) > EDGE:
             return True
         rim = _around(chain, RIM)
         is_tall = chain.size > LETTER[1] * size

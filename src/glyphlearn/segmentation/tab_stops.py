@@ -47,6 +47,14 @@ class TabStop(NamedTuple):
     def x_at(self, levels: NDArray) -> NDArray:
         return np.asarray(self.xs[levels.astype(int).clip(0, len(self.xs) - 1)])
 
+    @property
+    def is_straight(self) -> bool:
+        """Whether it bends no more than paper does. A path along ragged line ends wanders."""
+        xs = self.x_at(self.levels)
+        return len(xs) < 4 or bool(
+            np.ptp(xs - np.polyval(np.polyfit(self.levels, xs, 2), self.levels)) < RAGGED
+        )
+
 
 class Words(NamedTuple):
     """Runs of letters with no space in them. `pieces` counts their components, and `of` gives the word
