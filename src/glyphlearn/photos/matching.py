@@ -42,7 +42,7 @@ def detector_at_hand(setting: str | None, progress: Progress = silent) -> Detect
         Backbone(setting).load(progress)
         return Detector(setting).load(progress)
     except PretrainedUnavailable as error:
-        logger.warning("Searching the photos without PP-OCRv6, which finds far more values: %s", error)
+        logger.warning("Searching the photos without PP-OCRv6, which finds more values: %s", error)
         return None
 
 
