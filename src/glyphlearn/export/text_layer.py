@@ -74,11 +74,9 @@ def _line_operators(line: Line, to_page: NDArray, codes: Codes) -> str:
     bends = middles - (middles.min() + middles.max()) / 2
     bases = middles - bends.clip(-STRAIGHT * size, STRAIGHT * size) - size * (0.5 - DESCENT / EM)
 
-    def show(texts: list[str], starts: NDArray, base: float, advance: float) -> str:
-        matrix = "{:.4f} {:.4f} {:.4f} {:.4f} {:.2f} {:.2f}".format(
-            *to_line.flat, *(starts[0], base) @ to_line
-        )
-        strings = _strings(texts, (starts - starts[0]) / advance, codes)
+    def show(texts: list[str], gaps: NDArray, origin: tuple[float, float], advance: float) -> str:
+        matrix = "{:.4f} {:.4f} {:.4f} {:.4f} {:.2f} {:.2f}".format(*to_line.flat, *origin @ to_line)
+        strings = _strings(texts, gaps / advance, codes)
         return f"{100 * advance / (size * ADVANCE / EM):.1f} Tz {matrix} Tm [{strings}] TJ"
 
     # PDFium sorts strings that start level with each other from the left of the screen. So a line that is
@@ -87,9 +85,11 @@ def _line_operators(line: Line, to_page: NDArray, codes: Codes) -> str:
     for run in [order] if direction[0] < -0.5 else order[:, None]:
         advance = max(np.sum(right[run] - left[run]) / sum(len(worded[n][1]) for n in run), 0.01)
         texts = [worded[n][1] + ("" if n == order[-1] else " ") for n in run]
-        commands.append(show(texts, left[run], np.median(bases[run]), advance))
+        commands.append(
+            show(texts, left[run[1:]] - right[run[:-1]], (left[run[0]], np.median(bases[run])), advance)
+        )
     if abs(direction[0]) <= 0.5:
-        commands.append(show([" "], right[order[-1:]], bases[order[-1]], advance))
+        commands.append(show([" "], np.empty(0), (right[order[-1]], bases[order[-1]]), advance))
     return " ".join(commands)
 
 
@@ -112,15 +112,11 @@ def _to_line(along: NDArray) -> NDArray:
     return np.array([[cos, sin], [-sin, cos]])
 
 
-def _strings(texts: list[str], starts: NDArray, codes: Codes) -> str:
-    """Code texts, with the shifts that bring each to its start, counted in characters, or near it."""
-    strings, place = [], 0.0
-    for text, start in zip(texts, starts, strict=True):
-        shift = max(start - place, -0.5)  # At least half of the space before it stays.
-        string = "".join(f"{codes.setdefault(point, len(codes) + 1):04X}" for point in text)
-        strings.append(f"{-shift * ADVANCE:.0f} <{string}>" if shift else f"<{string}>")
-        place += shift + len(text)
-    return " ".join(strings)
+def _strings(texts: list[str], gaps: NDArray, codes: Codes) -> str:
+    """Code texts, with shifts that make the spaces between them as wide as `gaps`, counted in characters."""
+    strings = ["".join(f"{codes.setdefault(point, len(codes) + 1):04X}" for point in text) for text in texts]
+    shifts = [f"{(1 - max(gap, 0.5)) * ADVANCE:.0f}" for gap in gaps]
+    return "".join(f"<{string}>{shift}" for string, shift in zip(strings, [*shifts, ""], strict=True))
 
 
 def _extent(word: Word, to_page: NDArray, to_line: NDArray) -> NDArray:
