@@ -20,6 +20,9 @@ STOPPED = (
     "teach {} glyphs by pcnc",
     "teach {} pages",
     "read a PDF of {} pages",
+    "make a PDF of {} pages searchable",
+    "teach {} frames of a fixed camera",
+    "watch a video of {} frames",
 )
 MOMENTS = 0.3, 1.1, 2.3, 4.1, 7.5  # seconds into a run
 
@@ -30,22 +33,24 @@ def _ask(*words: object) -> object:
 
 def _cost(number: int, size: int, interface: str) -> Cost:
     before = set(Path().iterdir())
-    if interface == "command":
+    is_command = interface.startswith("command")
+    if is_command:
         cost = measure("-m", "glyphlearn", *_ask(number, size))
     else:
         cost = measure(*WORKER, str(number), str(size))
         cost = cost if cost.status else cost._replace(seconds=float(cost.last_line))
-    drew = interface != "command" and set(Path().iterdir()) != before
+    drew = not is_command and set(Path().iterdir()) != before
     return _cost(number, size, interface) if (cost.compiled or drew) and not cost.status else cost
 
 
-def _row(number: int, interface: str, what: str, usual: int) -> list[str]:
-    costs = [_cost(number, size, interface) for size in (usual, 10 * usual)]
+def _row(number: int, interface: str, what: str, usual: int, small: bool) -> list[str]:
+    sizes = [usual] if small else [usual, 10 * usual]
+    costs = [_cost(number, size, interface) for size in sizes]
     if failed := [cost.last_line for cost in costs if cost.status]:
         return [what.format(usual), f"failed: {failed[0]}", ""]
     seconds = " / ".join(f"{cost.seconds:.{2 if cost.seconds < 10 else 1}f}" for cost in costs)
     return [
-        what.format(f"{usual:,} / {10 * usual:,}"),
+        what.format(" / ".join(f"{size:,}" for size in sizes)),
         seconds,
         " / ".join(f"{c.megabytes:.0f}" for c in costs),
     ]
@@ -74,22 +79,28 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("folder", type=Path, help="where the drawn inputs are kept; they take 2 GB")
     parser.add_argument("--only", action="append", help="just the rows or tables with these words")
+    parser.add_argument("--small", action="store_true", help="just the usual size, to see that the cases run")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     paths = str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")
-    os.environ.setdefault("GLYPHLEARN_PRETRAINED", "off")
+    os.environ["GLYPHLEARN_TOKEN"] = ""
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     os.chdir(arguments.folder)
-    cases = {case[1]: (number, *case) for number, case in enumerate(_ask())}
+    listed = _ask()
+    numbered = [(number, *case) for number, case in enumerate(listed["cases"])]
 
     def wanted(title: str) -> bool:
         return any(words in title for words in arguments.only or [""])
 
-    for interface, group in groupby(cases.values(), lambda case: case[1]):
+    for interface, group in groupby(numbered, lambda case: case[1]):
+        os.environ["GLYPHLEARN_PRETRAINED"] = listed["ppocr"] if "pretrained" in interface else "off"
         if chosen := [case for case in group if wanted(f"{interface} {case[2]}")]:
-            print_table(interface, ["Work", "Seconds", "Peak memory (MB)"], (_row(*case) for case in chosen))
-    if wanted("cores"):
+            rows = (_row(*case, arguments.small) for case in chosen)
+            print_table(interface, ["Work", "Seconds", "Peak memory (MB)"], rows)
+    os.environ["GLYPHLEARN_PRETRAINED"] = "off"
+    cases = {case[2]: case for case in numbered if case[1] == "command"}
+    if wanted("cores") and not arguments.small:
         rows = (_cores_row(*cases[what]) for what in SPREAD)
         print_table("cores", ["Work", "One core (s)", "All (s)", "Times as fast"], rows)
-    if wanted("ctrl-c"):
+    if wanted("ctrl-c") and not arguments.small:
         print_table("ctrl-c", ["Work", "Longest wait (s)"], _stopping_rows(cases))

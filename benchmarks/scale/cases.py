@@ -3,11 +3,14 @@
 The work is the words of a command, timed as a whole process, or a function, timed alone.
 """
 
+import re
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,15 +18,39 @@ import numpy as np
 from PIL import Image
 
 import glyphlearn
+from benchmarks.common import timed
 from benchmarks.scale import inputs
-from benchmarks.scale.inputs import glyph_model, glyphs, line_model, lines, pages, scratch
+from benchmarks.scale.inputs import (
+    camera_model,
+    glyph_model,
+    glyphs,
+    line_model,
+    lines,
+    pages,
+    photo_model,
+    scratch,
+)
 
 METHODS = "auto", "pcnc", "lira", "som", "lvq", "mlvq", "tlvq", "gng", "art"
 ON_IMAGES = "GlyphClassifier", "PCNC", "LIRA", "GNGClassifier", "ARTMatcher"
 TRANSFORMERS = "DescriptorCode", "PermutationCode", "RadialGrid"
 ON_ROWS = "SOM", "SOMClassifier", "LVQ", "MLVQ", "TLVQ", "GrowingNeuralGas", "ART1", "FuzzyART", "FuzzyARTMAP"
 
+# The cases of the command and of Python that are run again with PP-OCRv6, besides the `_either_way` ones.
+ALSO_PRETRAINED = (
+    *("read 1 glyph; {} taught", "teach {} glyphs by auto", "read {} glyphs by auto"),
+    *(
+        "teach {} lines",
+        "teach {} pages",
+        "read 1 line; {} taught",
+        "read {} line files",
+        "read {} pages as text",
+    ),
+    *("`read_many`, {} glyph files", "`read_many`, {} line files", "`read`, {} glyphs", "`read`, {} lines"),
+)
+
 Work = list[str] | Callable[[], object]
+Cases = dict[tuple[str, int], Callable[[int], Work]]
 
 
 class Case(NamedTuple):
@@ -48,8 +75,8 @@ def _regions(count: int) -> list[str]:
     return ["read", line_model(), folder, "--regions", f"{folder}/regions.json"]
 
 
-def _command_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
-    cases: dict[tuple[str, int], Callable[[int], Work]] = {
+def _command_cases() -> Cases:
+    cases: Cases = {
         ("read 1 glyph; {} taught", 100): lambda n: ["read", glyph_model(n), _first(glyphs(100, 1))],
         ("read {} glyph files", 10_000): lambda n: ["read", glyph_model(), glyphs(n, 1)],
         ("read {} glyph files, a file for each", 1_000): lambda n: [
@@ -97,7 +124,21 @@ def _command_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
             "--overlay",
             scratch(),
         ],
+        ("read {} line files with the starter", 200): lambda n: ["read", "starter", lines(n, 1)],
+        ("make a PDF of {} pages searchable", 10): lambda n: [
+            *("read", line_model(), inputs.book(n, "pdf"), "--format", "pdf")
+        ],
+        ("make a 1-bit TIFF of {} pages a PDF", 10): lambda n: [
+            *("read", line_model(), inputs.book(n, "tif"), "--format", "pdf")
+        ],
     }
+    cases["read {} pages as page, a file for each", 2] = lambda n: [
+        *("read", line_model(), pages(n), "--format", "page", "--output", scratch())
+    ]
+    for name, ending in ("HEIC", "heic"), ("AVIF", "avif"), ("JPEG 2000", "jp2"):
+        cases[f"read {{}} 12-megapixel pages in {name}", 3] = lambda n, ending=ending: [
+            *("read", line_model(), inputs.converted_photos(n, ending))
+        ]
     for form in "text", "jsonl", "tsv", "hocr", "alto", "pdf":
         cases[f"read {{}} pages as {form}", 2] = lambda n, form=form: [
             *("read", line_model(), pages(n), "--format", form)
@@ -110,6 +151,41 @@ def _command_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
             *("read", glyph_model(200, by), glyphs(n, 1))
         ]
     return cases
+
+
+def _xml_files(count: int, form: str) -> list[str]:
+    return sorted(map(str, Path(inputs.marked_pages(count, form)).glob("*.xml")))
+
+
+def _commands_either_way() -> Cases:
+    """The commands that are timed both with and without PP-OCRv6."""
+    return {
+        ("read {} pages with the starter", 2): lambda n: ["read", "starter", pages(n)],
+        ("teach {} ALTO pages", 2): lambda n: _teach(inputs.marked_pages(n, "alto")),
+        ("read {} ALTO files, and write them back", 2): lambda n: [
+            *("read", line_model(), *_xml_files(n, "alto"), "--format", "alto", "--output", scratch())
+        ],
+        ("read {} PAGE files, and write them back", 2): lambda n: [
+            *("read", line_model(), *_xml_files(n, "page"), "--format", "page", "--output", scratch())
+        ],
+        ("teach {} whole photos", 20): lambda n: _teach(inputs.display_photos(n, 0), "--layout", "photo"),
+        ("read 1 whole photo; {} taught", 20): lambda n: [
+            *("read", photo_model(n), f"{inputs.display_photos(20, 1)}/0.jpg")
+        ],
+        ("read {} whole photos", 20): lambda n: ["read", photo_model(), inputs.display_photos(n, 1)],
+        ("read {} whole 12-megapixel photos", 5): lambda n: [
+            *("read", photo_model(), inputs.display_photos(n, 1, 12))
+        ],
+        ("teach {} frames of a fixed camera", 20): lambda n: _teach(
+            f"{inputs.frames(n, 0)}/table.csv", "--regions", f"{inputs.frames(n, 0)}/regions.json"
+        ),
+        ("read {} frames of a fixed camera", 50): lambda n: ["read", camera_model(), inputs.frames(n, 1)],
+        ("watch a video of {} frames", 50): lambda n: [
+            "watch",
+            camera_model(),
+            f"{inputs.video(n)}/frames.avi",
+        ],
+    }
 
 
 def _arrays(count: int, seed: int) -> tuple[np.ndarray, list[str]]:
@@ -129,7 +205,7 @@ def _many(model: str, images: object) -> Work:
     return lambda: deque(loaded.read_many(images), maxlen=0)
 
 
-def _python_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
+def _python_cases() -> Cases:
     return {
         ("teach {} arrays", 1_000): lambda n: partial(glyphlearn.teach, *_arrays(n, 0)),
         ("save a model of {} classes", 300): lambda n: partial(
@@ -149,6 +225,50 @@ def _python_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
         ("`read`, regions of {} 12-megapixel photos", 2): lambda n: _one_by_one(
             line_model(), inputs.form_photos(30), n, regions=f"{inputs.form_photos(30)}/regions.json"
         ),
+        ("`read`, {} lines with the starter", 20): lambda n: _one_by_one("starter", lines(200, 1), n),
+        ("`read_many`, {} 12-megapixel pages in HEIC", 3): lambda n: _many(
+            line_model(), inputs.converted_photos(n, "heic")
+        ),
+        ("`write`, {} pages as PAGE", 2): lambda n: _writing(pages(n), "page"),
+        ("`write`, {} pages as PDF", 2): lambda n: _writing(pages(n), "pdf"),
+        ("`write`, a PDF of {} pages as PDF", 10): lambda n: _writing(inputs.book(n, "pdf"), "pdf"),
+    }
+
+
+def _writing(images: str, form: str) -> Work:
+    results, out = list(glyphlearn.load(line_model()).read_many(images)), scratch()
+    documents = results if form == "page" else [results]  # a PAGE file holds one page
+    return lambda: [glyphlearn.write(document, out, form) for document in documents]
+
+
+def _round_trip(count: int) -> Work:
+    model, files, out = glyphlearn.load(line_model()), _xml_files(count, "page"), scratch()
+    model.read(files[0])
+    return lambda: [glyphlearn.write(result, out, "page") for result in model.read_many(files)]
+
+
+def _watching(source: str, count: int) -> Work:
+    from glyphlearn.watching import watch
+
+    model = glyphlearn.load(camera_model())
+    model.read(f"{inputs.frames(50, 1)}/0.jpg")
+
+    def work() -> None:
+        with closing(watch(model, source)) as seen:
+            deque(islice(seen, count), maxlen=0)
+
+    return work
+
+
+def _python_either_way() -> Cases:
+    return {
+        ("`read_many` and `write`, {} PAGE files", 2): _round_trip,
+        ("`read`, {} whole photos", 20): lambda n: _one_by_one(photo_model(), inputs.display_photos(n, 1), n),
+        ("`read`, {} frames of a fixed camera", 50): lambda n: _one_by_one(
+            camera_model(), inputs.frames(n, 1), n
+        ),
+        ("`watch`, a video of {} frames", 50): lambda n: _watching(f"{inputs.video(n)}/frames.avi", n),
+        ("`watch`, a folder of {} frames", 50): lambda n: _watching(inputs.frames(n, 1), n),
     }
 
 
@@ -167,24 +287,55 @@ def _estimator(name: str, count: int) -> Work:
     return partial(work, count)
 
 
+@contextmanager
+def _server(*words: str) -> Iterator[str]:
+    """Run a command that listens on any free port of loopback, and give its address."""
+    command = [sys.executable, "-m", "glyphlearn", *words, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(found[0] for line in server.stderr if (found := re.search(r"http://\S+/", line)))
+        finally:
+            server.terminate()
+
+
 def _studio(folder: str, then: Callable[[object], object] | None = None) -> Work:
     """Until it has caught up with the folder or, after that, for `then`."""
     from tests.studio_kit import Client
 
     def work() -> float | None:
-        from benchmarks.common import timed
-
-        command = [sys.executable, "-m", "glyphlearn", "studio", folder, "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                url = next(word for word in server.stderr.readline().split() if word.startswith("http"))
-                with Client(base_url=url, trust_env=False, timeout=600) as studio:
-                    studio.settled()
-                    return then and timed(then, studio)[1]
-            finally:
-                server.terminate()
+        with _server("studio", folder) as url, Client(base_url=url, trust_env=False, timeout=600) as studio:
+            studio.settled()
+            return then and timed(then, studio)[1]
 
     return work
+
+
+def _serving(model: str, folder: str, count: int) -> Work:
+    """One client's requests, once the server is ready."""
+    import httpx
+
+    bodies = [file.read_bytes() for file in sorted(Path(folder).rglob("*.[jp][pn]g"))[:count]]
+
+    def work() -> float:
+        with (
+            _server("serve", model) as url,
+            httpx.Client(base_url=url, trust_env=False, timeout=600) as client,
+        ):
+            return timed(lambda: [client.post("/read", content=body).raise_for_status() for body in bodies])[
+                1
+            ]
+
+    return work
+
+
+def _serve_cases() -> Cases:
+    return {
+        ("{} glyphs", 100): lambda n: _serving(glyph_model(), glyphs(1_000, 1), n),
+        ("{} lines", 20): lambda n: _serving(line_model(), lines(200, 1), n),
+        ("{} pages", 2): lambda n: _serving(line_model(), pages(n), n),
+        ("{} whole photos", 20): lambda n: _serving(photo_model(), inputs.display_photos(n, 1), n),
+        ("{} frames of a fixed camera", 50): lambda n: _serving(camera_model(), inputs.frames(n, 1), n),
+    }
 
 
 def _posting(model: str, folder: str, count: int) -> Work:
@@ -213,7 +364,7 @@ def _untranscribed(count: int) -> str:
     return folder
 
 
-def _studio_cases() -> dict[tuple[str, int], Callable[[int], Work]]:
+def _studio_cases() -> Cases:
     return {
         ("open {} glyphs", 2_000): lambda n: _studio(scratch(inputs.loose_glyphs(n))),
         ("label 10 groups among {} glyphs", 2_000): _labelling,
@@ -228,10 +379,21 @@ _ESTIMATOR_CASES = {
     (f"`{name}`, fit and apply to {{}}", 500): partial(_estimator, name)
     for name in (*ON_IMAGES, *ON_ROWS, *TRANSFORMERS)
 }
+
+
+def _also_pretrained(cases: Cases) -> Cases:
+    return {key: make for key, make in cases.items() if key[0] in ALSO_PRETRAINED}
+
+
 _BY_INTERFACE = {
-    "command": _command_cases(),
-    "python": _python_cases(),
+    "command": _command_cases() | _commands_either_way(),
+    "command, pretrained": _also_pretrained(_command_cases()) | _commands_either_way(),
+    "python": _python_cases() | _python_either_way(),
+    "python, pretrained": _also_pretrained(_python_cases()) | _python_either_way(),
     "estimators": _ESTIMATOR_CASES,
     "studio": _studio_cases(),
+    "studio, pretrained": _studio_cases(),
+    "serve": _serve_cases(),
+    "serve, pretrained": _serve_cases(),
 }
 CASES = [Case(name, *key, make) for name, cases in _BY_INTERFACE.items() for key, make in cases.items()]

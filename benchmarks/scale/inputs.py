@@ -2,13 +2,16 @@
 
 import io
 import json
+import os
 import shutil
 import string
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import glyphlearn
@@ -17,15 +20,17 @@ FONTS = Path("/usr/share/fonts")
 FACES = "DejaVuSerif.ttf", "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSans-Bold.ttf"
 HANZI = "wqy-zenhei.ttc"
 PHOTO, A4 = (4000, 3000), (2480, 3508)
+SNAPSHOT, FRAME = (1600, 1200), (800, 600)
+FRAME_BOXES = {"counter": [100, 250, 450, 350], "lamp": [560, 250, 660, 350]}
 DISTINCT = 2_000  # glyphs, of which larger sets are copies
 
 
-def kept(make: Callable[..., object]) -> Callable[..., str]:
+def kept(make: Callable[..., object], variant: str = "") -> Callable[..., str]:
     """`make` fills the path that it is given, unless an earlier run has."""
 
     @wraps(make)
     def path_of(*arguments: object) -> str:
-        path = Path("-".join(map(str, [make.__name__, *arguments])))
+        path = Path("-".join(map(str, [make.__name__ + variant, *arguments])))
         if not path.exists():
             draft = Path(f"draft-{path}")
             shutil.rmtree(draft, ignore_errors=True)
@@ -34,6 +39,24 @@ def kept(make: Callable[..., object]) -> Callable[..., str]:
         return str(path)
 
     return path_of
+
+
+def taught(make: Callable[..., object]) -> Callable[..., str]:
+    """As `kept`, for a model: one with PP-OCRv6 and one without."""
+
+    @wraps(make)
+    def path_of(*arguments: object) -> str:
+        setting = "" if os.environ["GLYPHLEARN_PRETRAINED"] == "off" else "-pretrained"
+        return kept(make, setting)(*arguments)
+
+    return path_of
+
+
+@kept
+def ppocr(path: Path) -> None:
+    from tests.ppocr import lay_out
+
+    lay_out(path)
 
 
 @cache
@@ -161,6 +184,83 @@ def form_photos(path: Path, count: int) -> None:
     (path / "regions.json").write_text(json.dumps({"reference": "0.jpg", "regions": regions}))
 
 
+@kept
+def converted_photos(path: Path, count: int, ending: str) -> None:
+    """Copies of a 12-megapixel page, which is slow to encode, as HEIC in tiles, AVIF or JPEG 2000."""
+    photo, first = Image.open(Path(page_photos(3), "0.jpg")), path / f"0.{ending}"
+    path.mkdir()
+    if ending == "heic":
+        pillow_heif.from_pillow(photo).save(
+            first, quality=50, tile_size=512, enc_params={"preset": "ultrafast"}
+        )
+    else:
+        photo.save(first, speed=10, quality_layers=[20], irreversible=True)
+    for number in range(1, count):
+        shutil.copy(first, path / f"{number}.{ending}")
+
+
+def _display_photo(seed: object, size: tuple[int, int]) -> tuple[Image.Image, str]:
+    """A display among other print, at some place, size and angle; and the value that it shows."""
+    rng, image = np.random.default_rng(seed), Image.new("RGB", SNAPSHOT, (150, 160, 170))
+    draw, value = ImageDraw.Draw(image), f"{rng.uniform(10, 999):.2f}"
+    (x, y), em = rng.uniform((550, 450), (1050, 750)), int(rng.uniform(80, 130))
+    draw.rectangle((x - 2.6 * em, y - 0.8 * em, x + 2.6 * em, y + 0.8 * em), (200, 215, 185), "black", 10)
+    draw.text((x, y), value, (30, 35, 30), _font(FACES[2], em), "mm")
+    draw.text((x + 3 * em, y), "kWh", "black", _font(FACES[1], em // 2), "lm")
+    draw.text((x, y - 2 * em), "Metering Works", "navy", _font(FACES[3], 2 * em // 3), "mm")
+    draw.text((x, y + 2 * em), f"No. {rng.integers(10**6, 10**7)}", "black", _font(FACES[0], em // 2), "mm")
+    image = image.rotate(rng.normal(0, 6), Image.Resampling.BILINEAR, fillcolor=(150, 160, 170))
+    return _worn(image, rng).resize(size, Image.Resampling.BILINEAR), value
+
+
+@kept
+def display_photos(path: Path, count: int, seed: int, megapixels: int = 2) -> None:
+    """Whole photos, each with its value."""
+    for number in range(count):
+        photo, value = _display_photo([seed, number], SNAPSHOT if megapixels == 2 else PHOTO)
+        _save(photo, path / f"{number}.jpg")
+        (path / f"{number}.gt.txt").write_text(value)
+
+
+def _frame(seed: object) -> tuple[Image.Image, list[str]]:
+    """A counter and a lamp with a letter, as a fixed camera sees them while it trembles in changing light."""
+    rng, image = np.random.default_rng(seed), Image.new("L", FRAME, 190)
+    draw, values = ImageDraw.Draw(image), [f"{rng.integers(10**6):06}", _letter(rng.integers(3))]
+    draw.multiline_text((60, 40), "\n".join(text[:36] for text in _sentences(3, 0)), 20, _font(FACES[3], 30))
+    draw.multiline_text((60, 440), "\n".join(text[:40] for text in _sentences(3, 1)), 20, _font(FACES[0], 28))
+    for (left, top, right, bottom), value in zip(FRAME_BOXES.values(), values, strict=True):
+        draw.rectangle((left - 12, top - 12, right + 12, bottom + 12), 225, 30, 4)
+        draw.text(((left + right) / 2, (top + bottom) / 2), value, 30, _font(FACES[2], 80), "mm")
+    image = image.rotate(
+        rng.normal(0, 0.5), Image.Resampling.BILINEAR, translate=rng.normal(0, 3, 2).tolist(), fillcolor=190
+    )
+    gain = rng.uniform(0.7, 1.1)
+    return _worn(image.point(lambda tone: round(gain * tone)), rng), values
+
+
+@kept
+def frames(path: Path, count: int, seed: int) -> None:
+    """With their values in `table.csv`, and `regions.json`, whose reference is the first of them."""
+    rows = [["file", *FRAME_BOXES]]
+    for number in range(count):
+        frame, values = _frame([seed, number])
+        _save(frame, path / f"{number}.jpg")
+        rows.append([f"{number}.jpg", *values])
+    (path / "table.csv").write_text("\n".join(map(",".join, rows)))
+    regions = [{"name": name, "box": box} for name, box in FRAME_BOXES.items()]
+    (path / "regions.json").write_text(json.dumps({"reference": "0.jpg", "regions": regions}))
+
+
+@kept
+def video(path: Path, count: int) -> None:
+    """`frames.avi`, of the fixed camera."""
+    path.mkdir()
+    writer = cv2.VideoWriter(str(path / "frames.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, FRAME)
+    for number in range(count):
+        writer.write(cv2.imread(f"{frames(50, 1)}/{number % 50}.jpg"))
+    writer.release()
+
+
 @cache
 def _words(count: int) -> list[str]:
     """Made up, and all different. A longer list begins with a shorter one."""
@@ -211,7 +311,7 @@ def pages(path: Path, count: int) -> None:
 @kept
 def book(path: Path, count: int, ending: str) -> None:
     """One file of many pages."""
-    scans = [Image.open(file).copy() for file in sorted(Path(pages(20)).glob("*.jpg"))]
+    scans = [Image.open(file).copy() for file in sorted(Path(pages(min(count, 20))).glob("*.jpg"))]
     scans = scans if ending == "pdf" else [scan.point(lambda tone: 255 * (tone > 130), "1") for scan in scans]
     first, *rest = (scans[number % len(scans)] for number in range(count))
     path.mkdir()
@@ -221,16 +321,35 @@ def book(path: Path, count: int, ending: str) -> None:
 
 
 @kept
+def marked_pages(path: Path, count: int, form: str) -> None:
+    """Pages, each with an ALTO or PAGE file that has its lines as the starter finds and reads them."""
+    starter = glyphlearn.load("starter", pretrained="off")
+    shutil.copytree(pages(count), path, ignore=shutil.ignore_patterns("*.txt"))
+    for image in path.glob("*.jpg"):
+        glyphlearn.write(starter.read(image), image.with_suffix(".xml"), form, guess=True)
+
+
+@taught
+def photo_model(path: Path, count: int = 20) -> None:
+    glyphlearn.teach(display_photos(count, 0), layout="photo").save(path)
+
+
+@taught
+def camera_model(path: Path, count: int = 20) -> None:
+    glyphlearn.teach(f"{frames(count, 0)}/table.csv", regions=f"{frames(count, 0)}/regions.json").save(path)
+
+
+@taught
 def glyph_model(path: Path, count: int = 100, method: str = "auto") -> None:
     glyphlearn.teach(glyphs(count, 0), method=method).save(path)
 
 
-@kept
+@taught
 def hanzi_model(path: Path, count: int) -> None:
     glyphlearn.teach(font=font_file(HANZI), chars=hanzi(count)).save(path)
 
 
-@kept
+@taught
 def line_model(path: Path, count: int = 50) -> None:
     glyphlearn.teach(lines(count, 0)).save(path)
 

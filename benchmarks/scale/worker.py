@@ -7,10 +7,11 @@ from pathlib import Path
 
 from benchmarks.common import timed
 from benchmarks.scale.cases import CASES
+from benchmarks.scale.inputs import ppocr
 
 if __name__ == "__main__":
     if len(sys.argv) == 1:
-        print(json.dumps([case[:3] for case in CASES]))
+        print(json.dumps({"ppocr": ppocr(), "cases": [case[:3] for case in CASES]}))
     elif callable(work := CASES[int(sys.argv[1])].make(int(sys.argv[2]))):
         logging.basicConfig(level=logging.INFO)  # to tell of compiling
         outcome, seconds = timed(work)
