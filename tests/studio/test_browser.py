@@ -217,12 +217,11 @@ def test_a_refused_drawing_is_not_taught_by_enter_and_the_keys_work_after_the_pa
     def scribble():
         x, y = page.place("#pad", 0.1, 0.1)
         page.drag((x, y), *((x + 110 * (step % 2), y + 22 * step) for step in range(1, 6)), (x + 50, y))
-        until(lambda: page.text("#live") == "?")
+        page.shows("#live, #live-note", "?Not read")
 
     with serving(tmp_path) as studio:
         page.open(studio)
         scribble()
-        assert "sure" not in page.text("#live-note")
         page.press(Keys.ENTER)
         page.shows("#notice", "Type the drawing's label")
         page.click("#pad-form button", "Clear")

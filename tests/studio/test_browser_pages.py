@@ -33,6 +33,7 @@ def test_from_a_dropped_pdf_to_its_corrected_text(page, tmp_path):
         page.press(Keys.ENTER)
         page.hold(Keys.ALT, "x")
         until(lambda: page.all("#page-list small")[0] == "2 of 6")
+        page.press(Keys.ENTER)  # passes over the line that was set aside
         page.click("#search")
         page.press("HERONS")
         until(lambda: page.all(".hits small") == ["book.pdf, page 1", "book.pdf, page 3"])

@@ -12,6 +12,7 @@ from studio_kit import serving
 from studio_samples import PROSE, contents, loose_digits, texts
 
 import glyphlearn
+from glyphlearn.pretrained.source import PretrainedUnavailable
 from glyphlearn.storage import container
 from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.history import PENDING, History
@@ -95,6 +96,21 @@ def test_the_model_file_outlasts_failing_writes_and_is_then_set_aside(tmp_path, 
         assert "earlier-model.glyph" in studio.state()["problems"][0]
     assert (tmp_path / "earlier-model.glyph").read_bytes() == saved.read_bytes()
     assert glyphlearn.load(tmp_path / "model.glyph").labels == ["0", "1"]
+
+
+def test_a_hub_that_cannot_be_reached_is_asked_once(tmp_path, monkeypatch):
+    def unreachable(**_):
+        asked.append(True)
+        raise PretrainedUnavailable("no network", reason="unreachable")
+
+    asked = []
+    monkeypatch.setattr("glyphlearn.studio.learner.locate", unreachable)
+    loose_digits(tmp_path, 1)
+    with serving(tmp_path) as studio:
+        for label, key in enumerate(studio.keys().values()):
+            studio.do("label", names=[key], label=str(label))
+            assert studio.settled()["model"]
+    assert asked == [True]
 
 
 @pytest.mark.usefixtures("untaught")

@@ -58,7 +58,10 @@ class Pages(Collection):
 
     def use(self, model: Model | None, edition: int) -> None:
         self._suspects = {(name, text) for name, text, _ in (model.summary.suspects if model else ())}
-        super().use(model, edition)
+        with self.lock:
+            for page in self.pages.values():
+                page.failure = None  # The model before may have been the cause.
+            super().use(model, edition)
 
     def troubles(self) -> list[str]:
         return super().troubles() + [page.failure for page in self.pages.values() if page.failure]

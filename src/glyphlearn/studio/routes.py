@@ -47,10 +47,10 @@ router = APIRouter(prefix="/api")
 
 def make_app(workspace: Workspace) -> FastAPI:
     def reader_for(options: ReadingOptions, regions: bool) -> Reader:
-        session = workspace.session
-        if (model := session.collection.model) is None:
+        bench = workspace.bench
+        if (model := bench.collection.model) is None:
             raise HTTPException(409, "there is no model yet; label some images first")
-        return model._reader(options | {"regions": session.regions.file()} if regions else options)
+        return model._reader(options | {"regions": bench.regions.file()} if regions else options)
 
     async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, OSError):
@@ -83,7 +83,7 @@ def refresh(work: Work) -> Response:
 
 @router.post("/view/readings")
 def readings(work: Work) -> Response:
-    return _json(work.session.regions.readings())
+    return _json(work.bench.regions.readings())
 
 
 @router.post("/view/{name}")
@@ -140,7 +140,7 @@ def export(work: Work, form: Literal["text", "alto", "page", "pdf"], page: str |
 
 
 def _pages(work: Workspace) -> Pages:
-    if not isinstance(pages := work.session.collection, Pages):
+    if not isinstance(pages := work.bench.collection, Pages):
         raise GlyphlearnError("This folder is not for lines and pages")
     return pages
 

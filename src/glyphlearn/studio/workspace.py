@@ -13,8 +13,8 @@ from glyphlearn.studio.drops import adding
 from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.history import Change, History
 from glyphlearn.studio.kinds import KIND_NAMES, Kind
-from glyphlearn.studio.session import Session
 from glyphlearn.studio.uploads import Upload
+from glyphlearn.studio.workbench import Workbench
 
 ANSWERS_KEPT = 100  # for changes that are sent again, as their first answer was lost
 
@@ -24,20 +24,20 @@ class Workspace:
         self.folder, self.lock = Folder(path), threading.RLock()
         self.history = History(self.folder)
         self._answers: OrderedDict[str, Json] = OrderedDict()
-        self._stopped: list[Session] = []
+        self._stopped: list[Workbench] = []
         self._run = os.urandom(4).hex()  # tells the page that versions start again
         self._start(kinds.kind_of_folder(self.folder))
 
     def close(self) -> None:
-        for session in *self._stopped, self.session:
-            session.close()
+        for bench in *self._stopped, self.bench:
+            bench.close()
 
     def overview(self) -> Json:
         with self.lock:
             done, undone = self.history.done, self.history.undone
-            return self.session.overview() | {
+            return self.bench.overview() | {
                 "folder": str(self.folder.root),
-                "version": f"{self._run}-{len(self._stopped)}-{self.session.collection.version}",
+                "version": f"{self._run}-{len(self._stopped)}-{self.bench.collection.version}",
                 "step": done.number,
                 "undo": done.top and done.top.what,
                 "redo": undone.top and undone.top.what,
@@ -46,12 +46,12 @@ class Workspace:
     def refresh(self, in_use: Kind | None = None) -> None:
         """Catch up with a change, made here or by hand."""
         with self.lock:
-            if (kind := kinds.kind_of_folder(self.folder, in_use)) != self.session.kind:
-                self.session.stop()
-                self._stopped.append(self.session)
+            if (kind := kinds.kind_of_folder(self.folder, in_use)) != self.bench.kind:
+                self.bench.stop()
+                self._stopped.append(self.bench)
                 self._start(kind)
             else:
-                self.session.refresh()
+                self.bench.refresh()
 
     def view(self, name: str, fields: Json) -> object:
         with self.lock:
@@ -79,7 +79,7 @@ class Workspace:
                 self._answers[id] = answer
             while len(self._answers) > ANSWERS_KEPT:
                 self._answers.popitem(last=False)
-            self.refresh(None if name in ("undo", "redo") else self.session.kind)
+            self.refresh(None if name in ("undo", "redo") else self.bench.kind)
             return answer
 
     def _step(self, name: str, step: int | None = None, force: bool = False) -> Json:
@@ -90,10 +90,10 @@ class Workspace:
         return {"what": change.what, "changed": True, "where": change.where}
 
     def _offered(self, name: str, role: str) -> Callable[..., Any]:
-        for part in self, *self.session.parts:
+        for part in self, *self.bench.parts:
             if getattr(method := getattr(part, name, None), "role", None) == role:
                 return method  # type: ignore[return-value]
-        raise GlyphlearnError(f"This folder is for {KIND_NAMES[self.session.kind]} now")
+        raise GlyphlearnError(f"This folder is for {KIND_NAMES[self.bench.kind]} now")
 
     @action
     def choose_kind(self, kind: Kind) -> Change:
@@ -102,8 +102,8 @@ class Workspace:
 
     @action
     def add(self, uploads: list[Upload]) -> Change:
-        return adding(self.session.collection, uploads)
+        return adding(self.bench.collection, uploads)
 
     def _start(self, kind: Kind) -> None:
-        self.session = Session(self.folder, self.lock, kind)
-        self.session.refresh()
+        self.bench = Workbench(self.folder, self.lock, kind)
+        self.bench.refresh()

@@ -21,13 +21,28 @@ export function svg(tag, attributes = {}, ...children) {
 export const button = (text, onclick, properties) => h("button", { type: "button", onclick, ...properties }, text);
 
 export const input = (ariaLabel, properties) =>
-  h("input", { ariaLabel, placeholder: ariaLabel, autocomplete: "off", autocapitalize: "off", spellcheck: false, ...properties });
+  h("input", {
+    ariaLabel,
+    placeholder: ariaLabel,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: false,
+    ...properties,
+  });
 
 /** A row of hints, each a key and what it does. */
-export const hints = (...pairs) => h("p.hints", {}, pairs.map(([key, does]) => h("span", {}, h("kbd", {}, key), does)));
+export const hints = (...pairs) =>
+  h(
+    "p.hints",
+    {},
+    pairs.map(([key, does]) => h("span", {}, h("kbd", {}, key), does)),
+  );
 
 /** Let a button be pressed twice in a row. Others take a double click as one. */
-export const repeating = (element) => ((element.dataset.repeats = ""), element);
+export function repeating(element) {
+  element.dataset.repeats = "";
+  return element;
+}
 
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;

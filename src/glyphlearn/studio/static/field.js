@@ -16,7 +16,8 @@ const fields = new WeakMap(); // by their boxes
 const stored = () => `drafts of ${state.folder}`;
 
 export function loadDrafts() {
-  for (const [key, { text, where }] of JSON.parse(sessionStorage.getItem(stored()) ?? "[]")) drafts.set(key, { text, where });
+  for (const [key, { text, where }] of JSON.parse(sessionStorage.getItem(stored()) ?? "[]"))
+    drafts.set(key, { text, where });
 }
 
 export function setDraft(key, draft) {
@@ -53,14 +54,19 @@ export class Field {
     this.box = h("textarea", { ariaLabel: label, rows: 1, dir: "auto", spellcheck: false, autocapitalize: "off" });
     this.element = h("div.field", {}, h("div.text", {}, this.#mirror, this.box), this.#word);
     fields.set(this.box, this);
-    this.box.onbeforeinput = (event) => (event.inputType.startsWith("history") ? event.preventDefault() : this.#note(event.inputType));
+    this.box.onbeforeinput = (event) =>
+      event.inputType.startsWith("history") ? event.preventDefault() : this.#note(event.inputType);
     this.box.oninput = () => {
       if (!multiline && this.box.value.includes("\n")) this.box.value = this.box.value.replaceAll("\n", " ");
       this.#changed();
     };
-    const enter = () => this.save() && entered?.(), back = () => this.#retype(this.#past, this.#future), forth = () => this.#retype(this.#future, this.#past);
+    const isAside = () => this.#stored === "" && !plain && !this.edited; // Enter passes over it.
+    const enter = () => (isAside() || this.save()) && entered?.();
+    const back = () => this.#retype(this.#past, this.#future);
+    const forth = () => this.#retype(this.#future, this.#past);
     const keys = { Enter: enter, ...(!multiline && { "Shift+Enter": enter }), Escape: () => this.forget() };
-    this.box.onkeydown = (event) => dispatch(event, { ...keys, ...(this.typed && { "Ctrl+Z": back, "Ctrl+Shift+Z": forth, "Ctrl+Y": forth }) });
+    this.box.onkeydown = (event) =>
+      dispatch(event, { ...keys, ...(this.typed && { "Ctrl+Z": back, "Ctrl+Shift+Z": forth, "Ctrl+Y": forth }) });
     this.box.onblur = () => {
       if (!document.hasFocus() || !this.box.isConnected) return; // Only the window was left, or the row has gone.
       if (this.typed && drafts.has(this.key) && (plain || (this.#stored && this.box.value.trim()))) this.save();
@@ -115,7 +121,11 @@ export class Field {
   }
 
   #retype(from, to) {
-    if (!from.length) return from === this.#past && notify("That was all the typing here. After Escape, Ctrl+Z undoes the last saved change.");
+    if (!from.length)
+      return (
+        from === this.#past &&
+        notify("That was all the typing here. After Escape, Ctrl+Z undoes the last saved change.")
+      );
     const { value, start, end } = from.pop();
     to.push({ value: this.box.value, start: this.box.selectionStart, end: this.box.selectionEnd });
     this.box.value = value;
@@ -125,7 +135,10 @@ export class Field {
 
   #changed() {
     this.typed = true;
-    setDraft(this.key, this.box.value === this.#base ? sending.get(this.key) : { text: this.box.value, where: this.where() });
+    setDraft(
+      this.key,
+      this.box.value === this.#base ? sending.get(this.key) : { text: this.box.value, where: this.where() },
+    );
     this.paint();
   }
 
@@ -137,15 +150,24 @@ export class Field {
 
   /** Save the text, or another in its place. Return whether it was fit to be sent. */
   save(text = this.box.value.trim() || (this.plain ? "" : null)) {
-    const { key } = this, was = this.#stored;
-    if (text === null) return this.refuseEmpty(), false;
+    const { key } = this;
+    const was = this.#stored;
+    const typed = text || drafts.get(key)?.text;
+    if (text === null) {
+      this.refuseEmpty();
+      return false;
+    }
     this.typed = false;
-    if (text === was) return this.forget(), send(), true;
+    if (text === was) {
+      this.forget();
+      send(); // It may be waiting in the outbox.
+      return true;
+    }
     const draft = { text, where: this.where(), saving: true };
     sending.set(key, draft);
     setDraft(key, draft);
     // Undoing a first text gives it back. Undoing a correction shows the text before it.
-    this.send(text, was, { ...draft.where, field: key, text: was || this.plain ? "" : text }).then((saved) => {
+    this.send(text, was, { ...draft.where, field: key, text: was || this.plain ? "" : typed }).then((saved) => {
       if (sending.get(key) === draft) sending.delete(key);
       if (saved && key === this.key) this.saved = text;
       if (drafts.get(key) === draft) setDraft(key, saved || !(text || this.plain) ? null : { ...draft, saving: false });
@@ -155,11 +177,14 @@ export class Field {
   }
 
   paint() {
-    const draft = drafts.get(this.key), text = draft?.text ?? this.#base;
-    const sent = draft?.saving && !outbox.stuck, kept = this.saved ? "saved" : this.saved === "" ? "aside" : text ? "guess" : "none";
+    const draft = drafts.get(this.key);
+    const text = draft?.text ?? this.#base;
+    const sent = draft?.saving && !outbox.stuck;
+    const kept = this.saved ? "saved" : this.saved === "" ? "aside" : text ? "guess" : "none";
     const standing = draft ? (sent ? "saving" : "draft") : this.plain ? "none" : kept;
     if (this.box.value !== text) this.box.value = text;
-    const runs = standing === "guess" ? this.#runs : [[text, false]], painted = JSON.stringify([standing, runs]);
+    const runs = standing === "guess" ? this.#runs : [[text, false]];
+    const painted = JSON.stringify([standing, runs]);
     if (painted === this.painted) return;
     this.painted = painted;
     this.element.dataset.standing = standing;

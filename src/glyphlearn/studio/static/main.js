@@ -19,12 +19,19 @@ import "./status.js";
 import { acceptDrops, add, choose } from "./uploads.js";
 
 const SCREENS = {
-  glyph: () => ({ groups: new Glyphs("groups"), guesses: new Glyphs("guesses"), labels: new Labels(), boxes: new Boxes() }),
+  glyph: () => ({
+    groups: new Glyphs("groups"),
+    guesses: new Glyphs("guesses"),
+    labels: new Labels(),
+    boxes: new Boxes(),
+  }),
   line: () => ({ pages: new Pages(), lines: new Lines() }),
   photo: () => ({ photos: new Photos() }),
 };
 
-let kind, screens = {}, screen;
+let kind;
+let screens = {};
+let screen;
 
 const narrow = matchMedia("(width < 1000px)");
 const makeRoom = () => document.body.classList.toggle("folded", Boolean(screen?.wide) || narrow.matches);
@@ -71,26 +78,41 @@ addEventListener("focus", () => look(true));
 
 addEventListener("keydown", (event) => {
   const { target, key } = event;
-  if (!screen || event.defaultPrevented || key === "Tab" || (target.matches("select") && !event.ctrlKey && !event.metaKey)) return;
+  if (
+    !screen ||
+    event.defaultPrevented ||
+    key === "Tab" ||
+    (target.matches("select") && !event.ctrlKey && !event.metaKey)
+  )
+    return;
   if (!target.dataset.typed && dispatch(event, { "Ctrl+Z": undo, "Ctrl+Shift+Z": redo, "Ctrl+Y": redo })) return;
-  if (target.matches("a, button, [type=checkbox]") && (key === "Enter" || key === " ")) return event.repeat && event.preventDefault();
+  if (target.matches("a, button, [type=checkbox]") && (key === "Enter" || key === " "))
+    return event.repeat && event.preventDefault();
   if (!isTyping(target) || screen.element.contains(target)) screen.keydown?.(event);
 });
 // As in a field, Ctrl+Z belongs to an input from when it is typed in until that is entered or it is left.
-addEventListener("input", ({ target }) => target.matches("input") && isTyping(target) && (target.dataset.typed = "yes"), true);
+addEventListener(
+  "input",
+  ({ target }) => target.matches("input") && isTyping(target) && (target.dataset.typed = "yes"),
+  true,
+);
 addEventListener("keydown", ({ target, key }) => key === "Enter" && delete target.dataset.typed, true);
 addEventListener("focusout", ({ target }) => delete target.dataset?.typed);
 
 // A double click is one click, as the second might land on whatever took the first one's place.
-addEventListener("click", (event) => {
-  const pressed = event.target.closest("button, nav a, [type=checkbox]");
-  if (!pressed || !event.detail) return;
-  if (event.detail > 1 && pressed.matches("button:not([data-repeats])")) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
-  setTimeout(() => [pressed, document.body].includes(document.activeElement) && screen?.focus());
-}, true);
+addEventListener(
+  "click",
+  (event) => {
+    const pressed = event.target.closest("button, nav a, [type=checkbox]");
+    if (!pressed || !event.detail) return;
+    if (event.detail > 1 && pressed.matches("button:not([data-repeats])")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+    setTimeout(() => [pressed, document.body].includes(document.activeElement) && screen?.focus());
+  },
+  true,
+);
 
 $("undo").onclick = undo;
 $("redo").onclick = redo;

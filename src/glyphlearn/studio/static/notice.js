@@ -11,7 +11,14 @@ let troubledAt = 0;
 export function notify(text, { bad = false, actions = {} } = {}) {
   const place = $(bad ? "alert" : "notice");
   const buttons = Object.entries(bad ? { ...actions, Close: () => {} } : actions).map(([name, act]) =>
-    button(name, () => (bad && calm(), act()), { className: "link" }),
+    button(
+      name,
+      () => {
+        bad && calm();
+        act();
+      },
+      { className: "link" },
+    ),
   );
   place.replaceChildren(h("span", { title: text }, sentence(text)), ...buttons);
   place.hidden = false;

@@ -6,10 +6,15 @@ import { Upload, change } from "./save.js";
 import { ask, emit, on, state } from "./server.js";
 import { labelName, percent } from "./words.js";
 
-const canvas = $("pad"), label = $("pad-label"), pen = canvas.getContext("2d");
+const canvas = $("pad");
+const label = $("pad-label");
+const pen = canvas.getContext("2d");
 Object.assign(pen, { lineWidth: 12, lineCap: "round", lineJoin: "round", fillStyle: "#fff" });
 
-let inked = false, last = null, reading = false, stale = false;
+let inked = false;
+let last = null;
+let reading = false;
+let stale = false;
 let text = null; // what it was read as, unless it was refused
 
 const drawing = () => new Promise((resolve) => canvas.toBlob(resolve));
@@ -60,12 +65,16 @@ canvas.onlostpointercapture = () => {
   focus(label);
   label.select();
 };
-$("pad-form").onreset = () => (clear(), emit("refocus"));
+$("pad-form").onreset = () => {
+  clear();
+  emit("refocus");
+};
 $("pad-form").onsubmit = async (event) => {
   event.preventDefault();
   const typed = label.value.trim() || (!reading && text);
   if (!inked || !typed) return notify(inked ? "Type the drawing's label." : "Draw a glyph first.");
-  const pixels = pen.getImageData(0, 0, canvas.width, canvas.height), image = drawing();
+  const pixels = pen.getImageData(0, 0, canvas.width, canvas.height);
+  const image = drawing();
   $("pad-form").reset();
   const upload = new Upload(await image, "drawing.png");
   if ((await change("add_drawing", { upload, label: typed }, { uploads: [upload] })) || inked) return;

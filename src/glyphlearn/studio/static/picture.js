@@ -4,9 +4,13 @@ import { button, dispatch, focus, h, repeating, setText, svg } from "./dom.js";
 import { pictureOf } from "./server.js";
 import * as shapes from "./shapes.js";
 
-const STEP = 1.3, MOST_ZOOM = 40;
+const STEP = 1.3;
+const MOST_ZOOM = 40;
 const DRAG = 4; // pixels on the screen, under which a press is a click
-const HANDLE = 5, STALK = 22, MARGIN = 14, SCROLLBAR = 18; // pixels on the screen
+const HANDLE = 5,
+  STALK = 22,
+  MARGIN = 14,
+  SCROLLBAR = 18; // pixels on the screen
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Picture {
@@ -37,11 +41,15 @@ export class Picture {
     this.#layer.onpointerdown = (event) => event.button === 0 && this.#press(event);
     this.window.onkeydown = (event) => this.#key(event);
     this.window.onkeyup = this.window.onblur = () => this.#changing?.keyed && this.#letGo();
-    this.window.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.zoom(STEP ** -Math.max(-1, Math.min(event.deltaY / 60, 1)), event);
-    }, { passive: false });
+    this.window.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        this.zoom(STEP ** -Math.max(-1, Math.min(event.deltaY / 60, 1)), event);
+      },
+      { passive: false },
+    );
   }
 
   /** Show another picture. Until it has loaded, neither the old one nor any box is there to be mistaken. */
@@ -78,16 +86,22 @@ export class Picture {
   /** Zoom about the pointer, or else about the middle. */
   zoom(factor, pointer) {
     const { left, top, width, height } = this.window.getBoundingClientRect();
-    const at = pointer ?? { clientX: left + width / 2, clientY: top + height / 2 }, point = this.#point(at);
+    const at = pointer ?? { clientX: left + width / 2, clientY: top + height / 2 };
+    const point = this.#point(at);
     this.#zoom = Math.min(Math.max(this.#zoom * factor, STEP ** -3), MOST_ZOOM);
     this.#fit();
     const sheet = this.#sheet.getBoundingClientRect();
-    this.window.scrollBy(sheet.left + point[0] * this.scale - at.clientX, sheet.top + point[1] * this.scale - at.clientY);
+    this.window.scrollBy(
+      sheet.left + point[0] * this.scale - at.clientX,
+      sheet.top + point[1] * this.scale - at.clientY,
+    );
   }
 
   #fit() {
-    const [width, height] = this.size, bar = this.page ? SCROLLBAR : 0;
-    const across = (this.element.clientWidth - 2 * MARGIN - bar) / width, down = (this.element.clientHeight - 2 * MARGIN) / height;
+    const [width, height] = this.size;
+    const bar = this.page ? SCROLLBAR : 0;
+    const across = (this.element.clientWidth - 2 * MARGIN - bar) / width;
+    const down = (this.element.clientHeight - 2 * MARGIN) / height;
     if (across <= 0) return;
     this.scale = this.#zoom * (this.page ? across : Math.min(across, down));
     Object.assign(this.#sheet.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
@@ -107,11 +121,22 @@ export class Picture {
 
   #paint() {
     if (!this.scale) return;
-    const changing = this.#changing, unit = 1 / this.scale, parts = [], handles = [];
+    const changing = this.#changing;
+    const unit = 1 / this.scale;
+    const parts = [];
+    const handles = [];
     for (const item of changing?.key === null ? [...this.#items, { key: null }] : this.#items) {
-      const live = changing?.key === item.key, shape = live ? changing.shape : this.#shapeOf(item.key);
-      const selected = item.key === this.#selected || live, points = (!live && item.outline) || shapes.cornersOf(shape);
-      parts.push(svg("polygon", { points: points.join(" "), "data-key": item.key, class: `${item.tone ?? ""} ${selected ? "selected" : ""}` }));
+      const live = changing?.key === item.key;
+      const shape = live ? changing.shape : this.#shapeOf(item.key);
+      const selected = item.key === this.#selected || live;
+      const points = (!live && item.outline) || shapes.cornersOf(shape);
+      parts.push(
+        svg("polygon", {
+          points: points.join(" "),
+          "data-key": item.key,
+          class: `${item.tone ?? ""} ${selected ? "selected" : ""}`,
+        }),
+      );
       const [x, y] = shapes.pointOf(shape, shapes.CORNERS[0], 6 * unit);
       if (item.name) parts.push(svg("text", { x, y, "font-size": 13 * unit, "stroke-width": 4 * unit }, item.name));
       if (!selected || item.key === null || item.fixed) continue;
@@ -128,15 +153,23 @@ export class Picture {
 
   #press(down) {
     down.preventDefault();
-    const { handle, key: pressed } = down.target.dataset, start = this.#point(down), layer = this.#layer;
-    const key = handle ? this.#selected : this.page && this.drawing ? undefined : pressed, shape = this.#shapeOf(key);
+    const { handle, key: pressed } = down.target.dataset;
+    const start = this.#point(down);
+    const layer = this.#layer;
+    const key = handle ? this.#selected : this.page && this.drawing ? undefined : pressed;
+    const shape = this.#shapeOf(key);
     const from = [this.window.scrollLeft + down.clientX, this.window.scrollTop + down.clientY];
     const reshape = (point) => {
       if (!shape) return this.drawing && shapes.between(start, point);
       if (handle === "turn") return shapes.pointingAt(shape, point);
-      const [dx, dy] = [point[0] - start[0], point[1] - start[1]], corners = shapes.cornersOf(shape);
+      const [dx, dy] = [point[0] - start[0], point[1] - start[1]];
+      const corners = shapes.cornersOf(shape);
       if (!handle) return !this.page && shapes.moved(shape, [dx, dy]);
-      return shapes.between(corners[(Number(handle) + 2) % 4], [corners[handle][0] + dx, corners[handle][1] + dy], shape.angle);
+      return shapes.between(
+        corners[(Number(handle) + 2) % 4],
+        [corners[handle][0] + dx, corners[handle][1] + dy],
+        shape.angle,
+      );
     };
     let dragged = false;
     // Whatever is being typed is settled first, as that may rename the very shape that was pressed.
@@ -163,7 +196,10 @@ export class Picture {
     const changing = this.#changing;
     this.#changing = null;
     if (changing?.key === null) this.draw(changing.shape);
-    else if (changing && shapes.shapeKey(changing.shape) !== shapes.shapeKey(this.#shapeOf(changing.key) ?? changing.shape)) {
+    else if (
+      changing &&
+      shapes.shapeKey(changing.shape) !== shapes.shapeKey(this.#shapeOf(changing.key) ?? changing.shape)
+    ) {
       this.change(changing.key, changing.shape);
     }
     this.#paint();
@@ -172,12 +208,16 @@ export class Picture {
   /** A run of held keys is one change, which is made when they are released. */
   #key(event) {
     const zoom = !event.ctrlKey && !event.metaKey && { "+": STEP, "=": STEP, "-": 1 / STEP }[event.key];
-    const key = this.#selected, shape = this.#changing?.shape ?? this.#shapeOf(key), arrow = ARROWS[event.key];
+    const key = this.#selected;
+    const shape = this.#changing?.shape ?? this.#shapeOf(key);
+    const arrow = ARROWS[event.key];
     const spin = !this.page && { "[": -1, "]": 1 }[event.key];
     if (zoom) this.zoom(zoom);
     else if (shape && (arrow || spin) && !event.altKey) {
       const step = arrow?.map((sign) => sign * Math.ceil(2 / this.scale));
-      const now = spin ? shapes.turned(shape, shape.angle + spin) : (event.shiftKey ? shapes.grown : shapes.moved)(shape, step);
+      const now = spin
+        ? shapes.turned(shape, shape.angle + spin)
+        : (event.shiftKey ? shapes.grown : shapes.moved)(shape, step);
       this.#changing = { key, shape: shapes.within(now, this.size), keyed: true };
       this.#paint();
     } else return shape && dispatch(event, { Delete: () => this.remove(key), Backspace: () => this.remove(key) });

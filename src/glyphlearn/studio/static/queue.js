@@ -20,10 +20,14 @@ export class Queue {
   constructor({ order, make, whyEmpty }) {
     this.list = new List(h("ol.rows"), make);
     this.element = h("div.scroller", { tabIndex: -1 }, this.list.element, this.#empty.element);
-    this.refresh = viewer("rows", () => order() && { order: order(), keep: this.#held() }, (rows) => {
-      this.#show(rows);
-      this.#empty.show(...(rows.length ? [] : whyEmpty()));
-    });
+    this.refresh = viewer(
+      "rows",
+      () => order() && { order: order(), keep: this.#held() },
+      (rows) => {
+        this.#show(rows);
+        this.#empty.show(...(rows.length ? [] : whyEmpty()));
+      },
+    );
     this.element.onpointermove = this.element.onwheel = () => (this.#pointing = true);
     this.element.onscroll = () => {
       const { scrollTop, scrollHeight, clientHeight } = this.element;
@@ -67,7 +71,8 @@ export class Queue {
 
   /** Take a row out while its change is `saving`. If that fails, the row comes back. */
   async takeOut(row, saving) {
-    const { rows } = this.list, place = rows.indexOf(row);
+    const { rows } = this.list;
+    const place = rows.indexOf(row);
     this.#leaving.add(row.key);
     if (row === this.row) this.pick(rows[place + 1] ?? rows[place - 1]);
     this.list.show(this.list.rows.filter((other) => other !== row).map((other) => other.data));
@@ -83,7 +88,9 @@ export class Queue {
   }
 
   #show(data) {
-    const before = this.row, cursor = this.#cursor, returning = this.#returning;
+    const before = this.row;
+    const cursor = this.#cursor;
+    const returning = this.#returning;
     this.list.show(data.filter(({ key }) => !this.#leaving.has(key)));
     this.#returning = null;
     const next = this.list.find(returning) ?? this.row ?? this.list.rows[Math.min(cursor, this.list.rows.length - 1)];
@@ -92,8 +99,10 @@ export class Queue {
   }
 
   #held() {
-    const { rows } = this.list, end = this.element.scrollTop + this.element.clientHeight;
-    const reached = this.#pointing || this.element.scrollTop ? rows.findLastIndex((row) => row.element.offsetTop < end) + 1 : 0;
+    const { rows } = this.list;
+    const end = this.element.scrollTop + this.element.clientHeight;
+    const reached =
+      this.#pointing || this.element.scrollTop ? rows.findLastIndex((row) => row.element.offsetTop < end) + 1 : 0;
     const count = Math.max(this.#cursor + AHEAD, reached);
     const keys = rows.filter((row, place) => place < count || row.edited).map((row) => row.key);
     if (this.#returning && !keys.includes(this.#returning)) keys.splice(this.#cursor, 0, this.#returning);

@@ -14,7 +14,8 @@ const DONE = { undo: "Undone", redo: "Redone" };
 /** `stuck` says why the first change has not been saved, if it has been tried. */
 export const outbox = { changes: [], stuck: null };
 
-let sending = false, timer;
+let sending = false;
+let timer;
 
 const newId = () => crypto.randomUUID().replaceAll("-", "");
 
@@ -58,7 +59,10 @@ export async function send() {
 
 export function tellStuck() {
   const waiting = `${counted(outbox.changes.length, "change")} could not be saved yet: ${outbox.stuck}.`;
-  notify(`${waiting} Keep this page open, and it goes on trying.`, { bad: true, actions: { "Try now": send, "Give up": giveUp } });
+  notify(`${waiting} Keep this page open, and it goes on trying.`, {
+    bad: true,
+    actions: { "Try now": send, "Give up": giveUp },
+  });
 }
 
 /** Send a change, and return whether that settled it. */
@@ -82,7 +86,10 @@ async function tried(first) {
       emit("outbox");
       return false;
     }
-    const rest = error.status === BLOCKED && action === "undo" ? { "Undo what is left of it": () => change("undo", { force: true }) } : {};
+    const rest =
+      error.status === BLOCKED && action === "undo"
+        ? { "Undo what is left of it": () => change("undo", { force: true }) }
+        : {};
     notify(action in DONE ? error.message : `Not saved: ${error.message}`, { bad: true, actions: rest });
     settle(first, false);
     await look(true);
@@ -113,7 +120,10 @@ async function sendFiles(uploads) {
         const done = uploads.length > 1 ? `file ${uploads.length - left.length} of ${uploads.length}` : path;
         if (!outbox.stuck) notify(`Sending ${done}${offset ? `, ${Math.round((100 * offset) / blob.size)}%` : ""}…`);
         // Read first, or a file that has gone would look like a server that does not answer.
-        const part = await blob.slice(offset, offset + PART).arrayBuffer().catch(() => null);
+        const part = await blob
+          .slice(offset, offset + PART)
+          .arrayBuffer()
+          .catch(() => null);
         if (!part) throw new Error(`${path} can no longer be read`);
         await ask(`api/upload/${ticket}?offset=${offset}`, new Blob([part]));
       }

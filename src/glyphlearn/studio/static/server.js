@@ -2,7 +2,8 @@
 
 import { notify } from "./notice.js";
 
-const BUSY = 250, IDLE = 1000; // milliseconds between looks at the state
+const BUSY = 250,
+  IDLE = 1000; // milliseconds between looks at the state
 const NOT_WRITTEN = 507;
 
 export const state = { connected: true };
@@ -15,8 +16,12 @@ let timer;
 
 /** A failure that may pass is `passing`. Any other is a refusal, and would be one again. */
 export async function request(path, body) {
-  const json = body && !(body instanceof Blob), headers = json ? { "Content-Type": "application/json" } : {};
-  const response = await fetch(path, body && { method: "POST", headers, body: json ? JSON.stringify(body) : body }).catch(() => null);
+  const json = body && !(body instanceof Blob);
+  const headers = json ? { "Content-Type": "application/json" } : {};
+  const response = await fetch(
+    path,
+    body && { method: "POST", headers, body: json ? JSON.stringify(body) : body },
+  ).catch(() => null);
   if (response?.ok) return response;
   const detail = response ? (await response.json().catch(() => ({}))).detail : "the studio does not answer";
   const error = new Error(typeof detail === "string" ? detail : `the studio could not do that (${response.status})`);
@@ -36,19 +41,29 @@ export const pictureOf = (kind, key) => `api/picture/${kind}?key=${encodeURIComp
  * dropped and asked for again if a change, or other `fields()`, have overtaken it.
  */
 export function viewer(name, fields, show) {
-  let running = null, again = false, refusal;
+  let running = null;
+  let again = false;
+  let refusal;
   async function run() {
     do {
       again = false;
-      const before = changes, asked = fields();
+      const before = changes;
+      const asked = fields();
       if (!asked) return;
       const answer = await ask(`api/view/${name}`, asked).catch((error) => error);
       if (before !== changes || JSON.stringify(asked) !== JSON.stringify(fields())) again = true;
-      else if (!(answer instanceof Error)) show(answer), (refusal = null);
-      else if (!answer.passing && !again && refusal !== answer.message) notify((refusal = answer.message), { bad: true });
+      else if (!(answer instanceof Error)) {
+        refusal = null;
+        show(answer);
+      } else if (!answer.passing && !again && refusal !== answer.message)
+        notify((refusal = answer.message), { bad: true });
     } while (again);
   }
-  return () => ((again = true), (running ??= run().finally(() => (running = null))));
+  return () => {
+    again = true;
+    running ??= run().finally(() => (running = null));
+    return running;
+  };
 }
 
 function take(told) {
@@ -67,7 +82,8 @@ export function takeChanged(told) {
 
 /** With `afresh`, the server first looks for what was changed by hand, and retries what failed. */
 export async function look(afresh) {
-  const before = changes, told = await (afresh ? ask("api/refresh", {}) : ask("api/state")).catch(() => null);
+  const before = changes;
+  const told = await (afresh ? ask("api/refresh", {}) : ask("api/state")).catch(() => null);
   if (before !== changes) return;
   if (told) return take(told);
   state.connected = false;

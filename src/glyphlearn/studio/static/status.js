@@ -32,17 +32,32 @@ function learning() {
 }
 
 function showScore() {
-  const { scores, doubt, leftOut } = state, most = Math.max(...scores.map(([, score]) => score), 0.01);
-  const points = scores.map(([, score], place) => [(240 * place) / Math.max(scores.length - 1, 1), 40 - (40 * score) / most]);
+  const { scores, doubt, leftOut } = state;
+  const most = Math.max(...scores.map(([, score]) => score), 0.01);
+  const points = scores.map(([, score], place) => [
+    (240 * place) / Math.max(scores.length - 1, 1),
+    40 - (40 * score) / most,
+  ]);
   setText($("score"), state.model && scores.length ? percent(scores.at(-1)[1], 1) : "–");
   $("curve").toggleAttribute("hidden", scores.length < 2);
   $("curve").firstElementChild.setAttribute("points", points.join(" "));
-  for (const [axis, place] of [["cx", 0], ["cy", 1]]) $("curve").lastElementChild.setAttribute(axis, points.at(-1)?.[place] ?? 0);
-  const notes = [doubt !== null && `${percent(doubt, 1)} by the guesses' confidence`, leftOut !== null && `${percent(leftOut, 1)} on examples left out`];
-  setText($("score-note"), state.model && scores.length ? notes.filter(Boolean).join("\n") : "It is known once a few examples are taught.");
+  for (const [axis, place] of [
+    ["cx", 0],
+    ["cy", 1],
+  ])
+    $("curve").lastElementChild.setAttribute(axis, points.at(-1)?.[place] ?? 0);
+  const notes = [
+    doubt !== null && `${percent(doubt, 1)} by the guesses' confidence`,
+    leftOut !== null && `${percent(leftOut, 1)} on examples left out`,
+  ];
+  setText(
+    $("score-note"),
+    state.model && scores.length ? notes.filter(Boolean).join("\n") : "It is known once a few examples are taught.",
+  );
 }
 
-let problems = "", failure = null;
+let problems = "";
+let failure = null;
 
 function show() {
   say($("saved"), saving());
@@ -51,19 +66,25 @@ function show() {
   $("kind").value = state.kind;
   for (const step of ["undo", "redo"]) {
     $(step).disabled = !state[step];
-    $(step).title = state[step] ? `${sentence(step)}: ${state[step]} (${step === "undo" ? "Ctrl+Z" : "Ctrl+Shift+Z"})` : "";
+    $(step).title = state[step]
+      ? `${sentence(step)}: ${state[step]} (${step === "undo" ? "Ctrl+Z" : "Ctrl+Shift+Z"})`
+      : "";
   }
   for (const count of ["taught", "waiting", "sure"]) setText($(`${count}-count`), state[count].toLocaleString("en"));
   setText($("folder"), state.folder);
   $("drawing").hidden = state.kind !== "glyph";
   showScore();
   const listed = [state.failure, ...state.problems].filter(Boolean);
-  if (problems !== (problems = listed.join())) $("problems").replaceChildren(...listed.map((text) => h("li", {}, text)));
+  if (problems !== (problems = listed.join()))
+    $("problems").replaceChildren(...listed.map((text) => h("li", {}, text)));
   if (failure !== (failure = state.failure) && failure) tellFailure();
 }
 
 function tellFailure() {
-  notify(`${state.failure}. Your labels are saved, and the model file is as it was.`, { bad: true, actions: { "Try again": () => look(true) } });
+  notify(`${state.failure}. Your labels are saved, and the model file is as it was.`, {
+    bad: true,
+    actions: { "Try again": () => look(true) },
+  });
 }
 
 function discardDrafts() {

@@ -15,9 +15,28 @@ on("outbox", () => (outbox.stuck || !outbox.changes.length) && caughtUp.splice(0
 
 /** Return a button and its menu. `page()` is the key of the page that is shown. */
 export function exportMenu(page) {
-  const column = (title, scope, fields) => h("div", {}, h("h3", {}, title), Object.entries(FORMS).map(([form, name]) =>
-    button(name, () => (menu.hidePopover(), download({ form, ...fields() })), { className: "quiet", value: `${scope} ${form}` })));
-  const menu = h("div.menu", { popover: "auto" }, column("This page", "page", () => ({ page: page() })), column("All pages", "all", () => ({})));
+  const column = (title, scope, fields) =>
+    h(
+      "div",
+      {},
+      h("h3", {}, title),
+      Object.entries(FORMS).map(([form, name]) =>
+        button(
+          name,
+          () => {
+            menu.hidePopover();
+            download({ form, ...fields() });
+          },
+          { className: "quiet", value: `${scope} ${form}` },
+        ),
+      ),
+    );
+  const menu = h(
+    "div.menu",
+    { popover: "auto" },
+    column("This page", "page", () => ({ page: page() })),
+    column("All pages", "all", () => ({})),
+  );
   return [h("button", { id: "export", popoverTargetElement: menu }, "Export…"), menu];
 }
 
@@ -30,7 +49,10 @@ async function download(query) {
     const href = URL.createObjectURL(await response.blob());
     h("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), KEEP);
-    notify(`Exported ${name}${drafts.size ? `, without the ${counted(drafts.size, "text")} that you have not saved` : ""}`, { bad: drafts.size > 0 });
+    notify(
+      `Exported ${name}${drafts.size ? `, without the ${counted(drafts.size, "text")} that you have not saved` : ""}`,
+      { bad: drafts.size > 0 },
+    );
   } catch (error) {
     notify(`Nothing was exported: ${error.message}`, { bad: true });
   }

@@ -30,7 +30,13 @@ class Row {
       tile.element.onclick = () => this.toggle(data.key);
       return tile;
     });
-    this.element = h("li.glyphs", { onclick: () => picked(this) }, h("div.guess", {}, this.#guess, this.#note), this.members.element, this.#nearest.element);
+    this.element = h(
+      "li.glyphs",
+      { onclick: () => picked(this) },
+      h("div.guess", {}, this.#guess, this.#note),
+      this.members.element,
+      this.#nearest.element,
+    );
   }
 
   get chosen() {
@@ -45,17 +51,30 @@ class Row {
   }
 
   show({ guess, nearest, members } = this.data) {
-    const { accepted, chosen } = this, sure = accepted.map(({ confidence }) => confidence).filter((each) => each !== null);
+    const { accepted, chosen } = this;
+    const sure = accepted.map(({ confidence }) => confidence).filter((each) => each !== null);
     if (this.filed !== undefined && guess !== this.filed) this.guessedAt = performance.now();
     this.filed = guess;
     setText(this.#guess, guess ? labelName(guess) : "?");
     this.#guess.className = !guess ? "none" : [...labelName(guess)].length > 3 ? "long" : "";
     this.#guess.classList.toggle("unlikely", Math.min(...sure) < LIKELY);
     const how = sure.length ? `${percent(Math.min(...sure))}${sure.length > 1 ? " or more" : " sure"}` : "by likeness";
-    setText(this.#note, accepted.length ? `${how}${accepted.length < chosen.length ? `\nfor ${accepted.length} of ${chosen.length}` : ""}` : "");
+    setText(
+      this.#note,
+      accepted.length
+        ? `${how}${accepted.length < chosen.length ? `\nfor ${accepted.length} of ${chosen.length}` : ""}`
+        : "",
+    );
     const apart = (member) => guess && chosen.includes(member) && !accepted.includes(member);
-    const own = (member) => [labelName(member.guess ?? "?"), member.confidence !== null && percent(member.confidence)].filter(Boolean).join(" · ");
-    this.members.show(members.filter(({ key }) => !this.sent.has(key)).map((member) => ({ ...member, caption: apart(member) ? own(member) : "" })));
+    const own = (member) =>
+      [labelName(member.guess ?? "?"), member.confidence !== null && percent(member.confidence)]
+        .filter(Boolean)
+        .join(" · ");
+    this.members.show(
+      members
+        .filter(({ key }) => !this.sent.has(key))
+        .map((member) => ({ ...member, caption: apart(member) ? own(member) : "" })),
+    );
     this.members.rows.forEach(({ element, key, data }, place) => {
       element.classList.toggle("out", this.out.has(key));
       element.classList.toggle("apart", Boolean(data.caption));
@@ -84,18 +103,40 @@ export class Glyphs {
     this.title = { groups: "Groups", guesses: "Guesses" }[order];
     this.queue = new Queue({
       order: () => this.isOpen && order,
-      make: () => new Row((row) => (this.queue.pick(row), this.focus())),
+      make: () =>
+        new Row((row) => {
+          this.queue.pick(row);
+          this.focus();
+        }),
       whyEmpty: () => {
         if (state.waiting) return ["Looking at the images…", ""];
-        if (state.taught) return ["Every glyph has a label", "The model is in the folder, as model.glyph. Drop more images here to go on."];
-        return ["Drop images here", "Glyphs, folders of them by label, scanned pages, a PDF or photos: the studio follows what you add. You can also draw glyphs, or box them on a photo."];
+        if (state.taught)
+          return [
+            "Every glyph has a label",
+            "The model is in the folder, as model.glyph. Drop more images here to go on.",
+          ];
+        return [
+          "Drop images here",
+          "Glyphs, folders of them by label, scanned pages, a PDF or photos: the studio follows what you add. You can also draw glyphs, or box them on a photo.",
+        ];
       },
     });
     this.input = input("Label", { id: "label", oninput: (event) => event.isComposing || this.#typed() });
     this.input.addEventListener("compositionend", () => this.#typed());
-    this.oneKey = h("input", { type: "checkbox", id: "one-key", onchange: () => ((settings.oneKey = this.oneKey.checked), this.#prompt()) });
-    const toolbar = h("div.toolbar", {},
-      this.input, h("label", {}, this.oneKey, "One key is a label"), h("span.spring"),
+    this.oneKey = h("input", {
+      type: "checkbox",
+      id: "one-key",
+      onchange: () => {
+        settings.oneKey = this.oneKey.checked;
+        this.#prompt();
+      },
+    });
+    const toolbar = h(
+      "div.toolbar",
+      {},
+      this.input,
+      h("label", {}, this.oneKey, "One key is a label"),
+      h("span.spring"),
       button("Not a glyph", () => this.#label(UNKNOWN), { title: "Teach these as things to refuse (Alt+U)" }),
       button("Remove", () => this.#send("remove"), { title: "Take these out of the folder (Delete)" }),
       hints(["Enter", "accept the guess"], ["↑ ↓", "row"], ["← →", "image"], ["Space", "or a click leaves it out"]),
@@ -123,10 +164,14 @@ export class Glyphs {
   }
 
   keydown(event) {
-    const { queue, input } = this, typing = input.value && !this.#waiting;
+    const { queue, input } = this;
+    const typing = input.value && !this.#waiting;
     // A key that is held down must not label groups that nobody has seen.
     if (event.repeat && isCharacter(event)) return event.preventDefault();
-    const then = (act) => () => (this.#settle(), act());
+    const then = (act) => () => {
+      this.#settle();
+      act();
+    };
     const always = { Enter: () => this.#enter(), Escape: () => this.#clear(), "Alt+U": () => this.#label(UNKNOWN) };
     const idle = {
       ArrowDown: then(() => queue.move(1)),
@@ -148,7 +193,8 @@ export class Glyphs {
   }
 
   #typed() {
-    const text = this.input.value.trim(), wasOne = this.#waiting;
+    const text = this.input.value.trim();
+    const wasOne = this.#waiting;
     clearTimeout(this.#waiting?.timer);
     this.#waiting = null;
     this.long &&= Boolean(text);
@@ -166,7 +212,10 @@ export class Glyphs {
   /** File the one key that was pressed, on the row that it was pressed on. */
   #settle() {
     if (!this.#waiting) return;
-    if (this.#waiting.row !== this.queue.row) return this.#clear(), notify("The row changed meanwhile. Press the key again.");
+    if (this.#waiting.row !== this.queue.row) {
+      this.#clear();
+      return notify("The row changed meanwhile. Press the key again.");
+    }
     this.#label(this.input.value);
     this.#filedAt = performance.now();
   }
@@ -182,9 +231,11 @@ export class Glyphs {
   #enter() {
     const { row } = this.queue;
     if (this.input.value.trim()) this.#label(this.input.value);
-    else if (!row || performance.now() - this.#filedAt < TIME_TO_SEE) return; // It ends the label before.
+    else if (!row || performance.now() - this.#filedAt < TIME_TO_SEE)
+      return; // It ends the label before.
     else if (!row.accepted.length) notify("There is no guess to accept. Type the label.");
-    else if (performance.now() - row.guessedAt < TIME_TO_SEE) notify("The guess has just changed. Press Enter again to accept it.");
+    else if (performance.now() - row.guessedAt < TIME_TO_SEE)
+      notify("The guess has just changed. Press Enter again to accept it.");
     else this.#send("label", { label: row.data.guess }, row.accepted);
   }
 
@@ -196,11 +247,17 @@ export class Glyphs {
     const { row } = this.queue;
     this.#clear();
     if (!row) return notify(`There is no image to ${action}.`);
-    if (!members.length) return notify(`All ${counted(row.out.size, "image")} are left out. Click one to take it in again.`);
+    if (!members.length)
+      return notify(`All ${counted(row.out.size, "image")} are left out. Click one to take it in again.`);
     const names = members.map(({ key }) => key);
     const saving = change(action, { names, ...fields }, { where: { screen: this.order, key: row.key } });
     if (names.length === row.members.rows.length) return this.queue.takeOut(row, saving);
-    Object.assign(row, { sent: new Set([...row.sent, ...names]), out: new Set(), pointer: -1, guessedAt: performance.now() });
+    Object.assign(row, {
+      sent: new Set([...row.sent, ...names]),
+      out: new Set(),
+      pointer: -1,
+      guessedAt: performance.now(),
+    });
     row.show();
     await saving;
     await this.queue.refresh();

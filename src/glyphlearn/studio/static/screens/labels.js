@@ -1,6 +1,19 @@
 // Labels: finding a label, correcting its examples, and renaming, merging or removing it as a whole.
 
-import { Empty, List, button, dispatch, focus, h, hints, input, isCharacter, isTyping, reveal, setText } from "../dom.js";
+import {
+  Empty,
+  List,
+  button,
+  dispatch,
+  focus,
+  h,
+  hints,
+  input,
+  isCharacter,
+  isTyping,
+  reveal,
+  setText,
+} from "../dom.js";
 import { notify } from "../notice.js";
 import { change } from "../save.js";
 import { state, viewer } from "../server.js";
@@ -24,42 +37,108 @@ export class Labels {
 
   constructor() {
     this.search = input("Find a label", { id: "search", type: "search", oninput: () => this.#find() });
-    this.search.onkeydown = (event) => dispatch(event, { ArrowDown: () => this.#step(1), ArrowUp: () => this.#step(-1), Enter: () => this.#point(0) });
+    this.search.onkeydown = (event) =>
+      dispatch(event, { ArrowDown: () => this.#step(1), ArrowUp: () => this.#step(-1), Enter: () => this.#point(0) });
     this.labels = new List(h("ul.index", { ariaLabel: "Labels" }), ({ key }) => {
-      const count = h("small"), name = h("span", { dir: "auto" }, key === SUSPECTS ? "Look mislabelled" : labelName(key));
-      const element = h("li", { onclick: () => (this.#choose(key), this.focus()), className: key === SUSPECTS ? "suspects" : "" }, name, count);
+      const count = h("small");
+      const name = h("span", { dir: "auto" }, key === SUSPECTS ? "Look mislabelled" : labelName(key));
+      const element = h(
+        "li",
+        {
+          onclick: () => {
+            this.#choose(key);
+            this.focus();
+          },
+          className: key === SUSPECTS ? "suspects" : "",
+        },
+        name,
+        count,
+      );
       return { element, show: (data) => setText(count, data.count.toLocaleString("en")) };
     });
-    this.tiles = new List(h("ul.grid", { role: "listbox", ariaMultiSelectable: "true", ariaLabel: "Examples", tabIndex: 0 }), (data) => {
-      const tile = new Tile(data);
-      tile.element.role = "option";
-      tile.element.onclick = ({ shiftKey }) => this.#click(this.#images.findIndex(({ key }) => key === data.key), shiftKey);
-      return tile;
-    });
+    this.tiles = new List(
+      h("ul.grid", { role: "listbox", ariaMultiSelectable: "true", ariaLabel: "Examples", tabIndex: 0 }),
+      (data) => {
+        const tile = new Tile(data);
+        tile.element.role = "option";
+        tile.element.onclick = ({ shiftKey }) =>
+          this.#click(
+            this.#images.findIndex(({ key }) => key === data.key),
+            shiftKey,
+          );
+        return tile;
+      },
+    );
     this.heading = h("h2", { dir: "auto" });
     this.rename = input("New name", { id: "rename", oninput: () => this.#paint() });
     this.rename.onkeydown = (event) => dispatch(event, { Enter: () => this.#rename() });
     this.renameButton = button("Rename", () => this.#rename());
-    this.whole = h("div.group", {}, this.rename, this.renameButton, button("Remove label", () => this.#whole("remove_label")));
+    this.whole = h(
+      "div.group",
+      {},
+      this.rename,
+      this.renameButton,
+      button("Remove label", () => this.#whole("remove_label")),
+    );
     this.relabel = input("Their label, Enter", { id: "relabel" });
-    this.relabel.onkeydown = (event) => dispatch(event, { Enter: () => this.relabel.value.trim() && this.#send("label", { label: this.relabel.value }) });
+    this.relabel.onkeydown = (event) =>
+      dispatch(event, { Enter: () => this.relabel.value.trim() && this.#send("label", { label: this.relabel.value }) });
     this.all = button("Select all", () => this.#select(this.#selected.size ? [] : this.#images), { id: "select-all" });
-    this.some = h("fieldset.group", {}, this.relabel,
-      button("Not a glyph", () => this.#send("label", { label: UNKNOWN })), button("Remove", () => this.#send("remove")));
-    this.toolbar = h("div.toolbar", {}, this.heading, h("span.spring"), this.whole, h("div.group.whole-row", {}, this.all, this.some),
-      hints(["Space", "or a click selects"], ["Shift", "for a range"], ["Ctrl A", "all"]));
-    const endless = (more, ...children) => h("div.scroller", {
-      tabIndex: -1,
-      onscroll: ({ target }) => target.scrollHeight - target.scrollTop < 2 * target.clientHeight && more(),
-    }, children);
-    this.scroller = endless(() => ((this.#drawn += AT_ONCE), this.#paint()), this.tiles.element, this.#empty.element);
-    this.element = h("section.screen.indexed", {},
-      h("div.pane", {}, h("div.toolbar", {}, this.search), endless(() => ((this.#listed += AT_ONCE), this.#list()), this.labels.element)),
-      h("div.pane", {}, this.toolbar, this.scroller));
-    this.load = viewer("labelled", () => this.isOpen && this.label !== null && { label: this.label || null }, (images) => {
-      this.#sent = new Set(images.map(({ key }) => key).filter((key) => this.#sent.has(key)));
-      this.#show(images);
-    });
+    this.some = h(
+      "fieldset.group",
+      {},
+      this.relabel,
+      button("Not a glyph", () => this.#send("label", { label: UNKNOWN })),
+      button("Remove", () => this.#send("remove")),
+    );
+    this.toolbar = h(
+      "div.toolbar",
+      {},
+      this.heading,
+      h("span.spring"),
+      this.whole,
+      h("div.group.whole-row", {}, this.all, this.some),
+      hints(["Space", "or a click selects"], ["Shift", "for a range"], ["Ctrl A", "all"]),
+    );
+    const endless = (more, ...children) =>
+      h(
+        "div.scroller",
+        {
+          tabIndex: -1,
+          onscroll: ({ target }) => target.scrollHeight - target.scrollTop < 2 * target.clientHeight && more(),
+        },
+        children,
+      );
+    this.scroller = endless(
+      () => {
+        this.#drawn += AT_ONCE;
+        this.#paint();
+      },
+      this.tiles.element,
+      this.#empty.element,
+    );
+    this.element = h(
+      "section.screen.indexed",
+      {},
+      h(
+        "div.pane",
+        {},
+        h("div.toolbar", {}, this.search),
+        endless(() => {
+          this.#listed += AT_ONCE;
+          this.#list();
+        }, this.labels.element),
+      ),
+      h("div.pane", {}, this.toolbar, this.scroller),
+    );
+    this.load = viewer(
+      "labelled",
+      () => this.isOpen && this.label !== null && { label: this.label || null },
+      (images) => {
+        this.#sent = new Set(images.map(({ key }) => key).filter((key) => this.#sent.has(key)));
+        this.#show(images);
+      },
+    );
   }
 
   open({ label }) {
@@ -81,28 +160,46 @@ export class Labels {
 
   /** No key changes anything by itself: it goes into the search or, for a selection, into its new label. */
   keydown(event) {
-    if (isTyping(event.target)) return dispatch(event, { Escape: () => ((this.relabel.value = ""), this.#select([]), this.focus()) });
-    const tiles = this.tiles.rows, across = tiles.filter(({ element }) => element.offsetTop === tiles[0].element.offsetTop).length;
+    if (isTyping(event.target))
+      return dispatch(event, {
+        Escape: () => {
+          this.relabel.value = "";
+          this.#select([]);
+          this.focus();
+        },
+      });
+    const tiles = this.tiles.rows;
+    const across = tiles.filter(({ element }) => element.offsetTop === tiles[0].element.offsetTop).length;
     const keys = {
       " ": () => this.#click(this.#cursor),
       "Ctrl+A": () => this.#select(this.#images),
-      Escape: () => (this.#select([]), this.focus()),
+      Escape: () => {
+        this.#select([]);
+        this.focus();
+      },
       Delete: () => this.#send("remove"),
       "Alt+U": () => this.#send("label", { label: UNKNOWN }),
     };
     for (const [key, step] of Object.entries({ ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across })) {
       keys[key] = () => this.#point(this.#cursor + step);
-      keys[`Shift+${key}`] = () => (this.#point(this.#cursor + step, this.#anchor), this.#click(this.#cursor, true));
+      keys[`Shift+${key}`] = () => {
+        this.#point(this.#cursor + step, this.#anchor);
+        this.#click(this.#cursor, true);
+      };
     }
     if (!dispatch(event, keys) && isCharacter(event)) focus(this.#selected.size ? this.relabel : this.search);
   }
 
   /** Draw the labels that match the search, the exact one first, and return them all. */
   #list() {
-    const query = this.search.value.trim(), loose = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-    const matches = state.labels.filter(([label]) => loose(labelName(label)).includes(loose(query)))
-      .sort(([one], [other]) => (other === query) - (one === query)).map(([key, count]) => ({ key, count }));
-    if (!query && (state.suspects || (this.label === SUSPECTS && this.#sent.size))) matches.unshift({ key: SUSPECTS, count: state.suspects });
+    const query = this.search.value.trim();
+    const loose = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    const matches = state.labels
+      .filter(([label]) => loose(labelName(label)).includes(loose(query)))
+      .sort(([one], [other]) => (other === query) - (one === query))
+      .map(([key, count]) => ({ key, count }));
+    if (!query && (state.suspects || (this.label === SUSPECTS && this.#sent.size)))
+      matches.unshift({ key: SUSPECTS, count: state.suspects });
     this.labels.show(matches.slice(0, Math.max(this.#listed, matches.findIndex(({ key }) => key === this.label) + 2)));
     this.labels.mark(this.label);
     return matches;
@@ -114,7 +211,8 @@ export class Labels {
   }
 
   #step(step) {
-    const { rows } = this.labels, next = rows[rows.findIndex(({ key }) => key === this.label) + step];
+    const { rows } = this.labels;
+    const next = rows[rows.findIndex(({ key }) => key === this.label) + step];
     if (!next) return;
     this.#choose(next.key);
     reveal(next.element);
@@ -156,7 +254,8 @@ export class Labels {
     const key = this.#images[place]?.key;
     if (!key) return;
     if (range && this.#anchor >= 0) {
-      for (const image of this.#images.slice(Math.min(place, this.#anchor), Math.max(place, this.#anchor) + 1)) this.#selected.add(image.key);
+      for (const image of this.#images.slice(Math.min(place, this.#anchor), Math.max(place, this.#anchor) + 1))
+        this.#selected.add(image.key);
     } else {
       if (!this.#selected.delete(key)) this.#selected.add(key);
       this.#anchor = place;
@@ -167,8 +266,13 @@ export class Labels {
   }
 
   #paint() {
-    const { label } = this, selected = this.#selected, to = this.rename.value.trim();
-    const caption = (image) => (image.suspected ? `${label === SUSPECTS ? labelName(image.label) : ""} → ${labelName(image.suspected)}?`.trim() : "");
+    const { label } = this;
+    const selected = this.#selected;
+    const to = this.rename.value.trim();
+    const caption = (image) =>
+      image.suspected
+        ? `${label === SUSPECTS ? labelName(image.label) : ""} → ${labelName(image.suspected)}?`.trim()
+        : "";
     this.tiles.show(this.#images.slice(0, this.#drawn).map((image) => ({ ...image, caption: caption(image) })));
     this.tiles.rows.forEach(({ element, key, data }, place) => {
       if (element.ariaSelected !== String(selected.has(key))) element.ariaSelected = String(selected.has(key));
@@ -183,7 +287,11 @@ export class Labels {
     this.some.disabled = !selected.size;
     if (label !== null) this.#empty.show();
     else if (state.labels.length) this.#empty.show("No label matches", "Clear the search to see them all.");
-    else this.#empty.show("Nothing is taught yet", "Label a group, teach a drawing, or drop folders of images that are named after their labels.");
+    else
+      this.#empty.show(
+        "Nothing is taught yet",
+        "Label a group, teach a drawing, or drop folders of images that are named after their labels.",
+      );
   }
 
   async #send(action, fields) {
@@ -201,11 +309,15 @@ export class Labels {
 
   #rename() {
     if (this.rename.value.trim()) this.#whole("rename_label", { to: this.rename.value.trim().normalize() });
-    else focus(this.rename), notify("Type the new name. If another label has it, the two are merged.");
+    else {
+      focus(this.rename);
+      notify("Type the new name. If another label has it, the two are merged.");
+    }
   }
 
   async #whole(action, fields) {
     const { label } = this;
-    if ((await change(action, { label, ...fields }, { where: { screen: "labels", label } })) && fields) this.open({ label: fields.to });
+    if ((await change(action, { label, ...fields }, { where: { screen: "labels", label } })) && fields)
+      this.open({ label: fields.to });
   }
 }

@@ -23,14 +23,35 @@ export class Lines {
       whyEmpty: () => {
         if (state.work && !state.taught) return ["Looking for lines…", ""];
         if (this.order in NOTHING) return NOTHING[this.order];
-        if (state.taught) return ["Every line has a text", "The model is in the folder, as model.glyph. Drop more pages here to go on."];
-        return ["Drop pages or lines here", "Scans, a PDF or images of single lines, with any .gt.txt, ALTO or PAGE files that you have."];
+        if (state.taught)
+          return [
+            "Every line has a text",
+            "The model is in the folder, as model.glyph. Drop more pages here to go on.",
+          ];
+        return [
+          "Drop pages or lines here",
+          "Scans, a PDF or images of single lines, with any .gt.txt, ALTO or PAGE files that you have.",
+        ];
       },
     });
-    this.tabs = Object.entries(ORDERS).map(([order, title]) => button(title, () => (this.open({ order }), this.refresh()), { value: order }));
+    this.tabs = Object.entries(ORDERS).map(([order, title]) =>
+      button(
+        title,
+        () => {
+          this.open({ order });
+          this.refresh();
+        },
+        { value: order },
+      ),
+    );
     this.palette = new Palette(() => this.queue.row?.text.field);
-    const toolbar = h("div.toolbar", {}, h("div.tabs", {}, this.tabs), h("span.spring"),
-      hints(["Enter", "teach"], ["↑ ↓", "pass over"], ["Alt X", "not text"], ["Alt K", "characters"]));
+    const toolbar = h(
+      "div.toolbar",
+      {},
+      h("div.tabs", {}, this.tabs),
+      h("span.spring"),
+      hints(["Enter", "teach"], ["↑ ↓", "pass over"], ["Alt X", "not text"], ["Alt K", "characters"]),
+    );
     this.element = h("section.screen", {}, toolbar, this.queue.element, this.palette.element);
   }
 
@@ -57,20 +78,35 @@ export class Lines {
   keydown(event) {
     const { queue } = this;
     if (event.target.matches("input")) return;
-    const keys = { ArrowDown: () => queue.move(1), ArrowUp: () => queue.move(-1), "Alt+X": () => queue.row?.text.toggle() };
-    if (!dispatch(event, { ...keys, ...this.palette.keys }) && !isTyping(event.target) && isCharacter(event)) this.focus();
+    const keys = {
+      ArrowDown: () => queue.move(1),
+      ArrowUp: () => queue.move(-1),
+      "Alt+X": () => queue.row?.text.toggle(),
+    };
+    if (!dispatch(event, { ...keys, ...this.palette.keys }) && !isTyping(event.target) && isCharacter(event))
+      this.focus();
   }
 
   #row({ key, page, title }) {
-    const { queue, order } = this, stays = (text) => order === "taught" && text;
+    const { queue, order } = this;
+    const stays = (text) => order === "taught" && text;
     const text = new LineField({
       key,
       where: () => ({ screen: "lines", order, key }),
       sent: (saving, typed) => stays(typed) || queue.takeOut(row, saving),
       entered: () => (queue.row === row ? queue.move(1) : queue.pick(queue.row, true)),
     });
-    const place = button(title, () => emit("go", { screen: "pages", page, key }), { className: "quiet place", tabIndex: -1, title: "Show it on its page" });
-    const picture = h("img", { src: pictureOf("line", key), alt: "The line", loading: "lazy", onclick: () => text.field.focus() });
+    const place = button(title, () => emit("go", { screen: "pages", page, key }), {
+      className: "quiet place",
+      tabIndex: -1,
+      title: "Show it on its page",
+    });
+    const picture = h("img", {
+      src: pictureOf("line", key),
+      alt: "The line",
+      loading: "lazy",
+      onclick: () => text.field.focus(),
+    });
     const row = {
       text,
       element: h("li.line", {}, h("div.group", {}, place, h("span.spring"), text.aside), picture, text.element),

@@ -1,6 +1,6 @@
-// Pages: a page's picture beside its lines, with the list of pages and a search of their text.
+// Pages: a page's picture beside its lines.
 
-import { Empty, List, button, dispatch, focus, h, hints, input, isCharacter, isTyping, reveal, setText } from "../dom.js";
+import { Empty, List, button, dispatch, h, hints, isCharacter, isTyping, reveal, setText } from "../dom.js";
 import { Field, setDraft } from "../field.js";
 import { notify } from "../notice.js";
 import { Palette } from "../palette.js";
@@ -9,8 +9,11 @@ import { change } from "../save.js";
 import { state, viewer } from "../server.js";
 import { exportMenu } from "./export.js";
 import { LineField } from "./line-field.js";
+import { PageIndex } from "./page-index.js";
 
-const FIRST = Symbol("the first line that waits"), LAST = Symbol("the last line");
+const FIRST = Symbol("the first line that waits");
+const LAST = Symbol("the last line");
+const NEW = Symbol("the line that was added");
 
 export class Pages {
   title = "Pages";
@@ -19,35 +22,19 @@ export class Pages {
   #pages = [];
   #shown = null; // the page whose lines are on the screen
   #key = null; // of the selected line
-  #wanted = FIRST; // the line to select when the page next comes: a key, a place, FIRST or LAST
+  #wanted = FIRST; // the line to select when the page next comes: a key, a place, or one of these
   #editing = false; // whether a change to the layout is on its way
   #empty = new Empty();
 
   constructor() {
-    this.index = new List(h("ul.index", { id: "page-list", ariaLabel: "Pages" }), ({ key, title }) => {
-      const count = h("small"), bar = h("progress");
-      const element = h("li", { title, onclick: () => this.#turnTo(key) }, h("span", {}, title.replace(/^.*, page (\d+)$/, "Page $1")), count, bar);
-      return {
-        element,
-        show({ lines, done, file, failed }) {
-          setText(count, failed ? "unreadable" : lines === null ? "…" : lines ? `${done} of ${lines}` : "blank");
-          Object.assign(bar, { max: lines || 1, value: done });
-          if (file) element.dataset.file = file;
-        },
-      };
-    });
-    this.hits = new List(h("ul.index.hits", { ariaLabel: "Lines that match" }), ({ key, page, line, title }) => {
-      const text = h("span", { dir: "auto" });
-      const go = () => (this.hits.mark(key), this.#turnTo(page, line ?? FIRST));
-      return { element: h("li", { onclick: go }, text, h("small", {}, title)), go, show: (data) => setText(text, data.text) };
-    });
-    this.search = input("Search", { ariaLabel: "Search the text", id: "search", type: "search", oninput: () => this.#find() });
-    this.search.onkeydown = (event) => dispatch(event, { Enter: () => this.#nextHit(1), "Shift+Enter": () => this.#nextHit(-1), Escape: () => this.focus() });
-    this.found = h("p.note");
+    this.index = new PageIndex({ go: (page, line) => this.#turnTo(page, line ?? FIRST), leave: () => this.focus() });
     this.picture = new Picture({
       page: true,
       select: (key) => this.#select(this.lines.find(key), { list: true }),
-      draw: ({ box }) => (this.#arm(false), this.#edit("add_line", { page: this.page, box }, "new")),
+      draw: ({ box }) => {
+        this.#arm(false);
+        this.#edit("add_line", { page: this.page, box }, NEW);
+      },
       change: (line, { box }) => this.#edit("move_line", { line, box }),
       remove: () => this.#editLine("remove_line"),
     });
@@ -59,7 +46,12 @@ export class Pages {
       save: (text, was, where) => change("transcribe_page", { page: this.whole.key, text, was }, { where }),
       refuseEmpty: () => notify("Type the page's text, or press Escape to have it back."),
     });
-    this.wholePart = h("div.whole-text", { hidden: true }, h("p.note", {}, "This page is taught from its .gt.txt. Enter saves, and Shift+Enter starts a line."), this.whole.element);
+    this.wholePart = h(
+      "div.whole-text",
+      { hidden: true },
+      h("p.note", {}, "This page is taught from its .gt.txt. Enter saves, and Shift+Enter starts a line."),
+      this.whole.element,
+    );
     this.palette = new Palette(() => (this.wholePart.hidden ? this.row?.text.field : this.whole));
     const tool = (text, keys, act) => {
       const element = button(text, act, { title: keys, onmousedown: (event) => event.preventDefault() }); // The caret stays.
@@ -74,26 +66,60 @@ export class Pages {
       "Alt+X": () => this.row?.text.toggle(),
       "Alt+ArrowUp": () => this.#editLine("reorder_line", { step: -1 }),
       "Alt+ArrowDown": () => this.#editLine("reorder_line", { step: 1 }),
-      "Ctrl+F": () => (focus(this.search), this.search.select()),
+      "Ctrl+F": () => this.index.focus(),
       ...this.palette.keys,
     };
-    this.addButton = tool("Add a line", "Alt+N", (event) => (event.detail ? this.#arm(!this.picture.drawing) : this.picture.draw(this.picture.middleBox())));
-    this.tools = h("fieldset.group", {}, this.addButton, tool("Split", "Alt+S", () => this.#split()),
-      tool("Join", "Alt+J", () => this.#editLine("join_lines")), tool("Remove", "Alt+R", () => this.#editLine("remove_line")));
+    this.addButton = tool("Add a line", "Alt+N", (event) =>
+      event.detail ? this.#arm(!this.picture.drawing) : this.picture.draw(this.picture.middleBox()),
+    );
+    this.tools = h(
+      "fieldset.group",
+      {},
+      this.addButton,
+      tool("Split", "Alt+S", () => this.#split()),
+      tool("Join", "Alt+J", () => this.#editLine("join_lines")),
+      tool("Remove", "Alt+R", () => this.#editLine("remove_line")),
+    );
     this.heading = h("h2");
-    this.work = h("div.pane", {},
-      h("div.toolbar", {}, this.heading, h("span.spring"), this.tools, exportMenu(() => this.page),
-        hints(["Enter", "teach"], ["↑ ↓", "line"], ["PgUp PgDn", "page"], ["Alt X", "not text"], ["Alt S", "split at the caret"], ["Alt J", "join with the next"], ["Alt K", "characters"])),
-      h("div.halves", {}, this.picture.element, (this.scroller = h("div.scroller", { tabIndex: -1 }, this.lines.element, this.wholePart))),
-      this.palette.element);
-    this.side = h("div.pane", {}, h("div.toolbar", {}, this.search), h("div.scroller", { tabIndex: -1 }, this.index.element, this.found, this.hits.element));
-    this.element = h("section.screen.indexed", {}, this.side, this.work, this.#empty.element);
-    this.loadIndex = viewer("page_list", () => this.isOpen && {}, (pages) => this.#showIndex(pages));
-    this.loadPage = viewer("page", () => this.isOpen && this.#pages.some(({ key }) => key === this.page) && { key: this.page }, (page) => this.#show(page));
-    this.loadHits = viewer("search", () => this.isOpen && this.search.value.trim() && { query: this.search.value }, (hits) => {
-      this.hits.show(hits);
-      setText(this.found, hits.length ? "" : "No line has that.");
-    });
+    this.work = h(
+      "div.pane",
+      {},
+      h(
+        "div.toolbar",
+        {},
+        this.heading,
+        h("span.spring"),
+        this.tools,
+        exportMenu(() => this.page),
+        hints(
+          ["Enter", "teach"],
+          ["↑ ↓", "line"],
+          ["PgUp PgDn", "page"],
+          ["Alt X", "not text"],
+          ["Alt S", "split at the caret"],
+          ["Alt J", "join with the next"],
+          ["Alt K", "characters"],
+        ),
+      ),
+      h(
+        "div.halves",
+        {},
+        this.picture.element,
+        (this.scroller = h("div.scroller", { tabIndex: -1 }, this.lines.element, this.wholePart)),
+      ),
+      this.palette.element,
+    );
+    this.element = h("section.screen.indexed", {}, this.index.element, this.work, this.#empty.element);
+    this.loadIndex = viewer(
+      "page_list",
+      () => this.isOpen && {},
+      (pages) => this.#showIndex(pages),
+    );
+    this.loadPage = viewer(
+      "page",
+      () => this.isOpen && this.#pages.some(({ key }) => key === this.page) && { key: this.page },
+      (page) => this.#show(page),
+    );
   }
 
   get row() {
@@ -106,7 +132,7 @@ export class Pages {
 
   async refresh() {
     this.palette.refresh();
-    this.loadHits();
+    this.index.searchAgain();
     await this.loadIndex();
     this.loadPage();
   }
@@ -124,26 +150,31 @@ export class Pages {
 
   #showIndex(pages) {
     this.#pages = pages;
-    this.index.show(pages.map((page) => ({ ...page, file: page.title.match(/^(.*), page 1$/)?.[1] })));
-    this.side.hidden = this.work.hidden = !pages.length;
+    this.index.pages.show(pages);
+    this.index.element.hidden = this.work.hidden = !pages.length;
     if (pages.length) this.#empty.show();
     else if (state.work) this.#empty.show("Looking at the files…", "");
-    else this.#empty.show("Drop pages here", "Scans, a PDF or images of single lines, with any .gt.txt, ALTO or PAGE files that you have.");
-    if (pages.length && !pages.some(({ key }) => key === this.page)) this.#turnTo((pages.find(({ done, lines, failed }) => done !== lines && !failed) ?? pages[0]).key);
-    this.index.mark(this.page);
+    else
+      this.#empty.show(
+        "Drop pages here",
+        "Scans, a PDF or images of single lines, with any .gt.txt, ALTO or PAGE files that you have.",
+      );
+    if (pages.length && !pages.some(({ key }) => key === this.page))
+      this.#turnTo((pages.find(({ done, lines, failed }) => done !== lines && !failed) ?? pages[0]).key);
+    this.index.pages.mark(this.page);
   }
 
   #turn(step, wanted) {
     const next = this.#pages[this.#pages.findIndex(({ key }) => key === this.page) + step];
     if (!next) return notify(`That was the ${step > 0 ? "last" : "first"} page.`);
     this.#turnTo(next.key, wanted);
-    reveal(this.index.find(next.key).element);
+    reveal(this.index.pages.find(next.key).element);
   }
 
   /** The old page's lines go at once, so that nothing is typed into them by mistake. */
   #turnTo(page, wanted = FIRST) {
     if (page !== this.#shown?.key) {
-      document.activeElement.closest(".field") && document.activeElement.blur();
+      if (document.activeElement.closest(".field")) document.activeElement.blur(); // which saves a correction
       this.lines.show([]);
       this.wholePart.hidden = true;
       this.picture.element.classList.add("turning");
@@ -152,12 +183,14 @@ export class Pages {
     this.page = page;
     this.#wanted = wanted;
     sessionStorage.setItem("page", page);
-    this.index.mark(page);
+    this.index.pages.mark(page);
     this.loadPage();
   }
 
   #show(page) {
-    const before = this.lines.rows.map(({ key }) => key), place = before.indexOf(this.#key), typed = page.text !== null;
+    const before = this.lines.rows.map(({ key }) => key);
+    const place = before.indexOf(this.#key);
+    const typed = page.text !== null;
     const wanted = this.#editing ? null : this.#wanted;
     this.#shown = page;
     setText(this.heading, this.#pages.find(({ key }) => key === page.key)?.title ?? "");
@@ -167,14 +200,20 @@ export class Pages {
     this.wholePart.hidden = !typed;
     if (typed) this.whole.show(page.key, page.text);
     this.lines.show(typed ? [] : page.lines);
-    const { rows } = this.lines, at = (index) => rows[Math.min(Math.max(index, 0), rows.length - 1)];
-    const chosen = {
-      [FIRST]: () => rows.find(({ data }) => data.text === null) ?? at(0),
-      [LAST]: () => rows.at(-1),
-      new: () => rows.find(({ key }) => !this.known.includes(key)),
-    }[wanted]?.() ?? (typeof wanted === "number" ? at(wanted) : this.lines.find(wanted)) ?? this.row ?? at(place);
+    const { rows } = this.lines;
+    const at = (index) => rows[Math.min(Math.max(index, 0), rows.length - 1)];
+    const chosen =
+      {
+        [FIRST]: () => rows.find(({ data }) => data.text === null) ?? at(0),
+        [LAST]: () => rows.at(-1),
+        [NEW]: () => rows.find(({ key }) => !this.known.includes(key)),
+      }[wanted]?.() ??
+      (typeof wanted === "number" ? at(wanted) : this.lines.find(wanted)) ??
+      this.row ??
+      at(place);
     if (!this.#editing) this.#wanted = null;
-    if (wanted !== null || chosen !== this.row) this.#select(chosen, { list: true, picture: true, keep: document.activeElement.matches("input, select") });
+    if (wanted !== null || chosen !== this.row)
+      this.#select(chosen, { list: true, picture: true, keep: document.activeElement.matches("input, select") });
     else this.#paint();
   }
 
@@ -196,13 +235,18 @@ export class Pages {
   }
 
   #paint() {
-    const { lines, text, single } = this.#shown, tone = (line) => (text !== null || line.text ? "done" : line.text === "" ? "aside" : "");
+    const { lines, text, single } = this.#shown;
+    const tone = (line) => (text !== null || line.text ? "done" : line.text === "" ? "aside" : "");
     this.lines.mark(this.#key);
-    this.picture.show(lines.map((line) => ({ key: line.key, outline: line.outline, tone: tone(line), fixed: single })), this.#key);
+    this.picture.show(
+      lines.map((line) => ({ key: line.key, outline: line.outline, tone: tone(line), fixed: single })),
+      this.#key,
+    );
   }
 
   #move(step) {
-    const { rows } = this.lines, next = rows[rows.indexOf(this.row) + step];
+    const { rows } = this.lines;
+    const next = rows[rows.indexOf(this.row) + step];
     if (next) this.#select(next, { list: true, picture: true });
     else if (this.#shown) this.#turn(step, step > 0 ? 0 : LAST);
   }
@@ -227,10 +271,13 @@ export class Pages {
   /** Change the layout. What was typed into the line and not saved goes to the lines that take its place. */
   async #edit(action, fields, wanted) {
     if (this.#editing) return notify("The last change to the lines is still on its way.");
-    const { page, row } = this, place = this.lines.rows.indexOf(row), { field } = row?.text ?? {};
+    const { page, row } = this;
+    const place = this.lines.rows.indexOf(row);
+    const { field } = row?.text ?? {};
     const kept = { split_line: [fields.before, fields.after], move_line: [field?.box.value] }[action] ?? [];
     const typed = field?.edited && fields.line === row.key && action !== "reorder_line" && field.box.value;
-    if (typed && action === "join_lines") return notify("Save this line's text with Enter first, or give it up with Escape.");
+    if (typed && action === "join_lines")
+      return notify("Save this line's text with Enter first, or give it up with Escape.");
     if (typed) field.forget();
     this.known = this.lines.rows.map(({ key }) => key);
     this.#editing = true;
@@ -239,24 +286,14 @@ export class Pages {
     this.#editing = false;
     if (page === this.page && saved) this.#wanted = wanted ?? (action === "reorder_line" ? row.key : place);
     await this.loadPage();
-    const heirs = !typed ? [] : !saved ? [[row, typed]] : kept.map((text, step) => [page === this.page && this.lines.rows[place + step], text.trim()]);
+    const heirs = !typed
+      ? []
+      : !saved
+        ? [[row, typed]]
+        : kept.map((text, step) => [page === this.page && this.lines.rows[place + step], text.trim()]);
     for (const [heir, text] of heirs.filter(([heir, text]) => heir && heir.data.text !== text)) {
       setDraft(heir.key, { text, where: { screen: "pages", page, key: heir.key } });
       heir.text.field.paint();
     }
-  }
-
-  #find() {
-    const searching = Boolean(this.search.value.trim());
-    this.index.element.hidden = searching;
-    if (!searching) this.hits.show([]), setText(this.found, "");
-    this.loadHits();
-  }
-
-  #nextHit(step) {
-    const { rows } = this.hits, now = rows.findIndex(({ element }) => element.ariaCurrent === "true");
-    const next = rows.at((now + step) % rows.length);
-    next?.go();
-    reveal(next?.element);
   }
 }

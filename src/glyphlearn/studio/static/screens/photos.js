@@ -40,21 +40,47 @@ export class Photos {
     this.field.box.placeholder = "The value that it shows";
     this.verdict = h("p.note", { id: "verdict" });
     this.unbox = button("Remove my box", () => box(null));
-    this.work = h("div.pane", {},
-      h("div.toolbar", {}, this.field.element, h("span.spring"), button("Box the value", () => (box(this.picture.middleBox()), this.picture.window.focus())), this.unbox,
+    this.work = h(
+      "div.pane",
+      {},
+      h(
+        "div.toolbar",
+        {},
+        this.field.element,
+        h("span.spring"),
+        button("Box the value", () => {
+          box(this.picture.middleBox());
+          this.picture.window.focus();
+        }),
+        this.unbox,
         button("No value", () => this.#setAside(), { title: "Set the photo aside (Alt+X)" }),
-        hints(["Enter", "teach"], ["Shift Enter", "second line"], ["↑ ↓", "photo"], ["Alt X", "no value"])),
-      this.picture.element, this.verdict);
+        hints(["Enter", "teach"], ["Shift Enter", "second line"], ["↑ ↓", "photo"], ["Alt X", "no value"]),
+      ),
+      this.picture.element,
+      this.verdict,
+    );
     this.side = h("div.pane", {}, h("div.scroller", { tabIndex: -1 }, this.index.element));
     this.element = h("section.screen.indexed.photos", {}, this.side, this.work, this.#empty.element);
-    this.loadIndex = viewer("photo_list", () => this.isOpen && {}, (photos) => {
-      this.index.show(photos);
-      this.side.hidden = this.work.hidden = !photos.length;
-      this.#empty.show(!photos.length && "Drop photos here", "Whole photos of a display, a label or a code. Type what each shows, and the model learns where to look.");
-      if (photos.length && !this.index.find(this.key)) this.open(photos.find(({ text }) => text === null) ?? photos[0]);
-      this.index.mark(this.key);
-    });
-    this.load = viewer("photo", () => this.isOpen && this.index.find(this.key) && { key: this.key }, (photo) => this.#show(photo));
+    this.loadIndex = viewer(
+      "photo_list",
+      () => this.isOpen && {},
+      (photos) => {
+        this.index.show(photos);
+        this.side.hidden = this.work.hidden = !photos.length;
+        this.#empty.show(
+          !photos.length && "Drop photos here",
+          "Whole photos of a display, a label or a code. Type what each shows, and the model learns where to look.",
+        );
+        if (photos.length && !this.index.find(this.key))
+          this.open(photos.find(({ text }) => text === null) ?? photos[0]);
+        this.index.mark(this.key);
+      },
+    );
+    this.load = viewer(
+      "photo",
+      () => this.isOpen && this.index.find(this.key) && { key: this.key },
+      (photo) => this.#show(photo),
+    );
   }
 
   open({ key }) {
@@ -86,7 +112,8 @@ export class Photos {
   }
 
   #move(step) {
-    const { rows } = this.index, next = rows[rows.indexOf(this.index.find(this.key)) + step];
+    const { rows } = this.index;
+    const next = rows[rows.indexOf(this.index.find(this.key)) + step];
     if (!next) return;
     this.open(next);
     reveal(next.element);
@@ -114,7 +141,10 @@ export class Photos {
   }
 
   #showBox(shape, own, name) {
-    this.picture.show(shape ? [{ key: "value", ...shape, tone: own ? "done" : "found", name: own ? "" : name }] : [], "value");
+    this.picture.show(
+      shape ? [{ key: "value", ...shape, tone: own ? "done" : "found", name: own ? "" : name }] : [],
+      "value",
+    );
     this.unbox.disabled = !own;
   }
 
@@ -122,7 +152,10 @@ export class Photos {
     if (box) return "Teaching takes the value from your box.";
     if (text === "") return "This photo is set aside. Type a value to teach it after all.";
     if (!read && state.failure) return "Drag a box around the value, so that teaching knows where it is.";
-    if (!read) return state.model || state.work ? "Looking for the value…" : "Type the value. Teaching then looks for it, and shows here where it was found.";
+    if (!read)
+      return state.model || state.work
+        ? "Looking for the value…"
+        : "Type the value. Teaching then looks for it, and shows here where it was found.";
     if (!found) return "No value was found here. Drag a box around it.";
     return "The value was found here. If that is wrong, move the box or drag a new one.";
   }
@@ -131,7 +164,11 @@ export class Photos {
     const { key } = this.picture;
     this.#showBox(shape, Boolean(shape));
     this.#saving += 1;
-    await change("set_box", { photo: key, shape: shape && [shape.box, shape.angle] }, { where: { screen: "photos", key } });
+    await change(
+      "set_box",
+      { photo: key, shape: shape && [shape.box, shape.angle] },
+      { where: { screen: "photos", key } },
+    );
     this.#saving -= 1;
     this.load();
   }

@@ -29,24 +29,48 @@ export class Regions {
 
   constructor() {
     this.picture = new Picture({
-      select: (key) => (this.#paint(key), reveal(this.list.find(key).element)),
+      select: (key) => {
+        this.#paint(key);
+        reveal(this.list.find(key).element);
+      },
       draw: (shape) => this.#add(shape),
-      change: (key, shape) => (this.#put(key, shape), this.#paint(key)),
+      change: (key, shape) => {
+        this.#put(key, shape);
+        this.#paint(key);
+      },
       remove: (key) => this.#remove(key),
     });
     this.list = new List(h("ul.regions"), (data) => this.#row(data));
     this.failure = h("p.warning");
     this.add = button("Add a region", () => this.#add(this.picture.middleBox()));
-    const toolbar = h("div.toolbar", {}, button("Choose a reference photo…", () => choose((uploads) => this.take(uploads)), { id: "choose" }), this.add,
-      hints(["Drag", "a box around each field"], ["← → ↑ ↓", "move"], ["Shift", "resize"], ["[ ]", "turn"]));
-    this.halves = h("div.halves.narrow-list", {}, this.picture.element, h("div.scroller", { tabIndex: -1 }, this.failure, this.list.element));
+    const toolbar = h(
+      "div.toolbar",
+      {},
+      button("Choose a reference photo…", () => choose((uploads) => this.take(uploads)), { id: "choose" }),
+      this.add,
+      hints(["Drag", "a box around each field"], ["← → ↑ ↓", "move"], ["Shift", "resize"], ["[ ]", "turn"]),
+    );
+    this.halves = h(
+      "div.halves.narrow-list",
+      {},
+      this.picture.element,
+      h("div.scroller", { tabIndex: -1 }, this.failure, this.list.element),
+    );
     this.element = h("section.screen", {}, toolbar, this.halves, this.#empty.element);
-    this.load = viewer("regions", () => this.isOpen && {}, (saved) => this.#show(saved));
-    this.read = viewer("readings", () => this.isOpen && {}, ({ readings = {}, failure = "" }) => {
-      this.#readings = readings;
-      setText(this.failure, failure && `They cannot be read: ${failure}`);
-      this.#paint(this.#selected);
-    });
+    this.load = viewer(
+      "regions",
+      () => this.isOpen && {},
+      (saved) => this.#show(saved),
+    );
+    this.read = viewer(
+      "readings",
+      () => this.isOpen && {},
+      ({ readings = {}, failure = "" }) => {
+        this.#readings = readings;
+        setText(this.failure, failure && `They cannot be read: ${failure}`);
+        this.#paint(this.#selected);
+      },
+    );
   }
 
   async refresh() {
@@ -72,8 +96,14 @@ export class Regions {
     if (key) this.picture.open(key, size);
     this.picture.element.hidden = this.add.hidden = !key;
     this.halves.hidden = !key && !regions.length;
-    this.#empty.show(this.halves.hidden && "Choose or drop a reference photo", "Then drag a box around each field. They are saved as regions.json, for glyphlearn read --regions.");
-    this.#regions = regions.map((region) => ({ ...region, key: this.#regions.find(({ name }) => name === region.name)?.key ?? `${this.#keys++}` }));
+    this.#empty.show(
+      this.halves.hidden && "Choose or drop a reference photo",
+      "Then drag a box around each field. They are saved as regions.json, for glyphlearn read --regions.",
+    );
+    this.#regions = regions.map((region) => ({
+      ...region,
+      key: this.#regions.find(({ name }) => name === region.name)?.key ?? `${this.#keys++}`,
+    }));
     this.#paint(this.#selected);
   }
 
@@ -87,11 +117,20 @@ export class Regions {
 
   #row({ key }) {
     const field = (name, label) => {
-      const made = new Field({ label, plain: true, where: () => ({ screen: "regions" }), save: (text) => this.#put(key, { [name]: text }), entered: () => this.focus() });
+      const made = new Field({
+        label,
+        plain: true,
+        where: () => ({ screen: "regions" }),
+        save: (text) => this.#put(key, { [name]: text }),
+        entered: () => this.focus(),
+      });
       Object.assign(made.box, { placeholder: label, name, onfocus: () => this.#paint(key) });
       return made;
     };
-    const name = field("name", "Name"), pattern = field("pattern", "Pattern, such as \\d{5}"), place = h("span.note"), read = h("p.reading");
+    const name = field("name", "Name");
+    const pattern = field("pattern", "Pattern, such as \\d{5}");
+    const place = h("span.note");
+    const read = h("p.reading");
     const remove = button("Remove", () => this.#remove(key), { className: "quiet" });
     return {
       name,
@@ -108,7 +147,8 @@ export class Regions {
   #add(shape) {
     let number = 1;
     while (this.#regions.some(({ name }) => name === `field ${number}`)) number += 1;
-    const key = `${this.#keys++}`, fields = { name: `field ${number}`, ...shape };
+    const key = `${this.#keys++}`;
+    const fields = { name: `field ${number}`, ...shape };
     this.#regions.push({ key, ...fields });
     this.#save("put_region", { photo: this.photo, fields });
     this.#paint(key);
@@ -120,9 +160,11 @@ export class Regions {
 
   /** A region goes by its name, so a name that the server refuses is taken back at once. */
   async #put(key, fields) {
-    const region = this.#region(key), before = { ...region };
+    const region = this.#region(key);
+    const before = { ...region };
     if (this.#regions.some((other) => other !== region && other.name === fields.name)) {
-      return notify(`Not saved: another region is named “${fields.name}”`, { bad: true }), false;
+      notify(`Not saved: another region is named “${fields.name}”`, { bad: true });
+      return false;
     }
     Object.assign(region, fields);
     const saving = this.#save("put_region", { photo: this.photo, was: before.name, fields });

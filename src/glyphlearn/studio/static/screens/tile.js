@@ -7,7 +7,12 @@ export class Tile {
   #caption = h("span.caption", { dir: "auto" });
 
   constructor({ key, name }) {
-    this.element = h("li.tile", { title: name }, h("img", { src: pictureOf("glyph", key), alt: name, loading: "lazy" }), this.#caption);
+    this.element = h(
+      "li.tile",
+      { title: name },
+      h("img", { src: pictureOf("glyph", key), alt: name, loading: "lazy" }),
+      this.#caption,
+    );
   }
 
   /** A file of several pages teaches them all, which matters more than any caption. */

@@ -17,7 +17,7 @@ from glyphlearn.studio.worker import Worker
 COLLECTIONS: dict[str, type[Collection]] = {"glyph": Glyphs, "line": Pages, "photo": Photos}
 
 
-class Session:
+class Workbench:
     """All that depends on the folder's kind. `parts` have the views and actions that the page can call."""
 
     def __init__(self, folder: Folder, lock: threading.RLock, kind: Kind) -> None:
