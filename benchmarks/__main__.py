@@ -24,7 +24,7 @@ if __name__ == "__main__":
         "--no-peers", action="store_true", help="leave out the peers, which take most of the time"
     )
     parser.add_argument("--tuning", action="store_true", help="use only the images that may be tuned on")
-    parser.add_argument("--seeds", type=int, default=3, help="how many to teach each set of lines with")
+    parser.add_argument("--seeds", type=int, default=3, help="how many to teach each set with")
     parser.add_argument(
         "--set", action="append", default=[], help="of lines, only those with this in their name"
     )
