@@ -3,13 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import command, dials, fonts, glyphs, lines, mnist, photos
+from benchmarks import command, dials, fonts, glyphs, lines, mnist, pages, photos
 from benchmarks.common import Run
 
 TABLES = {
     "glyphs": glyphs.report,
     "mnist": mnist.report,
     "lines": lines.report,
+    "pages": pages.report,
     "dials": dials.report,
     "photos": photos.report,
     "fonts": fonts.report,
