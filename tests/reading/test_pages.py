@@ -161,3 +161,9 @@ def test_the_detector_is_asked_only_about_a_page_in_doubt(starter, detecting):
     result = read(grey)
     assert result.guess.split("\n") == BODY + BODY[:2]
     assert [line.id for line in result.lines] == [f"line_{number}" for number in range(1, 8)]
+
+
+def test_a_page_that_reads_fairly_upside_down_is_still_turned(starter):
+    texts = ["none of us was sure who owned the sun", "send no more pens and no more papers", *BODY[:3]]
+    grey = sheet(720, 320, *((40, 60 + 45 * row, text, 30) for row, text in enumerate(texts)))
+    assert starter.read(np.rot90(grey, 2)).guess == starter.read(grey).guess

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from glyphlearn._compute.logistic import softmax
 from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn._compute.vectors import WORDS
-from glyphlearn.errors import ModelError
 from glyphlearn.glyphs import contrast, network_features
 from glyphlearn.glyphs.classifier import MARGIN_ODDS, Evidence, Validation
 from glyphlearn.glyphs.kernel_ridge import KernelRidge
@@ -23,7 +22,7 @@ from glyphlearn.glyphs.similarity import ranks
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.pretrained.recogniser import LOCAL_SIZE, Backbone
-from glyphlearn.pretrained.source import PretrainedUnavailable, Setting
+from glyphlearn.pretrained.source import PretrainedUnavailable, Setting, other_weights
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored, as_array
 
@@ -148,11 +147,7 @@ class SecondView:
     def check(self) -> None:
         """Raise if PP-OCRv6 is needed and cannot be had, or is not the one that was taught with."""
         if self.extractor.fingerprint() != self.fingerprint:
-            raise ModelError(
-                "the model was taught with other weights of PP-OCRv6 than these; get the same ones, "
-                "or reteach it: glyphlearn teach --update -o MODEL",
-                self.extractor.backbone.setting,
-            )
+            raise other_weights(self.extractor.backbone.setting)
 
     def revise(self, evidence: Evidence, foreground: ForegroundMaps) -> Evidence:
         """Blend this view's evidence into the ensemble's, for the close calls among the images."""

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn._compute.logistic import softmax
-from glyphlearn.errors import ModelError
 from glyphlearn.lines.alphabet import base_of
 from glyphlearn.lines.confusion import ConfusionNetwork, merged, vote
 from glyphlearn.lines.engine import Hypothesis, LineEngine
@@ -20,6 +19,7 @@ from glyphlearn.lines.geometry import LineGeometry, quantiles
 from glyphlearn.lines.network import Architecture, Network
 from glyphlearn.lines.normalise import MARGIN, Normalisation
 from glyphlearn.pretrained.recogniser import CONTEXT_SIZE, FRAME_WIDTH, HEIGHT, LOCAL_SIZE, Backbone
+from glyphlearn.pretrained.source import other_weights
 from glyphlearn.stored import Stored, as_array
 
 ARCHITECTURE = Architecture(
@@ -92,11 +92,7 @@ class Head:
     def check(self) -> None:
         """Load the backbone, and raise if it cannot be had or is not the one that was taught with."""
         if self.backbone.load().fingerprint != self.fingerprint:
-            raise ModelError(
-                "the model was taught with other weights of PP-OCRv6 than these; get the same ones, "
-                "or reteach it: glyphlearn teach --update -o MODEL",
-                self.backbone.setting,
-            )
+            raise other_weights(self.backbone.setting)
 
     @cached_property
     def _stock_layer(self) -> NDArray:

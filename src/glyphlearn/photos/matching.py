@@ -42,7 +42,8 @@ def detector_at_hand(setting: str | None, progress: Progress = silent) -> Detect
         Backbone(setting).load(progress)
         return Detector(setting).load(progress)
     except PretrainedUnavailable as error:
-        logger.warning("Searching the photos without PP-OCRv6, which finds more values: %s", error)
+        why = "it is turned off" if error.reason == "off" else error
+        logger.warning("Searching the photos without PP-OCRv6, which finds more values: %s", why)
         return None
 
 

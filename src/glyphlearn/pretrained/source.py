@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal, Self
 
-from glyphlearn.errors import GlyphlearnError, cause, naming, needing
+from glyphlearn.errors import GlyphlearnError, ModelError, cause, naming, needing
 from glyphlearn.pretrained.download import DownloadError, download
 from glyphlearn.progress import Progress, silent
 
@@ -51,6 +51,15 @@ class PretrainedUnavailable(GlyphlearnError):
         moved = super().at(path)
         moved.reason = self.reason
         return moved
+
+
+def other_weights(setting: str | None) -> ModelError:
+    """Return the error for a network that is not the one that a model was taught with."""
+    return ModelError(
+        "the model was taught with other weights of PP-OCRv6 than these; get the same ones, "
+        "or reteach it: glyphlearn teach --update -o MODEL",
+        setting,
+    )
 
 
 def resolve(setting: Setting) -> str | None:

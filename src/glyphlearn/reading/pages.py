@@ -8,7 +8,7 @@ import numpy as np
 from glyphlearn.images.load import Picture
 from glyphlearn.lines.decoder import Decoder
 from glyphlearn.reading.found_lines import FoundLines
-from glyphlearn.reading.merit import chars_of, merit, read_bare
+from glyphlearn.reading.merit import BREAK_EVEN, chars_of, merit, read_bare
 from glyphlearn.results import Line
 from glyphlearn.segmentation.containers import Segmentation, TextLine
 from glyphlearn.segmentation.outlines import overlaps
@@ -17,9 +17,11 @@ from glyphlearn.segmentation.segment import segment
 SAMPLE = 3  # of the longest lines, which tell how a page reads
 GLANCE = 6  # heights of a crop: as much of each as is read at another turn
 UNKNOWN_CHARS = 8  # of no merit, which are added to a sample so that a few lucky ones prove nothing
+WORD_LENGTH = 2.5  # characters, on average. Across a page's lines, each letter stands alone.
 # In merit for each character:
-UPRIGHT = 0.22  # Text that is upside down or sideways never reads so well.
+UPRIGHT = 0.28  # Text that is upside down never reads so well, though it can pass for Cyrillic.
 TURNING_GAIN, TURNED = 0.12, 0.05  # A page is turned if it then reads so much better, and at least so well.
+TURNING_SHARE = 0.3  # of the merit that it lacks, which is gain enough where it lacks little
 SOUND = 0.15  # A line that reads worse may have been cut out wrongly.
 AS_SOUND = 0.65  # So may one that has less than this share of the merit of the best of the longest.
 
@@ -47,7 +49,7 @@ def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[L
 
 def upright(page: FoundLines, picture: Picture) -> FoundLines:
     """Return the page's lines at the quarter turn at which a sample of them reads best."""
-    as_it_lies = _legibility([page.guess(place) for place in _longest(page.found)])
+    as_it_lies = _legibility(sample := [page.guess(place) for place in _longest(page.found)])
     if as_it_lies > UPRIGHT or not page.blocks:
         return page
     decoder, turn = page.decoder, page.found.turn
@@ -61,12 +63,17 @@ def upright(page: FoundLines, picture: Picture) -> FoundLines:
             [read_bare(decoder, crop[:, : GLANCE * len(crop)].copy(), hasty=True) for crop in crops]
         )
 
+    def beats(one: float, other: float) -> bool:
+        return one >= max(other + min(TURNING_GAIN, TURNING_SHARE * (1 - BREAK_EVEN - other)), TURNED)
+
     tried, sideways = {turn + 2: legibility(page.found, 1)}, None
-    if tried[turn + 2] <= UPRIGHT:
+    # Words that read much better one way up than the other do not lie sideways.
+    is_wordy = len(chars_of(sample)) > WORD_LENGTH * sum(len(line.words) for line in sample if line)
+    if not is_wordy or not (beats(tried[turn + 2], as_it_lies) or beats(as_it_lies, tried[turn + 2])):
         sideways = turned(turn + 1)
         tried |= {turn + 1: legibility(sideways, 0), turn + 3: legibility(sideways, 1)}
     best = max(tried, key=tried.__getitem__)
-    if tried[best] < max(as_it_lies + TURNING_GAIN, TURNED):
+    if not beats(tried[best], as_it_lies):
         return page
     return FoundLines(decoder, sideways if sideways and best == turn + 1 else turned(best), picture.size)
 
