@@ -11,10 +11,9 @@ from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.photos import MAX_PHOTO_SIDE, Photo
 from glyphlearn.datasets.readings import looks_like_photos
 from glyphlearn.datasets.value_boxes import box_file, read_box
-from glyphlearn.images.picture import Picture
 from glyphlearn.photos.appearance import SIZE, Appearance
 from glyphlearn.photos.examples import open_photos
-from glyphlearn.photos.matching import find_value, likeness
+from glyphlearn.photos.matching import UntaughtReader, detector_at_hand, likeness, sight
 from glyphlearn.photos.proposals import PASSES, propose
 from glyphlearn.photos.rectangles import Rectangle
 from glyphlearn.photos.scene import Scene
@@ -71,11 +70,17 @@ def test_made_up_values_keep_the_formats_and_fixed_letters_and_stop_with_enough_
     assert "Z" not in expected_characters(["AB1", "CF2", "AA3"])
 
 
-def test_a_typed_value_is_found_in_the_source_pixels_with_no_model(ppocr_folder):
+def test_a_typed_value_is_found_with_no_model(ppocr_folder):
     pixels, (left, top, right, bottom) = scene(np.random.default_rng(1), "KE4071")
-    corners = find_value(Picture(pixels, (960, 640)), "KE4071", str(ppocr_folder))
-    assert np.allclose(corners.mean(axis=0), (left + right, top + bottom), atol=12)
-    assert find_value(Picture(pixels[::2, ::2].copy(), (960, 640)), "ZZ9999", str(ppocr_folder)) is None
+
+    def sighting(text):
+        reader = UntaughtReader(detector_at_hand(str(ppocr_folder)), [text])
+        return sight(Scene(pixels), [text], reader, PASSES, len(PASSES) // 2)
+
+    seen = sighting("KE4071")
+    middle = seen.corners(seen.found()).mean(axis=0)
+    assert np.allclose(middle, ((left + right) / 2, (top + bottom) / 2), atol=6)
+    assert not sighting("ZZ9999").found()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -103,7 +103,8 @@ class Examples:
             "shapes": pictures.layout[:, 1:],
             "sizes": pictures.sizes,
             "drawn": self.drawn,
-        } | photos_to_arrays(self.photos)
+            **photos_to_arrays(self.photos),
+        }
 
     @classmethod
     def from_arrays(cls, names: list[str], labels: list[str], stored: Stored, max_side: int) -> Self:

@@ -14,11 +14,10 @@ from rapidfuzz.distance import Levenshtein
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.direction import is_right_to_left, to_visual
 from glyphlearn.images.foreground import to_grey
-from glyphlearn.images.picture import Picture
 from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import quantiles
 from glyphlearn.lines.recogniser import LineRecogniser
-from glyphlearn.photos.proposals import PASSES, Pass, propose
+from glyphlearn.photos.proposals import Pass, propose
 from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
 from glyphlearn.photos.scene import LONGEST, Scene
 from glyphlearn.pretrained.detector import Detector
@@ -168,12 +167,3 @@ def sight(
             origins.append(number)
             rows.append(judge(box) if wanted else [0.0] * len(lines))
     return sighting()
-
-
-def find_value(picture: Picture, text: str, pretrained: str | None = None) -> NDArray[np.float64] | None:
-    """Return the (4, 2) corners of a typed value in a photo's source pixels, or None. It needs no model."""
-    scene, reader = Scene(picture.pixels), UntaughtReader(detector_at_hand(pretrained), [text])
-    sighting = sight(scene, text.splitlines(), reader, PASSES, len(PASSES) // 2)
-    if not (best := sighting.found()):
-        return None
-    return (sighting.corners(best) * picture.size / (scene.width, scene.height)).clip(0, picture.size)
