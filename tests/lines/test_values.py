@@ -6,6 +6,7 @@ from drawn import grating, typeset
 from PIL import Image, ImageDraw, ImageFilter
 
 import glyphlearn
+from glyphlearn.lines import fitting, head_training
 
 LIT = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg g adefg eg"
 SEGMENTS = dict(zip("0123456789-Er", LIT.split(), strict=True)) | {" ": ""}
@@ -52,6 +53,14 @@ def test_an_untaught_mark_is_refused_not_dropped(meter, text):
 @pytest.mark.parametrize("text", ["    7", "   42", " 2760", "    1"])
 def test_unlit_segments_are_not_ink(meter, text):
     assert meter.read(display(text, unlit=175)).text == text.strip()
+
+
+def test_unlit_segments_are_not_ink_to_the_pretrained_network(ppocr_folder, monkeypatch):
+    monkeypatch.setattr(head_training, "BUDGET", 20_000)
+    monkeypatch.setattr(fitting, "VOTES", {0.5: 0})
+    texts = [str(number) for number in np.random.default_rng(0).integers(10**5, size=20)]
+    model = glyphlearn.teach(list(map(display, texts)), texts, layout="line", pretrained=ppocr_folder)
+    assert [model.read(display(text, unlit=175)).text for text in ("   42", " 2760")] == ["42", "2760"]
 
 
 def test_every_untaught_character_of_a_code_is_marked():

@@ -17,7 +17,7 @@ from glyphlearn.lines.confusion import ConfusionNetwork, merged, vote
 from glyphlearn.lines.engine import Hypothesis, LineEngine
 from glyphlearn.lines.geometry import LineGeometry, quantiles
 from glyphlearn.lines.network import Architecture, Network
-from glyphlearn.lines.normalise import MARGIN, Normalisation
+from glyphlearn.lines.normalise import MARGIN, THICKEST, Normalisation
 from glyphlearn.pretrained.recogniser import CONTEXT_SIZE, FRAME_WIDTH, HEIGHT, LOCAL_SIZE, Backbone
 from glyphlearn.pretrained.source import other_weights
 from glyphlearn.stored import Stored, as_array
@@ -53,6 +53,8 @@ def line_image(
     centre = ((top + bottom) / 2 + bend * (not short)) * height / len(grey) + 2.5 * lift
     across, down = columns + np.float32(0.12 * shear) * rows, centre.astype(np.float32) + rows
     image = cv2.remap(image, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, quantiles(image, 0.5))
+    if normalisation.floor:
+        image = _without_faint_ink(image, normalisation)
     # The tones come from the text's own rows and columns, which leaves out a bezel.
     left, right = (np.array([geometry.left, geometry.right]) * width / grey.shape[1]).astype(int)
     low, high = quantiles(image[HEIGHT // 4 : -HEIGHT // 4, min(left, width - 1) : right + 1], 0.02, 0.98)
@@ -61,6 +63,14 @@ def line_image(
         noise = rng.normal(0, 0.04 * rng.random(), image.shape)
         levels = cv2.GaussianBlur(levels, (5, 5), 0.3 + max(blur, 0)) + noise
     return (255 * (0.08 + 0.84 * levels).clip(0, 1) ** np.exp(0.4 * tone)).astype(np.uint8)
+
+
+def _without_faint_ink(image: NDArray, normalisation: Normalisation) -> NDArray:
+    """Take the floor off all ink, as the built-in network's input does, so that unlit segments vanish."""
+    hat = cv2.MORPH_TOPHAT if normalisation.light else cv2.MORPH_BLACKHAT
+    ink = cv2.morphologyEx(image, hat, np.ones((round(THICKEST * ZOOM),) * 2, np.uint8))
+    faint = ink.clip(0, min(round(normalisation.floor), 255))
+    return image - faint if normalisation.light else image + faint
 
 
 class Opinion(NamedTuple):
@@ -136,18 +146,26 @@ class Head:
             return []
         image = line_image(geometry, hypothesis.normalisation)
         zoom = image.shape[1] / width
+
+        def read(first: float, last: float) -> ConfusionNetwork:
+            start = min(max(int((first - MARGIN) * zoom), 0), image.shape[1] - 1)
+            stop = max(int((last - MARGIN) * zoom), start + 1)
+            return self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
+
         if len(places) < SHORT or len(doubts) > len(places) / 3:
-            return [Opinion(-np.inf, np.inf, self.read(image, MARGIN, FRAME_WIDTH / zoom))]
+            # It makes characters up in a long empty stretch, such as a display's unlit cells leave.
+            inked = np.flatnonzero(hypothesis.normalised.contrast >= hypothesis.normalisation.floor / 4)
+            is_trimmed = hypothesis.normalisation.floor and len(inked)
+            first, last = inked[[0, -1]] if is_trimmed else (0, width + 2 * MARGIN)
+            return [Opinion(-np.inf, np.inf, read(first - CONTEXT / 2, last + CONTEXT / 2))]
         # A stretch ends midway between two characters, so that both networks agree on what is inside it.
         centres = slots.columns[places]
         ends, opinions = np.r_[-np.inf, (centres[1:] + centres[:-1]) / 2, np.inf], []
         for group in np.split(doubts, np.flatnonzero(np.diff(doubts) > 2.5 * CONTEXT) + 1):
             first, last = group[[0, -1]]
             left, right = ends[np.searchsorted(ends, [first - CONTEXT / 4, last + CONTEXT / 4]) - [1, 0]]
-            start = min(max(int((first - CONTEXT - MARGIN) * zoom), 0), image.shape[1] - 1)
-            stop = max(int((last + CONTEXT - MARGIN) * zoom), 1)
-            read = self.read(image[:, start:stop], MARGIN + start / zoom, FRAME_WIDTH / zoom)
-            opinions.append(Opinion(max(left, first - CONTEXT / 2), min(right, last + CONTEXT / 2), read))
+            seen = read(first - CONTEXT, last + CONTEXT)
+            opinions.append(Opinion(max(left, first - CONTEXT / 2), min(right, last + CONTEXT / 2), seen))
         return opinions
 
     def revised(self, slots: ConfusionNetwork, opinions: list[Opinion], weight: float) -> ConfusionNetwork:
