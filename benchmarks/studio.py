@@ -1,4 +1,4 @@
-"""Print the studio's tables. A script that knows the true labels works the page in a browser."""
+"""Print the studio's tables. A script that knows the true labels works the page in Chromium."""
 
 import argparse
 import math
@@ -28,8 +28,8 @@ from tests.studio_kit import CURRENT, Client, Page, browser, until
 TARGET = 0.97
 FIRST_LINES, MOST_LINES = 5, 60  # the error is measured each time the number of lines has grown by the first
 SAME_LINE = 0.5  # the likeness of a guess to a true line, under which it is set aside as not text
-TIMED = "Keys", "Key to paint: median, 95%, worst", "Load average"
-CROWD, BOOK = 5_000, 300
+TIMED = "Keys", "Key to paint: median, 95%, worst", "The page's CPU for a key", "Load average"
+CROWD, ENOUGH, BOOK = 5_000, 200, 300  # glyphs, how many of them are labelled, and pages
 PAUSE = 0.12  # seconds between a quick typist's keys
 TIME_KEYS = """
     window.delays = [];
@@ -71,10 +71,22 @@ def label_group(page: Page, truth: dict[str, str]) -> tuple[list[str], int]:
     return [name for name in names if truth[name] == label], len(odd) + 1
 
 
-def key_to_paint(page: Page) -> tuple[object, ...]:
-    delays = sorted(page.run("return delays.splice(0)"))
+@contextmanager
+def timing_keys(page: Page) -> Iterator[list[object]]:
+    """Gives the cells of `TIMED` afterwards. Unlike the delays, CPU time hardly depends on the load."""
+
+    def busy() -> float:
+        metrics = page.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+    page.driver.execute_cdp_cmd("Performance.enable", {})
+    page.run(TIME_KEYS)
+    cells, start = [], busy()
+    yield cells
+    delays = sorted(page.run("return delays"))
     shares = (f"{delays[round(share * (len(delays) - 1))]:.0f} ms" for share in (0.5, 0.95, 1))
-    return len(delays), ", ".join(shares), f"{os.getloadavg()[0]:.1f}"
+    cells += len(delays), ", ".join(shares), f"{1000 * (busy() - start) / len(delays):.1f} ms"
+    cells.append(f"{os.getloadavg()[0]:.1f}")
 
 
 def glyphs(data: Path, folder: Path) -> None:
@@ -138,18 +150,15 @@ def crowd(data: Path, folder: Path) -> None:
     def rows() -> Iterator[tuple[object, ...]]:
         taught = 0
         with opened(folder, "groups") as (studio, page):
-            page.run(TIME_KEYS)
-            for enough in 100, 300:
-                while taught < enough:
+            with timing_keys(page) as timed:
+                while taught < ENOUGH:
                     taught += len(label_group(page, truth)[0])
                     for key in Keys.ENTER, Keys.DOWN, Keys.UP:
                         page.press(key)
                         time.sleep(PAUSE)
                     page.taught(taught)
-                keys = key_to_paint(page)
-                alike, model = _correct(studio, "a")
-                caught_up(studio, page)
-                yield taught, *keys, f"{alike:.2f} s", f"{model:.2f} s"
+            alike, model = _correct(studio, "a")
+            yield taught, *timed, f"{alike:.2f} s", f"{model:.2f} s"
 
     print_table(
         f"{CROWD:,} MNIST digits", ["Taught", *TIMED, "Look-alikes follow", "Retaught guesses"], rows()
@@ -186,14 +195,14 @@ def book(data: Path, folder: Path) -> None:
             start = time.perf_counter()
             until(lambda: any(page.all(".page-lines textarea", "value")))
             waited = time.perf_counter() - start
-            page.run(TIME_KEYS)
-            for _ in range(5):
-                for key in [*"Wort", *Keys.BACKSPACE * 4, Keys.ENTER, *Keys.DOWN * 6, Keys.PAGE_DOWN]:
-                    page.press(key)
-                    time.sleep(PAUSE)
-                until(lambda: any(page.all(".page-lines textarea", "value")))
+            with timing_keys(page) as timed:
+                for _ in range(5):
+                    for key in [*"Wort", *Keys.BACKSPACE * 4, Keys.ENTER, *Keys.DOWN * 6, Keys.PAGE_DOWN]:
+                        page.press(key)
+                        time.sleep(PAUSE)
+                    until(lambda: any(page.all(".page-lines textarea", "value")))
             found = sum(each["lines"] is not None for each in studio.view("page_list"))
-            yield f"{waited:.1f} s", found, *key_to_paint(page)
+            yield f"{waited:.1f} s", found, *timed
 
     print_table(f"A PDF of {BOOK} pages", ["First guesses", "Pages found meanwhile", *TIMED], rows())
 

@@ -2,7 +2,7 @@
 // and only the keyboard scrolls it.
 
 import { Empty, List, h, reveal } from "./dom.js";
-import { viewer } from "./server.js";
+import { state, viewer } from "./server.js";
 
 const AHEAD = 2; // rows from the cursor on that stay in place, as people look ahead
 
@@ -98,11 +98,14 @@ export class Queue {
     else this.list.mark(this.#key);
   }
 
+  /** While the model is busy, the rows in view stay, so that they are put in order once and not at each step. */
   #held() {
     const { rows } = this.list;
     const end = this.element.scrollTop + this.element.clientHeight;
     const reached =
-      this.#pointing || this.element.scrollTop ? rows.findLastIndex((row) => row.element.offsetTop < end) + 1 : 0;
+      this.#pointing || this.element.scrollTop || state.work
+        ? rows.findLastIndex((row) => row.element.offsetTop < end) + 1
+        : 0;
     const count = Math.max(this.#cursor + AHEAD, reached);
     const keys = rows.filter((row, place) => place < count || row.edited).map((row) => row.key);
     if (this.#returning && !keys.includes(this.#returning)) keys.splice(this.#cursor, 0, this.#returning);

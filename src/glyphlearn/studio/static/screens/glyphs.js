@@ -19,7 +19,7 @@ class Row {
   out = new Set(); // the members that the user has left out
   sent = new Set(); // and those whose change is on its way
   pointer = -1;
-  guessedAt = 0;
+  guessedAt = -Infinity;
   #guess = h("strong", { dir: "auto" });
   #note = h("span.note");
   #nearest = new List(h("ul.nearest"), (data) => new Tile(data));
@@ -96,7 +96,7 @@ class Row {
 
 export class Glyphs {
   #waiting = null; // the one key that was pressed, and its row, while a second key may follow
-  #filedAt = 0;
+  #filedAt = -Infinity;
 
   constructor(order) {
     this.order = order;
