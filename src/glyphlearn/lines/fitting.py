@@ -1,6 +1,7 @@
 """Teaching lines from end to end: train both networks, and let held-out lines weigh and calibrate them."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ from glyphlearn.lines.training import REVIEW_AT, Trainer
 from glyphlearn.lines.validation import LineRecord, hold_out
 from glyphlearn.lines.words import words_of
 from glyphlearn.pretrained.recogniser import Backbone
-from glyphlearn.pretrained.source import PretrainedUnavailable
+from glyphlearn.pretrained.source import DETECTOR, PretrainedUnavailable, locate
 from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 
@@ -73,6 +74,9 @@ def fit_lines(
         trainer.train(1, mislabelled)
         if head:
             head_trainer.train(1, mislabelled)
+    if head and head.backbone.setting is None:  # so that a hard page does not have to wait for the hub later
+        with suppress(PretrainedUnavailable):
+            locate(None, DETECTOR, progress)
     return trainer.favour_untaught(mislabelled), head, calibration, record
 
 
