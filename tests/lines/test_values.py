@@ -39,7 +39,7 @@ def meter():
 
 def test_values_are_read(meter):
     assert meter.summary.looks_at == "values, by the built-in network"
-    texts = ["90817", "23456", "7", "1100"]
+    texts = ["90817", "23456", "7", "1100", "10", "77", "700"]
     assert [result.text for result in meter.read_many(map(display, texts))] == texts
 
 

@@ -101,7 +101,7 @@ def _best_weight(lines: list[tuple[dict[float, Decoding], NDArray]], usual: floa
         for weight, reading in readings.items():
             errors[weight] += Levenshtein.distance(reading.with_spaces().tolist(), text.tolist())
     spread = np.sqrt(min(errors.values()) + 1)
-    margins = VOTES | {0.5: VOTES[usual], usual: 0.0}
+    margins = VOTES if usual == 0.5 else VOTES | {0.5: VOTES[usual], usual: 0.0}
     return min(VOTES, key=lambda weight: errors[weight] + margins[weight] * spread)
 
 

@@ -10,7 +10,7 @@ from glyphlearn.lines.decoder import Decoder
 from glyphlearn.reading.found_lines import FoundLines
 from glyphlearn.reading.merit import BREAK_EVEN, chars_of, merit, read_bare
 from glyphlearn.results import Line
-from glyphlearn.segmentation.containers import Segmentation, TextLine
+from glyphlearn.segmentation.containers import FEW_LINES, Segmentation, TextLine
 from glyphlearn.segmentation.outlines import overlaps
 from glyphlearn.segmentation.segment import segment
 
@@ -75,7 +75,11 @@ def upright(page: FoundLines, picture: Picture) -> FoundLines:
     best = max(tried, key=tried.__getitem__)
     if not beats(tried[best], as_it_lies):
         return page
-    return FoundLines(decoder, sideways if sideways and best == turn + 1 else turned(best), picture.size)
+    found = sideways if sideways and best == turn + 1 else turned(best)
+    # A value or two do not tell which way is up: many digits are other digits when they are turned.
+    if decoder.model.prior.formats and len(found.lines) <= FEW_LINES:
+        return page
+    return FoundLines(decoder, found, picture.size)
 
 
 def _longest(found: Segmentation) -> list[TextLine]:

@@ -41,7 +41,7 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
         return result_of(lines, size)
     whole = found.whole.crop()
     line, kind = alone or read_alone(decoder, whole, size)
-    if line and (not lines or merit([line]) > merit(lines)):
+    if line and (not lines or _takes_in(line, lines) or merit([line]) > merit(lines)):
         # The stack of a given layout is in the pixels of its crop.
         stack, to_source = (find_stack(whole.pixels), whole.to_source) if layout else (found.stack, np.eye(3))
         if not passes_over(decoder, line, stack, to_source):
@@ -51,6 +51,12 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
     if not lines and (kind == NOISE or (kind == MARKED and has_marks(whole.pixels))):
         return Result("unknown", REFUSED, "", lines=[], size=size)
     return result_of(lines, size)
+
+
+def _takes_in(line: Line, lines: list[Line]) -> bool:
+    """Whether a sure reading spans all the `lines`, which are then the halves of seven-segment digits."""
+    _, top, _, bottom = line.box
+    return line.status == "read" and all(top < (each.box[1] + each.box[3]) / 2 < bottom for each in lines)
 
 
 def read_alone(
@@ -71,7 +77,8 @@ def read_alone(
 def passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: NDArray) -> bool:
     """Whether a reading of a whole crop leaves out one of a stack of lines. `to_source` maps the stack.
 
-    A line within the reading's box must prove legible, as it may be the upper or lower half of its digits.
+    A line within the reading's box may be the upper or lower half of its digits. It counts only if it proves
+    legible, and the reading is in doubt.
     """
     _, top, _, bottom = line.box
     for number, place in enumerate(stack):
@@ -82,6 +89,7 @@ def passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: 
             return True
         if (
             number
+            and line.status != "read"
             and (other := read_bare(decoder, place.crop().pixels))
             and merit([other]) > LEGIBLE * place.letters
         ):
