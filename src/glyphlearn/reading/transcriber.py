@@ -25,6 +25,7 @@ from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_
 LEGIBLE = 0.25  # the merit for each letter at which a line is surely text
 PLAINLY_READ = 0.25  # the merit for each character and space at which a reading is surely of one line
 SMALL_PRINT = 0.15  # of a line's height; illegible marks by it that are lower may be a bezel's texture
+SURE = 0.9  # the confidence of a reading that two lines, taken for one, never reach
 _WORST_FIRST: tuple[Status, ...] = "mismatch", "unknown", "ambiguous", "blank", "read"
 
 
@@ -56,7 +57,9 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
 def _takes_in(line: Line, lines: list[Line]) -> bool:
     """Whether a sure reading spans all the `lines`, which are then the halves of seven-segment digits."""
     _, top, _, bottom = line.box
-    return line.status == "read" and all(top < (each.box[1] + each.box[3]) / 2 < bottom for each in lines)
+    spanned = all(top < (each.box[1] + each.box[3]) / 2 < bottom for each in lines)
+    is_as_long = 2 * len(line.guess) > max(len(each.guess) for each in lines)
+    return line.confidence >= SURE and len(lines) <= 2 and spanned and is_as_long
 
 
 def read_alone(
@@ -89,7 +92,7 @@ def passes_over(decoder: Decoder, line: Line, stack: list[TextLine], to_source: 
             return True
         if (
             number
-            and line.status != "read"
+            and line.confidence < SURE
             and (other := read_bare(decoder, place.crop().pixels))
             and merit([other]) > LEGIBLE * place.letters
         ):
