@@ -21,6 +21,7 @@ from glyphlearn.segmentation.box_borders import has_marks
 from glyphlearn.segmentation.containers import Crop, Surroundings, TextLine
 from glyphlearn.segmentation.outlines import homogeneous, transformed
 from glyphlearn.segmentation.segment import fills_image, find_stack, may_be_one_line, segment
+from glyphlearn.text import characters
 
 LEGIBLE = 0.25  # the merit for each letter at which a line is surely text
 PLAINLY_READ = 0.25  # the merit for each character and space at which a reading is surely of one line
@@ -34,7 +35,8 @@ def transcribe(decoder: Decoder, layout: str | None, picture: Picture) -> Result
     size, alone = picture.size, None
     if layout != "page" and may_be_one_line(size):  # most need no layout analysis, which takes as long again
         line, _ = alone = read_alone(decoder, segment(picture, "line").whole.crop(), size)
-        if line and merit([line]) > PLAINLY_READ * len(line.guess) and fills_image(line.box, size):
+        is_plain = line and merit([line]) > PLAINLY_READ * len(characters(line.guess))
+        if line and is_plain and fills_image(line.box, size):
             return result_of([line], size)
     found = segment(picture, layout, conventions=decoder.model.conventions)
     lines = [] if found.is_line else read_page(decoder, picture, found)
