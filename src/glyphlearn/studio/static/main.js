@@ -108,6 +108,7 @@ addEventListener(
     if (event.detail > 1 && pressed.matches("button:not([data-repeats])")) {
       event.preventDefault();
       event.stopPropagation();
+      screen?.focus(); // at once, or an Enter that is already on its way would press the button
     }
     setTimeout(() => [pressed, document.body].includes(document.activeElement) && screen?.focus());
   },
