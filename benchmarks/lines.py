@@ -1,4 +1,4 @@
-"""Lines and pages, with and without the pretrained network, beside Tesseract and RapidOCR."""
+"""Lines, with and without the pretrained network, beside Tesseract and RapidOCR."""
 
 import tempfile
 import time
@@ -53,8 +53,6 @@ CASES = [
     Case("lines/arabic", "ara", 7, pretrained=False),  # PP-OCRv6 lacks these two scripts, so it is not used
     Case("lines/devanagari", "san", 7, pretrained=False),
     Case("documents/notary-1742", "fra", 13),
-    Case("pages/fraktur-1809", "frk", 6, pretrained=False),
-    Case("pages/typewriter-diary", "fra", 3, pretrained=False),
 ]
 TRUST = {
     "Whole readings: pump-displays and dates": ("pump", "dates"),
@@ -69,7 +67,7 @@ def report(run: Run) -> None:
     header = ["Set", "Networks", "CER", "Each seed", "Expected", "Teaching (s)", "Reading (ms)"]
     header += ["Tesseract's CER", "(ms)", "RapidOCR's CER", "(ms)"]
     rows = (row for case in CASES if run.wants(case.name) for row in _measure(run, case, readings))
-    print_table("Lines and pages (%)", header, rows)
+    print_table("Lines (%)", header, rows)
     print_table(
         "Trust (%)", ["Unit", "Networks", "Wrong among those read", "Right ones kept"], _trust(readings)
     )
@@ -145,10 +143,8 @@ def _peers(case: Case, files: list[str], texts: tuple[str, ...]) -> list[str]:
         ]
         return [f"{100 * character_error(pairs):.1f}", f"{1000 * seconds / len(files):.0f}"]
 
-    paged = case.folder.startswith("pages")
-    return scored(*ocr_peers.tesseract(files, case.language, case.mode)) + (
-        ["", ""] if paged else scored(*ocr_peers.rapidocr(files))
-    )
+    tesseract = ocr_peers.tesseract(files, case.language, case.mode)
+    return scored(*tesseract) + scored(*ocr_peers.rapidocr(files))
 
 
 def _trust(readings: dict[tuple[str, str], Readings]) -> Iterator[list[str]]:

@@ -113,6 +113,7 @@ def test_alignment_finds_each_character(by):
 
 def test_synthetic_text_shows_every_character_and_gives_digits_no_spaces():
     assert set("".join(synthetic_texts("0123.-"))) == set("0123.-")
+    assert all(pair in "".join(synthetic_texts("AO01")) for pair in ("A0", "1O"))  # as in a code
     assert set("".join(synthetic_texts("abC1,"))) == set("abC1, ")
 
 

@@ -50,6 +50,7 @@ def _random_words(chars: str) -> list[str]:
     }
     words = [name for name in categories if name != "marks"] or list(categories)
     shares = np.array([len(categories[name]) * (2 if name == "Ll" else 1) for name in words])
+    is_code = set(words) == {"Lu", "Nd"}  # A code mixes them, so its neighbours must not tell an O from a 0.
     counts = dict.fromkeys(categories, 0)
     lines: list[str] = []
     while categories and (
@@ -60,6 +61,8 @@ def _random_words(chars: str) -> list[str]:
         while len(line) < LINE_LENGTH:
             word, after_mark = main if rng.random() < MAIN_SHARE else rng.choice(words), True
             for _ in range(rng.integers(2, 9)):
+                if is_code:
+                    word = rng.choice(words, p=shares / shares.sum())
                 name = (
                     "marks"
                     if "marks" in categories and not after_mark and rng.random() < 1.5 * MARKS

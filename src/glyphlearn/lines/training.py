@@ -35,6 +35,7 @@ STEPS = {50: 80, 1500: 235, 3000: 240, 15_000: 900, 40_000: 1600}  # by the numb
 MOST_STEPS = 2000
 STRANGE_STEPS = 1  # times as many again for a text that the starter cannot read at all
 PHOTO_STEPS = 4  # times as many for photos, which vary more than their few characters suggest
+FONT_STEPS = 2.5  # times as many for values that only a font shows, as they too are read in photos
 # Characters in a run, by the number of symbols taught. Much text is not learnt by heart, and cuts may err.
 RUN_LENGTHS = {3000: 4, 20_000: 10}
 REVIEW_AT = 0.3  # share of the steps: the network can read by then, but has not memorised wrong labels
@@ -121,7 +122,10 @@ class Trainer:
         length = np.interp(self.taught_symbols, list(RUN_LENGTHS), list(RUN_LENGTHS.values()))
         self.augmentation = self.augmentation._replace(run_length=length)
         steps = float(np.interp(self.taught_symbols, list(STEPS), list(STEPS.values())))
-        steps *= PHOTO_STEPS if profile.photographed and real.any() else 1 + STRANGE_STEPS * strangeness**2
+        if profile.photographed:
+            steps *= PHOTO_STEPS if real.any() else FONT_STEPS
+        else:
+            steps *= 1 + STRANGE_STEPS * strangeness**2
         steps = min(steps, MOST_STEPS)
         rates = np.full(network.classes, UNTAUGHT_RATE if self.replay else TAUGHT_RATE, np.float32)
         rates[np.concatenate([*spelling.symbols, [SPACE, BLANK]])] = TAUGHT_RATE
