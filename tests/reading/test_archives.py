@@ -5,6 +5,8 @@ import shutil
 import signal
 import socket
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 import distributed
 import psutil
@@ -102,7 +104,9 @@ def test_a_cluster_that_loses_a_worker_prints_what_one_thread_does(saved, archiv
 
 
 def _open_files(pid):
-    return {os.path.realpath(entry) for entry in os.scandir(f"/proc/{pid}/fd")}
+    for link in list(Path(f"/proc/{pid}/fd").iterdir()):
+        with suppress(FileNotFoundError):  # It was closed meanwhile.
+            yield str(link.readlink())
 
 
 def test_a_worker_that_cannot_see_the_files_is_explained(model, examples, workers, tmp_path, monkeypatch):
