@@ -5,7 +5,7 @@ import secrets
 import shutil
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -34,10 +34,12 @@ WATCH_ERRORS = """
 
 def until(condition):
     deadline = time.monotonic() + PATIENCE
-    while not (outcome := condition()):
+    while True:
+        with suppress(FileNotFoundError):  # A file was moved while the condition looked at it.
+            if outcome := condition():
+                return outcome
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
-    return outcome
 
 
 class Client(httpx.Client):
