@@ -30,7 +30,7 @@ FAR_OUT = 2  # A value this many times the others' range beyond them is a typing
 NO_NEEDLE, STEEPNESS = (
     0.6,
     20,
-)  # the misfit at which a needle is as likely as not, and log odds for a unit more
+)  # the residual at which a needle is as likely as not, and log odds for a unit more
 NUMBERS = 0.8  # the share of the labels that must be values, for a region to be tried as a dial
 OFF_SCALE = 0.4  # the most confidence in a value beyond the taught ones, where the scale may have ended
 NORMAL = 1.7  # With this slope the logistic function is the normal distribution's, but with longer tails.
@@ -55,7 +55,7 @@ class Dial:
     needle: NeedleFilter
     trust: NDArray
     correction: Correction
-    usual_misfit: float
+    usual_residual: float
     record: NDArray
 
     @classmethod
@@ -68,10 +68,10 @@ class Dial:
         with serial_libraries:
             if not (fit := fit_dial(crops, values[tried], certain)):
                 return None
-        usual, correction = float(np.quantile(fit.misfits, 0.75)), fit.scale.correction
+        usual, correction = float(np.quantile(fit.residuals, 0.75)), fit.scale.correction
         angles = wrapped(fit.angles) + fit.scale.mean
-        spread = _spread(fit.scale.variance, correction.jitter, fit.misfits, usual)
-        marks, sure, present = _judged(fit.marks, angles, spread, fit.misfits)
+        spread = _spread(fit.scale.variance, correction.jitter, fit.residuals, usual)
+        marks, sure, present = _judged(fit.marks, angles, spread, fit.residuals)
         beyond = np.abs(wrapped(angles - fit.marks.angles(values[tried]))) - fit.marks.pitch / 2
         suspect = (beyond > np.maximum(SUSPICION * spread, fit.marks.pitch / 4)) & (present > 0.5)
         return cls(
@@ -104,14 +104,14 @@ class Dial:
     def read(self, constraint: Constraint, min_confidence: float, pictures: ImageBatch) -> list[Result]:
         """A needle between two values is ambiguous. One that is hidden or off the scale is unknown."""
         planes = FINE.planes((pictures.picture(n).pixels for n in range(len(pictures))), self.aspect)
-        angles, misfits = peaks(
+        angles, residuals = peaks(
             self.needle.answers(FINE.spectra(planes, self.pivot, self.clockwise)), self.trust
         )
         shift, variance = self.correction.at(self.marks.basis(angles))
-        spread = _spread(variance, self.correction.jitter, misfits, self.usual_misfit)
+        spread = _spread(variance, self.correction.jitter, residuals, self.usual_residual)
         results = []
         for mark, sure, present in zip(
-            *_judged(self.marks, wrapped(angles) + shift, spread, misfits), strict=True
+            *_judged(self.marks, wrapped(angles) + shift, spread, residuals), strict=True
         ):
             guess, confidence = self.written(self.marks.value(int(mark))), round(float(sure * present), 4)
             if confidence < min_confidence:
@@ -149,7 +149,7 @@ class Dial:
     def to_arrays(self) -> dict[str, NDArray]:
         return {
             "view": np.array(
-                [self.aspect, *self.pivot, self.clockwise, self.correction.jitter, self.usual_misfit]
+                [self.aspect, *self.pivot, self.clockwise, self.correction.jitter, self.usual_residual]
             ),
             "marks": np.array(self.marks, float),
             "filter": np.column_stack(self.needle).view(np.float64),
@@ -203,13 +203,13 @@ def _usable(values: NDArray) -> NDArray[np.int64]:
     return np.sort(kept[np.argsort(turns, kind="stable")[:MOST_EXAMPLES]])
 
 
-def _spread(variance: NDArray, jitter: float, misfits: NDArray, usual: float) -> NDArray:
+def _spread(variance: NDArray, jitter: float, residuals: NDArray, usual: float) -> NDArray:
     """Return the standard deviations of angles. A needle that is less clear than usual is less exact."""
-    return np.sqrt(np.abs(variance) + jitter**2 * np.maximum(misfits / (usual + 1e-3), 1))
+    return np.sqrt(np.abs(variance) + jitter**2 * np.maximum(residuals / (usual + 1e-3), 1))
 
 
 def _judged(
-    marks: Marks, angles: NDArray, spread: NDArray, misfits: NDArray
+    marks: Marks, angles: NDArray, spread: NDArray, residuals: NDArray
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Return each needle's nearest mark, the probability of that, and that it is a needle on the scale."""
     places = angles / marks.pitch + (marks.length - 1) / 2
@@ -219,5 +219,5 @@ def _judged(
     return (
         nearest,
         ends[1] - ends[0],
-        sigmoid(STEEPNESS * (NO_NEEDLE - misfits)) * np.where(on_scale, 1, OFF_SCALE),
+        sigmoid(STEEPNESS * (NO_NEEDLE - residuals)) * np.where(on_scale, 1, OFF_SCALE),
     )

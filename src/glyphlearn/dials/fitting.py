@@ -22,7 +22,7 @@ STRAY = 0.02  # A label this much less likely than the usual one is not learnt f
 
 
 class FittedDial(NamedTuple):
-    """What reading needs; and each example's angle and misfit, as if it had been left out."""
+    """What reading needs; and each example's angle and residual, as if it had been left out."""
 
     pivot: NDArray
     clockwise: bool
@@ -31,7 +31,7 @@ class FittedDial(NamedTuple):
     trust: NDArray
     scale: Fitted
     angles: NDArray
-    misfits: NDArray
+    residuals: NDArray
 
 
 def fit_dial(crops: list[NDArray[np.uint8]], values: NDArray, certain: bool) -> FittedDial | None:
@@ -80,7 +80,7 @@ def _refined(
         answers = cross_validated(spectra, targets, weights, folds)
         trust = coherence(answers, marks.angles(values), weights) ** SHARPNESS + 1e-6
         trust /= trust.sum()
-        angles, misfits = peaks(answers, trust)
+        angles, residuals = peaks(answers, trust)
         marks = marks.stretched(angles, values, weights)
         scale = fit_correction(marks, angles, values)
         needle = NeedleFilter.fit(spectra, targets, weights)
@@ -88,4 +88,4 @@ def _refined(
         within = centres + wrapped(angles - centres).clip(-marks.pitch / 2, marks.pitch / 2)
         targets = targets + wrapped(within - targets) * (1 - 1 / min(len(values), FOLDS))
         weights = importance * np.where(scale.chance < STRAY * np.median(scale.chance), 0.01, 1)
-    return marks, needle, trust, scale, angles, misfits
+    return marks, needle, trust, scale, angles, residuals

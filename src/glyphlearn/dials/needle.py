@@ -63,7 +63,7 @@ def coherence(answers: NDArray, angles: NDArray, importance: NDArray) -> NDArray
 
 
 def peaks(answers: NDArray, trust: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the angle at which each response peaks, and its misfit: 0 for a clear needle, and 1 for none.
+    """Return the angle at which each response peaks, and its residual: 0 for a clear needle, and 1 for none.
 
     `trust` is each harmonic's weight, and sums to 1.
     """
