@@ -40,3 +40,12 @@ def results(*words, **options):
     return [
         json.loads(line) for line in run("read", *words, "--format", "jsonl", **options).stdout.splitlines()
     ]
+
+
+def python(code, *words, **environment):
+    """Run a script. A variable that is given as empty is unset."""
+    environment = {name: str(value) for name, value in (os.environ | environment).items() if value}
+    command = [sys.executable, "-c", code, *map(str, words)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, done.stderr
+    return done

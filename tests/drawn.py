@@ -110,3 +110,16 @@ def typeset(text, size=30, margin=10):
     for row, line in enumerate(lines):
         ImageDraw.Draw(image).text((margin, margin + 1.6 * size * row), line, 0, font)
     return image
+
+
+def sheet(width, height, *lines, anchor="ls"):
+    """Draw lines, each given as its x, y, text, size and perhaps grey. By default y is the baseline."""
+    image = Image.new("L", (width, height), 255)
+    for x, y, text, size, *grey in lines:
+        ImageDraw.Draw(image).text((x, y), text, grey[0] if grey else 0, ImageFont.load_default(size), anchor)
+    return np.array(image)
+
+
+def save_pages(path, images):
+    first, *rest = map(Image.fromarray, images)
+    first.save(path, save_all=True, append_images=rest)

@@ -1,5 +1,8 @@
 """Results that are made up, for tests that need no model."""
 
+import io
+
+from glyphlearn.export.writers import FORMATS, export
 from glyphlearn.results import REFUSED, Char, Line, Result, Word
 
 SIZE = 601, 403
@@ -23,3 +26,10 @@ def line_of(text, top, backward=False):
 
 def result_of(*lines, **fields):
     return Result("read", "text", "text", lines=list(lines), size=SIZE, **fields)
+
+
+def written(form, results, guess=False):
+    """What `read --format` prints of the results."""
+    with io.TextIOWrapper(data := io.BytesIO(), "utf-8", write_through=True) as out:
+        export(iter(results), out, form, guess)
+        return data.getvalue() if FORMATS[form].is_binary else data.getvalue().decode()

@@ -1,5 +1,6 @@
 """A running studio, and a browser to look at it with."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -81,16 +82,24 @@ class Client(httpx.Client):
 
 
 @contextmanager
-def serving(folder, port=0):
-    studio = Studio(folder, port)
-    thread = threading.Thread(target=studio.run)
+def client_of(server):
+    """Run a `Studio` or a `Server` on a thread."""
+    thread = threading.Thread(target=server.run)
     thread.start()
     try:
-        with Client(base_url=studio.url, trust_env=False, timeout=PATIENCE) as client:
+        with Client(base_url=server.url, trust_env=False, timeout=PATIENCE) as client:
             yield client
     finally:
-        studio.stop()
+        server.stop()
         thread.join()
+
+
+def serving(folder, port=0):
+    return client_of(Studio(folder, port))
+
+
+def full_disk(*_, **__):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def browser(downloads):

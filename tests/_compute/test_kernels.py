@@ -1,10 +1,7 @@
 """What importing does to a process, and what a change in Numba's private parts costs."""
 
-import os
-import subprocess
-import sys
-
 import pytest
+from command import python
 
 TWO_KERNELS = """
 import logging, sys, numpy
@@ -60,14 +57,6 @@ assert not calls, calls
 assert state() == before
 assert "glyphlearn._compute.kernel_cache" not in sys.modules
 """
-
-
-def python(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_results import SIZE, line_of, result_of
+from made_results import SIZE, line_of, result_of, written
 from PIL import Image
 
 from glyphlearn.datasets.page_xml import read_page_xml
@@ -22,12 +22,6 @@ from glyphlearn.export.writers import FORMATS, export
 from glyphlearn.images import load
 from glyphlearn.images.load import load_pages, page_count
 from glyphlearn.results import REFUSED, Result
-
-
-def written(form, results, guess=False):
-    with io.TextIOWrapper(data := io.BytesIO(), "utf-8", write_through=True) as out:
-        export(iter(results), out, form, guess)
-        return data.getvalue() if FORMATS[form].is_binary else data.getvalue().decode()
 
 
 @pytest.fixture(params=["pdf", "tif"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from lxml import etree
-from made_results import line_of, result_of
+from made_results import line_of, result_of, written
 from marked_pages import BASELINES, TEXTS, mark, page_image, taught_model, write_xml
 from schema_rules import checked
 
@@ -29,11 +29,6 @@ def xml(tmp_path):
     (tmp_path / "scans").mkdir()
     page_image().save(tmp_path / "scans/p.png")
     return tmp_path / "scans/p.xml"
-
-
-def written(form, *results, guess=False):
-    export(results, out := io.StringIO(), form, guess)
-    return out.getvalue()
 
 
 def read_into(folder, model, form, *paths, scheduler="threads"):
@@ -59,7 +54,7 @@ def test_our_documents_have_blocks_in_order_baselines_and_polygons(tmp_path, for
         replace(line_of("no? place", 60), block="b"),
         Line("as typed", "as typed", 1.0, (20, 110, 300, 140), [], "read", block="a"),
     ]
-    root = checked(document := written(form, result_of(*lines, file="/home/private/a b.png")))
+    root = checked(document := written(form, [result_of(*lines, file="/home/private/a b.png")]))
     (path := tmp_path / "a.xml").write_text(document, "utf-8")
     ((_, image, _, size, found, *_),) = read_page_xml(path)
     assert (image, size) == ("a b.png", (601, 403))
@@ -69,11 +64,11 @@ def test_our_documents_have_blocks_in_order_baselines_and_polygons(tmp_path, for
     assert found[0].baseline == ((20, 36), (300, 38), (600, 37))
     assert found[0].outline[1:4] == ((600, 9), (600, 44), (300, 45))
     assert found[1].baseline == ((20, 90), (520, 90))
-    checked(written(form, Result("blank", lines=[], size=(9, 9), file="a.png")))
+    checked(written(form, [Result("blank", lines=[], size=(9, 9), file="a.png")]))
 
 
 def test_page_says_which_lines_run_to_the_left():
-    root = checked(written("page", result_of(line_of("שלום עולם", 10, backward=True), line_of("abc", 60))))
+    root = checked(written("page", [result_of(line_of("שלום עולם", 10, backward=True), line_of("abc", 60))]))
     assert [line.get("readingDirection") for line in root.iter("{*}TextLine")] == ["right-to-left", None]
     assert root.findtext(".//{*}Word//{*}Unicode") == "שלום"
 
@@ -98,7 +93,7 @@ def test_only_text_words_and_confidences_change(book, xml, form):
     else:
         assert names == ["Coords", "Baseline", "Word", "Word", "Word", "TextEquiv", "TextStyle"]
         assert root.findtext(".//{*}TextRegion/{*}TextEquiv/{*}Unicode").split("\n") == [*TEXTS, "", ""]
-    assert written(form, book.read(copy), guess=True) == copy.read_text("utf-8")
+    assert written(form, [book.read(copy)], guess=True) == copy.read_text("utf-8")
     with pytest.raises(GlyphlearnError, match="never overwritten"):
         glyphlearn.write(book.read(xml), xml, form)
     assert xml.read_bytes() == before
@@ -116,7 +111,7 @@ def test_words_keep_their_ids_and_no_reference_is_left_dangling(book, xml):
         .replace("<a:Layout>", f"{order}</a:ReadingOrder><a:Layout>")
     )
     xml.write_text(text.replace('<a:String ID="l0_w" STYLE="bold" CONTENT="x" CC="0"/>', words), "latin-1")
-    root = etree.fromstring(written("alto", book.read(xml)).encode())
+    root = etree.fromstring(written("alto", [book.read(xml)]).encode())
     assert [word.get("ID") for word in root.iter("{*}String")] == ["first", "second", None]
     assert root.xpath("//@REF") == ["l0"]
 

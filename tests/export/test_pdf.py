@@ -11,12 +11,11 @@ import pillow_heif
 import pypdfium2
 import pytest
 from drawn import typeset
-from made_results import SIZE, line_of, result_of
+from made_results import SIZE, line_of, result_of, written
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, TiffImagePlugin
 
 from glyphlearn.export.modern_letters import modern_letters
-from glyphlearn.export.writers import export
 from glyphlearn.images.load import load_pages, page_sizes
 from glyphlearn.results import Result
 
@@ -25,12 +24,6 @@ GREY.paste(typeset("Which way is up?", 50), (30, 40))
 COLOUR = Image.merge("RGB", [GREY, GREY.point(lambda tone: tone // 2 + 100), GREY])
 BILEVEL = GREY.point(lambda tone: 255 * (tone > 128)).convert("1")
 LINE = line_of("some words here", 200)
-
-
-def written(results, guess=False):
-    with io.TextIOWrapper(data := io.BytesIO(), "utf-8") as out:
-        export(iter(results), out, "pdf", guess)
-        return data.getvalue()
 
 
 def read_from(path, *lines):
@@ -122,7 +115,7 @@ def write_on(page, operators):
 )
 def test_an_image_keeps_its_compression_and_every_pixel(tmp_path, name, image, options, coding, copied):
     image.save(path := tmp_path / name, **options)
-    pdf = written(read_from(path, LINE))
+    pdf = written("pdf", read_from(path, LINE))
     ((found, data),) = images(pdf)
     assert found == coding
     assert data in path.read_bytes() or not copied
@@ -132,14 +125,14 @@ def test_an_image_keeps_its_compression_and_every_pixel(tmp_path, name, image, o
 
 def test_deep_pixels_inks_photos_and_colour_profiles(tmp_path):
     Image.fromarray(np.asarray(GREY).astype(np.uint16) * 257).save(deep := tmp_path / "deep.png")
-    assert_looks_like(written(read_from(deep)), deep, 0.01)
+    assert_looks_like(written("pdf", read_from(deep)), deep, 0.01)
     GREY.convert("CMYK").save(inks := tmp_path / "inks.jpg")
-    assert_looks_like(written(read_from(inks)), inks, 3)
+    assert_looks_like(written("pdf", read_from(inks)), inks, 3)
     pillow_heif.from_pillow(COLOUR).save(photo := tmp_path / "a.heic")
-    assert_looks_like(written(read_from(photo)), photo, 1)
+    assert_looks_like(written("pdf", read_from(photo)), photo, 1)
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     COLOUR.save(path := tmp_path / "a.jpg", icc_profile=profile)
-    with pikepdf.open(io.BytesIO(written(read_from(path)))) as document:
+    with pikepdf.open(io.BytesIO(written("pdf", read_from(path)))) as document:
         assert document.pages[0].Resources.XObject.I.ColorSpace[1].read_bytes() == profile
 
 
@@ -149,7 +142,7 @@ def test_a_turned_image_stands_upright(tmp_path, name, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
     BILEVEL.save(path := tmp_path / name, exif=exif, compression="group4" if name == "a.tif" else None)
-    assert_looks_like(written(read_from(path)), path)
+    assert_looks_like(written("pdf", read_from(path)), path)
 
 
 @pytest.mark.parametrize(
@@ -165,17 +158,17 @@ def test_a_turned_image_stands_upright(tmp_path, name, orientation):
 )
 def test_the_paper_follows_the_stated_resolution(tmp_path, name, options, inches):
     GREY.crop((0, 0, 600, 400)).save(path := tmp_path / name, **options)
-    pdf = written(read_from(path, LINE))
+    pdf = written("pdf", read_from(path, LINE))
     assert_allclose(papers(pdf)[0], np.multiply(inches, 72), atol=0.01)
     assert_allclose(text_box(pdf, (600, 400)), (20, 200, 318, 230), atol=1)
 
 
 def test_images_need_no_extra_and_give_the_same_bytes_again(tmp_path, monkeypatch):
     results = read_from(scan(tmp_path / "a.tif", 2), LINE)
-    expected = written(results)
+    expected = written("pdf", results)
     monkeypatch.setitem(sys.modules, "pikepdf", None)
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    assert written(results) == expected
+    assert written("pdf", results) == expected
 
 
 @pytest.fixture
@@ -202,14 +195,14 @@ def targets(pdf):
 def test_a_pdf_keeps_all_that_it_had(book):
     results = read_from(book, LINE)
     results[1] = Result("error", file=str(book), page=2)
-    pdf = written(results)
+    pdf = written("pdf", results)
     assert texts(pdf) == [LINE.text, "", LINE.text]
     assert (images(pdf), papers(pdf), targets(pdf)) == (images(book.read_bytes()), papers(book), [[2], [2]])
     assert_looks_like(pdf, book)
     with pikepdf.open(io.BytesIO(pdf)) as document:
         assert document.docinfo.Title == "The title"
         assert not document.check_pdf_syntax()
-    assert written(results) == pdf
+    assert written("pdf", results) == pdf
 
 
 def test_packed_objects_old_codings_and_inherited_attributes_stay(tmp_path):
@@ -222,7 +215,7 @@ def test_packed_objects_old_codings_and_inherited_attributes_stay(tmp_path):
         del page.obj.Resources, page.obj.MediaBox
         packed, as_is = pikepdf.ObjectStreamMode.generate, pikepdf.StreamDecodeLevel.none
         document.save(path := tmp_path / "a.pdf", object_stream_mode=packed, stream_decode_level=as_is)
-    pdf = written(read_from(path, LINE))
+    pdf = written("pdf", read_from(path, LINE))
     assert (texts(pdf), images(pdf)) == ([LINE.text], images(path.read_bytes()))
     assert len(pdf) < path.stat().st_size + 5000
     assert_looks_like(pdf, path)
@@ -231,11 +224,11 @@ def test_packed_objects_old_codings_and_inherited_attributes_stay(tmp_path):
 def test_several_inputs_are_joined_in_order_and_chosen_pages_stand_alone(book, tmp_path):
     GREY.save(cover := tmp_path / "cover.png")
     first, second = read_from(book, line_of("first", 9)), read_from(book, line_of("second", 9))
-    pdf = written([*first, *read_from(cover, line_of("cover", 9)), *second])
+    pdf = written("pdf", [*first, *read_from(cover, line_of("cover", 9)), *second])
     assert texts(pdf) == ["first"] * 3 + ["cover"] + ["second"] * 3
     assert targets(pdf) == [[2, 6], [2, 6]]
-    assert texts(written([*read_from(cover), *second, *second])) == [""] + ["second"] * 6
-    assert (texts(one := written(first[:1])), len(images(one))) == (["first"], 1)
+    assert texts(written("pdf", [*read_from(cover), *second, *second])) == [""] + ["second"] * 6
+    assert (texts(one := written("pdf", first[:1])), len(images(one))) == (["first"], 1)
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
@@ -246,27 +239,27 @@ def test_the_layer_lies_on_a_turned_and_cropped_page(tmp_path, rotation):
         page.contents_add(b"2 0 0 2 9 9 cm 0 0 1 1 re W n q")  # It leaves its state changed.
         document.save(path := tmp_path / "a.pdf")
     (result,) = read_from(path, LINE)
-    pdf = written([result])
+    pdf = written("pdf", [result])
     assert (texts(pdf), papers(pdf)) == ([LINE.text], papers(path))
     assert_allclose(text_box(pdf, result.size), (20, 200, 318, 230), atol=1)
     assert_looks_like(pdf, path)
 
 
 def test_text_is_not_added_twice(book, tmp_path, caplog):
-    (once := tmp_path / "once.pdf").write_bytes(written(read_from(book, LINE)))
-    assert texts(written(read_from(once, LINE))) == [LINE.text] * 3
+    (once := tmp_path / "once.pdf").write_bytes(written("pdf", read_from(book, LINE)))
+    assert texts(written("pdf", read_from(once, LINE))) == [LINE.text] * 3
     assert "once.pdf: 3 of its 3 pages had text already" in caplog.text
     lines = [line_of("a page of many words", top) for top in (0, 40, 80)]
-    once.write_bytes(written(read_from(book, *lines)))
+    once.write_bytes(written("pdf", read_from(book, *lines)))
     elsewhere = [line_of("a page of many words", top) for top in (200, 240, 280)]
-    assert texts(written(read_from(once, *elsewhere))) == texts(once)
+    assert texts(written("pdf", read_from(once, *elsewhere))) == texts(once)
 
 
 def test_a_scan_with_a_page_number_and_a_watermark_gets_the_rest(tmp_path):
     with pikepdf.open(scan(tmp_path / "scan.pdf")) as document:
         write_on(document.pages[0], "BT /F 12 Tf 5 278 Td (17 ) Tj /F 150 Tf 0 -80 Td (COPY) Tj ET")
         document.save(path := tmp_path / "a.pdf")
-    (found,) = texts(written(read_from(path, line_of("17 Preface", 20), LINE)))
+    (found,) = texts(written("pdf", read_from(path, line_of("17 Preface", 20), LINE)))
     assert sorted(found.split()) == sorted(["17", "Preface", "COPY", *LINE.text.split()])
 
 
@@ -276,7 +269,7 @@ def test_permissions_stay_and_a_locked_or_missing_file_gets_no_page(book, tmp_pa
         document.save(limited := tmp_path / "limited.pdf", encryption=pikepdf.Encryption("o", allow=allowed))
         document.save(locked := tmp_path / "locked.pdf", encryption=pikepdf.Encryption("o", "u"))
     errors = [Result("error", file=str(path)) for path in (locked, tmp_path / "gone.png")]
-    pdf = written([*errors, *read_from(limited, LINE)])
+    pdf = written("pdf", [*errors, *read_from(limited, LINE)])
     assert texts(pdf) == [LINE.text] * 3
     with pikepdf.open(io.BytesIO(pdf)) as document:
         assert not document.allow.print_highres
@@ -284,7 +277,7 @@ def test_permissions_stay_and_a_locked_or_missing_file_gets_no_page(book, tmp_pa
 
 def test_a_pdf_that_only_renders_becomes_pictures(book, monkeypatch, caplog):
     monkeypatch.setattr("glyphlearn.export.pdf_originals.page_count", lambda file: 0)
-    pdf = written(read_from(book, LINE))
+    pdf = written("pdf", read_from(book, LINE))
     assert (texts(pdf), "book.pdf: the PDF is too damaged" in caplog.text) == ([LINE.text] * 3, True)
     assert_allclose(papers(pdf), papers(book), atol=0.01)
 
@@ -301,7 +294,7 @@ def test_a_tiff_keeps_its_pages_numbers_past_an_unreadable_one(tmp_path):
     results, data = read_from(path, LINE), path.read_bytes()
     path.write_bytes(data.replace(b"\x78\x9c", b"\0\0"))
     results[1] = Result("error", file=str(path), page=2)
-    pdf = written(results)
+    pdf = written("pdf", results)
     assert texts(pdf) == [LINE.text, "", LINE.text]
     assert_allclose([width for width, _ in papers(pdf)], [601 * 0.72, 595.276, 601 * 0.24], atol=0.01)
 
@@ -326,8 +319,8 @@ def test_the_layer_has_guesses_in_todays_letters():
     line.words[0].text = line.words[0].chars[1].text = "\ufffd"
     line.words[1].guess = ""
     wrong = replace(line_of("wrong", 90), text=None)
-    assert texts(written([result_of(line, wrong)])) == ["Schwester"]
-    assert texts(written([result_of(line, wrong)], guess=True)) == ["Schwester\nwrong"]
+    assert texts(written("pdf", [result_of(line, wrong)])) == ["Schwester"]
+    assert texts(written("pdf", [result_of(line, wrong)], guess=True)) == ["Schwester\nwrong"]
 
 
 def turned(line, degrees, with_baseline):
@@ -350,7 +343,7 @@ def turned(line, degrees, with_baseline):
 @pytest.mark.parametrize("degrees", [4, 40, 90, 180, 270])
 def test_a_turned_or_vertical_line_is_found_in_its_place(degrees, with_baseline):
     line = turned(LINE, degrees, with_baseline)
-    pdf = written([result_of(line)])
+    pdf = written("pdf", [result_of(line)])
     assert texts(pdf)[0].rstrip() == LINE.text
     boxes = np.array([word.box for word in line.words])
     assert_allclose(text_box(pdf, SIZE), [*boxes.min(axis=0)[:2], *boxes.max(axis=0)[2:]], atol=30 / 4)
@@ -358,12 +351,12 @@ def test_a_turned_or_vertical_line_is_found_in_its_place(degrees, with_baseline)
 
 def test_columns_of_vertical_text_keep_their_order():
     columns = [turned(line_of(text, top), 90, False) for text, top in (("天地玄黃", 200), ("日月盈昃", 250))]
-    assert texts(written([result_of(*columns)]))[0].split() == ["天地玄黃", "日月盈昃"]
+    assert texts(written("pdf", [result_of(*columns)]))[0].split() == ["天地玄黃", "日月盈昃"]
 
 
 @pytest.mark.parametrize("text", ["שלום עולם", "\u05e9\u05b8\u05c1\u05dd (עולם) טוב", "مرحبا بالعالم"])
 def test_right_to_left_text_is_found_as_typed(text):
-    (found,) = texts(written([result_of(line_of(text, 50, backward=True))]))
+    (found,) = texts(written("pdf", [result_of(line_of(text, 50, backward=True))]))
     assert unicodedata.normalize("NFC", found) == text  # Viewers differ on the order of a letter's marks.
 
 

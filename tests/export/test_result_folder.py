@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from command import on_linux, run, started
-from drawn import digit_folders, digits
+from drawn import digit_folders, digits, save_pages
 from made_results import line_of, result_of
 from PIL import Image
 from studio_kit import until
@@ -23,11 +23,6 @@ from glyphlearn.export.result_folder import REGION_FILES, open_result_folder
 from glyphlearn.export.writers import ExportOptions
 
 JSONL = "--format", "jsonl"
-
-
-def save_pages(path, images):
-    first, *rest = map(Image.fromarray, images)
-    first.save(path, save_all=True, append_images=rest)
 
 
 @pytest.fixture(scope="module")

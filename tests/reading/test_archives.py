@@ -12,8 +12,7 @@ import distributed
 import psutil
 import pytest
 from command import on_linux, run, started
-from drawn import digit_folders, digits
-from PIL import Image
+from drawn import digit_folders, digits, save_pages
 from studio_kit import until
 
 import glyphlearn
@@ -21,11 +20,6 @@ from glyphlearn._compute import cluster, processes
 from glyphlearn.images import inputs
 
 JSONL = "--format", "jsonl"
-
-
-def save_pages(path, images):
-    first, *rest = map(Image.fromarray, images)
-    first.save(path, save_all=True, append_images=rest)
 
 
 @pytest.fixture(scope="module")

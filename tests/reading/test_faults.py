@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import struct
-import subprocess
 import sys
 import zipfile
 import zlib
@@ -14,7 +13,7 @@ from pathlib import Path
 import psutil
 import pypdfium2
 import pytest
-from command import on_linux, run, started
+from command import on_linux, python, run, started
 from drawn import digit_folders, digits, typeset
 from studio_kit import until
 
@@ -29,14 +28,6 @@ from glyphlearn.glyphs.ridge import predict
 logging.basicConfig(level=logging.INFO)
 print(predict(numpy.full((1, 2), 3, "f"), numpy.ones((1, 2), "f"))[0, 0])
 """
-
-
-def python(code, *words, **environment):
-    environment = {name: str(value) for name, value in (os.environ | environment).items() if value}
-    command = [sys.executable, "-c", code, *map(str, words)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def limited(kind, most):

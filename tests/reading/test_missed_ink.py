@@ -1,14 +1,16 @@
 """A reading is not `read` if a line was passed over, or an edge cut it."""
 
 import json
+from functools import partial
 from math import prod
 
 import cv2
+import drawn
 import numpy as np
 import pytest
 from command import run
 from drawn import noisy
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 import glyphlearn
 from glyphlearn.results import REFUSED
@@ -22,18 +24,12 @@ BODY = [
     "while the dog is asleep",
 ]
 
+sheet = partial(drawn.sheet, anchor="la")  # Lines are placed by their tops.
+
 
 @pytest.fixture(scope="module")
 def starter():
     return glyphlearn.load("starter")
-
-
-def sheet(width, height, *lines):
-    """Draw lines, each given as its left, top, text, size and grey."""
-    image = Image.new("L", (width, height), 255)
-    for x, y, text, size, grey in lines:
-        ImageDraw.Draw(image).text((x, y), text, grey, ImageFont.load_default(size))
-    return np.array(image)
 
 
 def page(*more):

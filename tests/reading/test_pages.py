@@ -6,6 +6,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 import pytest
+from drawn import sheet
 from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
 
@@ -31,14 +32,6 @@ BODY = [
 @pytest.fixture(scope="module")
 def starter():
     return glyphlearn.load("starter")
-
-
-def sheet(width, height, *lines):
-    """Draw lines, each given as its left end, its baseline, its text and its size."""
-    image = Image.new("L", (width, height), 255)
-    for x, y, text, size in lines:
-        ImageDraw.Draw(image).text((x, y), text, 0, ImageFont.load_default(size), anchor="ls")
-    return np.array(image)
 
 
 def column(x, y=80, texts=BODY, size=28):

@@ -7,7 +7,6 @@ import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -15,6 +14,7 @@ import pytest
 from command import on_linux, started
 from drawn import digits, typeset
 from PIL import Image
+from studio_kit import client_of
 
 import glyphlearn
 from glyphlearn.service import Server, guard, reading, server, uploads
@@ -32,17 +32,8 @@ def encoded(image, form="PNG", **options):
 SEVEN = encoded(digits(1, only="7")[0][0])
 
 
-@contextmanager
 def serving(model, **options):
-    running = Server(model, **options)
-    thread = threading.Thread(target=running.run)
-    thread.start()
-    try:
-        with httpx.Client(base_url=running.url, trust_env=False, timeout=180) as client:
-            yield client
-    finally:
-        running.stop()
-        thread.join()
+    return client_of(Server(model, **options))
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,5 @@
 """The page in a browser: saving, undoing, and the screens for glyphs."""
 
-import errno
-import os
 import re
 import signal
 import subprocess
@@ -11,7 +9,7 @@ import pytest
 from drawn import digit_folders, digits
 from PIL import Image
 from selenium.webdriver import Keys
-from studio_kit import CURRENT, Client, serving, until
+from studio_kit import CURRENT, Client, full_disk, serving, until
 from studio_samples import contents, loose_digits, png
 
 import glyphlearn
@@ -35,10 +33,6 @@ DROP_FOLDER = """
     const folder = { createReader: () => ({ readEntries: (take) => take(batches.pop() ?? []) }) };
     const dataTransfer = { types: ["Files"], items: [{ kind: "file", webkitGetAsEntry: () => folder }] };
     dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));"""
-
-
-def full_disk(*_, **__):
-    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def filed(folder):

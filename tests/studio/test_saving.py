@@ -1,14 +1,12 @@
 """Saving, undoing and redoing, and the model file."""
 
-import errno
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 from drawn import digit_folders
-from studio_kit import serving
+from studio_kit import full_disk, serving
 from studio_samples import PROSE, contents, loose_digits, texts
 
 import glyphlearn
@@ -18,10 +16,6 @@ from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.history import PENDING, History
 
 RELEASED = Path(__file__).with_name("released")  # made by the studio of 0.1.0, from drawn images
-
-
-def full_disk(*_, **__):
-    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 @pytest.mark.usefixtures("untaught")
