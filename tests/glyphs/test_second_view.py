@@ -11,10 +11,13 @@ from scipy.ndimage import gaussian_filter
 
 import glyphlearn
 from glyphlearn.glyphs import contrast, network_features
+from glyphlearn.glyphs.local_detail import DARK
+from glyphlearn.glyphs.starter_blocks import last_block
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.learners import GlyphClassifier
 from glyphlearn.lines import starter
+from glyphlearn.lines.features import frames
 from glyphlearn.pretrained import recogniser, source
 
 
@@ -39,6 +42,14 @@ def test_surfaces_that_differ_only_in_contrast_are_told_apart_in_any_light(tmp_p
     assert list(glyphlearn.load(tmp_path / "m.glyph").read_many(images)) == list(model.read_many(images))
 
 
+def test_contrast_of_a_slope_is_its_steepness():
+    """A log intensity that rises evenly to the right has that edge strength across, and none down."""
+    slope = np.tile(np.exp(np.linspace(4, 5.5, contrast.SIDE)) - DARK, (contrast.SIDE, 1))
+    _, across, _, down, _, diagonal, *_ = np.exp(measured(slope.round().astype(np.uint8))[0]) - contrast.FLOOR
+    rise = 1.5 / (contrast.SIDE - 1)
+    assert (across, down, diagonal) == pytest.approx((rise, 0, rise / 2**0.5), abs=2e-4)
+
+
 def test_contrast_tells_light_marks_from_dark_and_bears_a_flat_image():
     marks = np.zeros((96, 96), np.uint8)
     marks[::12, ::12] = 60
@@ -52,6 +63,14 @@ def test_contrast_tells_light_marks_from_dark_and_bears_a_flat_image():
 def test_the_starter_is_the_one_that_stored_models_were_fitted_with():
     """Glyph models store the starter's features. With a new starter, raise `Ensemble.version`."""
     assert zlib.crc32(starter.FILE.read_bytes()) == 0xE5C5033
+
+
+@pytest.mark.parametrize("columns", [4, 24, 48])
+def test_the_starter_gives_a_batch_of_lines_what_it_gives_each(columns):
+    lines = np.random.default_rng(columns).random((3, 32, columns), np.float32)
+    network = starter.load_starter().network
+    expected = [network.forward(frames(line))[1][-2] for line in lines]
+    np.testing.assert_allclose(last_block(lines), expected, atol=1e-3)
 
 
 def test_an_answer_does_not_depend_on_the_images_beside_it(model):

@@ -10,6 +10,7 @@ from glyphlearn._compute.vectors import WORDS, full, load, ones, popcount, store
 
 LEVELS = 16  # bits that tell how often a descriptor fired
 SKETCH_WORDS = 16
+BLOCK = 64  # codes that stay in the cache while all the others pass
 
 
 def cosines(codes: NDArray[np.uint64], others: NDArray[np.uint64], lengths: NDArray | None = None) -> NDArray:
@@ -28,24 +29,29 @@ def length(codes: NDArray[np.uint64]) -> NDArray[np.float32]:
 
 @kernel
 def _count_shared(codes: NDArray, others: NDArray, symmetric: bool, shared: NDArray) -> None:
-    """Count the bits that each pair shares, two by two, in blocks of others that fit the cache."""
+    """Count the bits that each pair shares. Four others at a time meet a block of codes, two by two."""
     words, last, last_other = codes.shape[1], len(codes) - 1, len(others) - 1
-    for first in range(0, len(others), 32):
-        for i in range(first if symmetric else 0, len(codes), 2):
-            k = min(i + 1, last)
-            for j in range(first, min(first + 32, len(others)), 2):
-                m = min(j + 1, last_other)
-                ij = im = kj = km = full(np.uint64(0))
+    for first in range(0, len(codes), BLOCK):
+        for j in range(first if symmetric else 0, len(others), 4):
+            k, m, n = min(j + 1, last_other), min(j + 2, last_other), min(j + 3, last_other)
+            for h in range(first, min(first + BLOCK, len(codes)), 2):
+                i = min(h + 1, last)
+                hj = hk = hm = hn = ij = ik = im = in_ = full(np.uint64(0))
                 for at in range(0, words, WORDS):
-                    a, b = load(codes, i * words + at), load(codes, k * words + at)
-                    c, d = load(others, j * words + at), load(others, m * words + at)
-                    ij, im = ij + popcount(a & c), im + popcount(a & d)
-                    kj, km = kj + popcount(b & c), km + popcount(b & d)
-                shared[i, j], shared[i, m] = total(ij), total(im)
-                shared[k, j], shared[k, m] = total(kj), total(km)
-                if symmetric:
-                    shared[j, i], shared[m, i] = shared[i, j], shared[i, m]
-                    shared[j, k], shared[m, k] = shared[k, j], shared[k, m]
+                    a, b = load(codes, h * words + at), load(codes, i * words + at)
+                    c, d = load(others, j * words + at), load(others, k * words + at)
+                    e, f = load(others, m * words + at), load(others, n * words + at)
+                    hj, hk = hj + popcount(a & c), hk + popcount(a & d)
+                    hm, hn = hm + popcount(a & e), hn + popcount(a & f)
+                    ij, ik = ij + popcount(b & c), ik + popcount(b & d)
+                    im, in_ = im + popcount(b & e), in_ + popcount(b & f)
+                shared[h, j], shared[h, k] = total(hj), total(hk)
+                shared[h, m], shared[h, n] = total(hm), total(hn)
+                shared[i, j], shared[i, k] = total(ij), total(ik)
+                shared[i, m], shared[i, n] = total(im), total(in_)
+            for other in range(j, n + 1 if symmetric else j):
+                for h in range(first, min(first + BLOCK, len(codes))):
+                    shared[other, h] = shared[h, other]
 
 
 def tally(fired: NDArray[np.uint64]) -> NDArray[np.uint64]:

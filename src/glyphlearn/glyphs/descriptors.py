@@ -5,6 +5,7 @@ A descriptor is a few tests on the symbols around a point, after Kussul, Baidyk,
 a mask says which of them that symbol lets pass, so the block's answer at a point is the AND of 16 masks.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numba
@@ -70,8 +71,7 @@ class Descriptors(NamedTuple):
         padded = np.zeros((count, height + 2 * radius, width + 2 * radius), np.uint8)
         padded[:, radius : radius + height, radius : radius + width] = symbols
         steps = (self.offsets + radius) @ [padded.shape[2], 1]
-        row, column = np.mgrid[: height // cell * cell, : width // cell * cell].reshape(2, -1)
-        corners, cells = row * padded.shape[2] + column, row // cell * (width // cell) + column // cell
+        corners, cells = _places(height // cell, width // cell, cell, padded.shape[2])
         shape = height // cell - window[0] + 1, width // cell - window[1] + 1
         out = out.reshape(count, *shape, len(self.masks) * WORDS)
         grid = aligned((height // cell, width // cell, WORDS), np.uint64)
@@ -79,6 +79,13 @@ class Descriptors(NamedTuple):
         masks[:] = self.masks
         centre = radius * padded.shape[2] + radius
         _detect(padded.reshape(count, -1), centre, corners, cells, steps, masks, grid, out)
+
+
+@cache
+def _places(rows: int, columns: int, cell: int, width: int) -> tuple[NDArray, NDArray]:
+    """Return each pixel of a grid of cells, as its place in a flat image of this width, and as its cell."""
+    row, column = np.mgrid[: rows * cell, : columns * cell].reshape(2, -1)
+    return row * width + column, row // cell * columns + column // cell
 
 
 @numba.njit(inline="always")  # so that a caller's constant counts unroll the loop

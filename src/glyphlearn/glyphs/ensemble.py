@@ -209,8 +209,7 @@ def _select_views(
     )
     labels = np.unique(classes[sample], return_inverse=True)[1]
     foreground = ForegroundMaps(pictures[sample])
-    porby_size_colour = VIEWS["portrait"].patches(foreground)
-    probabilities, shape_view = subject_prior(foreground, porby_size_colour)
+    probabilities, shape_view = subject_prior(foreground, VIEWS["portrait"].patches(foreground))
     if labels.max() in (0, len(labels) - 1):
         return weigh_views(probabilities, np.empty(0), np.empty(0)), shape_view
 

@@ -7,6 +7,7 @@ Otherwise it is taken to fill the image, light or dark.
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn._compute.threads import spans
 from glyphlearn.glyphs import framing
 from glyphlearn.glyphs.edges import blur_matrix
 from glyphlearn.images.foreground import ForegroundMaps
@@ -14,6 +15,7 @@ from glyphlearn.images.warp import REACH, cut, distort, terms, unchanged
 from glyphlearn.pretrained.recogniser import HEIGHT, Backbone
 
 STARTER_SIZE = 128  # channels between the starter's blocks
+AT_ONCE = 24  # glyphs whose activations fit the cache
 SHADING = 4.0  # pixels: broader changes of brightness are not strokes
 FOCUS = 1.2  # steps of the starter on each side of a glyph's middle, where it names the character
 
@@ -29,8 +31,7 @@ def of_pretrained(backbone: Backbone, foreground: ForegroundMaps, rows: NDArray,
 
 def of_starter(foreground: ForegroundMaps, rows: NDArray, inked: bool) -> NDArray:
     """Return the output of the starter's last block. It reads a photo in both polarities, side by side."""
-    from glyphlearn.lines.features import frames  # Only close calls need wait for OpenCV.
-    from glyphlearn.lines.starter import load_starter
+    from glyphlearn.glyphs.starter_blocks import last_block  # Only close calls need wait for OpenCV.
 
     if inked:
         lines = _crops(foreground, rows, inked, (32, 32), (1.25, 1.4))
@@ -39,8 +40,7 @@ def of_starter(foreground: ForegroundMaps, rows: NDArray, inked: bool) -> NDArra
         crops -= blur_matrix(32, SHADING) @ crops @ blur_matrix(24, SHADING).T
         crops /= 2 * crops[:, 4:-4, 3:-3].std(axis=(1, 2), keepdims=True) + 1e-3
         lines = np.concatenate([crops, -crops], axis=2).clip(0, 1)
-    network = load_starter().network
-    steps = np.array([network.forward(frames(line))[1][-2] for line in lines])
+    steps = np.concatenate([last_block(lines[span]) for span in spans(len(lines), AT_ONCE)])
     steps = steps.reshape(len(rows), 1 if inked else 2, -1, STARTER_SIZE).mean(axis=1)
     weights = np.exp(-0.5 * ((np.arange(steps.shape[1]) - (steps.shape[1] - 1) / 2) / FOCUS) ** 2)
     return (steps * weights[:, None]).sum(axis=1) / weights.sum()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from glyphlearn.direction import is_right_to_left
@@ -179,15 +180,12 @@ class GlyphRowModel:
 
 def _pieces(ink: NDArray) -> NDArray:
     """Return the (n, 2) first and last columns of each run of ink, cut where it narrows."""
-    pieces = []
+    pieces, lowest = [], ink <= sliding_window_view(np.pad(ink, 2, "edge"), 5).min(axis=1)
     for start, stop in np.flatnonzero(np.diff(np.r_[False, ink > 0, False])).reshape(-1, 2):
         cuts = [start, stop]
-        for column in start + np.argsort(ink[start:stop], kind="stable"):
-            narrows = (
-                ink[column] <= ink[max(column - 2, 0) : column + 3].min()
-                and ink[column] < 0.5 * ink[start:stop].max()
-            )
-            if narrows and min(abs(column - cut) for cut in cuts) >= NARROWEST:
+        narrows = start + np.flatnonzero(lowest[start:stop] & (ink[start:stop] < 0.5 * ink[start:stop].max()))
+        for column in narrows[np.argsort(ink[narrows], kind="stable")].tolist():
+            if min(abs(column - cut) for cut in cuts) >= NARROWEST:
                 cuts.append(column)
         cuts.sort()
         pieces += list(pairwise(cuts)) * bool(ink[start:stop].sum() >= SPECK)
