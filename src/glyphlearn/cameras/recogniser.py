@@ -69,6 +69,10 @@ class CameraRecogniser:
     def labels(self) -> list[str]:
         return sorted({label for part in self.parts for label in part.recogniser.labels})
 
+    @property
+    def uses_pretrained(self) -> bool:
+        return any(part.recogniser.uses_pretrained for part in self.parts)
+
     def part(self, region: str) -> Part:
         return next(part for part in self.parts if region in part.regions)
 

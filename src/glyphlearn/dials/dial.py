@@ -27,10 +27,8 @@ from glyphlearn.stored import Stored
 VERSION = 1  # raise it when stored arrays would give other answers, to have old models retaught
 MOST_EXAMPLES = 400  # spread over the values; more would only cost time
 FAR_OUT = 2  # A value this many times the others' range beyond them is a typing mistake.
-NO_NEEDLE, STEEPNESS = (
-    0.6,
-    20,
-)  # the residual at which a needle is as likely as not, and log odds for a unit more
+NO_NEEDLE = 0.6  # the residual at which a needle is as likely as not
+STEEPNESS = 20  # log odds for each unit of residual
 NUMBERS = 0.8  # the share of the labels that must be values, for a region to be tried as a dial
 OFF_SCALE = 0.4  # the most confidence in a value beyond the taught ones, where the scale may have ended
 NORMAL = 1.7  # With this slope the logistic function is the normal distribution's, but with longer tails.
@@ -45,6 +43,7 @@ class Dial:
     """
 
     min_confidence: ClassVar[float] = 0.9
+    uses_pretrained: ClassVar[bool] = False
 
     names: list[str]
     texts: list[str]

@@ -34,9 +34,7 @@ from glyphlearn.progress import Progress
 from glyphlearn.registry import Options
 
 CROPS, MOST_CROPS = 160, 4  # Each line is cut in several ways, to give about so many crops; at most so many.
-VOTE = (
-    0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the built-in network
-)
+VOTE = 0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the other network
 # The share of the head's corrections that is kept, by the number of different lines. Few would bias it.
 CORRECTION = {5: 0.5, 25: 1.0}
 MOST_RIVALS, RIVAL_LOOK = 100, 0.08  # other places that are read to fit the odds, and their least appearance
@@ -165,7 +163,7 @@ def _odds(
             apart = place.overlap(each.sighting.places[own]) < SAME_PLACE
             if verdicts[other] == -1 and scores[other] > RIVAL_LOOK and apart:
                 rivals.append((scores[other], placed[other], role, number, place))
-    decoder = Decoder(recogniser, Constraint.of(None, None, None), 0)
+    decoder = Decoder(recogniser, Constraint(), 0)
 
     def read(rival: tuple[float, float, int, int, Rectangle]) -> list[float] | None:
         score, placed, role, number, place = rival

@@ -63,7 +63,7 @@ class UntaughtReader:
             self._symbols = [backbone.characters[column] for column in columns]
             self._weights, self._bias = backbone.output_weights[:, columns], backbone.output_bias[columns]
         else:
-            self._decoder = Decoder(LineRecogniser.starter(), Constraint.of(None, None, None), 0)
+            self._decoder = Decoder(LineRecogniser.starter(), Constraint(), 0)
 
     def __call__(self, scene: Scene, place: Rectangle) -> str:
         if not self.detector:

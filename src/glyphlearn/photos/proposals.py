@@ -23,10 +23,7 @@ PITCH = 0.15, 2.0  # the least and the most room for a character, in a box's hei
 MOST_PARTS = 4  # boxes in a row that may be one line
 WIDEST_GAP = 1.5  # heights, between them
 LARGEST_ZOOM = 1.6  # A photo that is enlarged by more shows the detector nothing new.
-CLOSE_UP_MARGINS, CLOSE_UP_HEIGHT = (
-    (1.0, 0.5),
-    96,
-)  # in heights, and in pixels, of the patch that refines a box
+CLOSE_UP_MARGINS, CLOSE_UP_HEIGHT = (1.0, 0.5), 96  # of the patch that refines a box: in heights, and pixels
 WHOLE = 0.6  # of a box's length; a refined one that is shorter has lost some of its text
 RECUT = 0.1, -0.08  # margins that give a second crop where refining gives none
 LETTER_MARGIN = 0.25  # heights, by which the detector's boxes are looser than the ink

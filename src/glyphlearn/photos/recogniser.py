@@ -64,6 +64,10 @@ class PhotoRecogniser:
     def min_confidence(self) -> float:
         return self.lines.min_confidence
 
+    @property
+    def uses_pretrained(self) -> bool:
+        return self.detector is not None or self.lines.uses_pretrained
+
     @cached_property
     def formats(self) -> dict[Role, set[str]]:
         """The formats that were taught in each role."""
@@ -98,7 +102,7 @@ class PhotoRecogniser:
         learnt = self.record.crops[~self.lines.record.mislabelled[: len(self.record.crops)]].tolist()
         names, texts = crop_names(np.array(learnt), self.names, labels)
         good = set(zip(names, texts, strict=True))
-        misfits = {(each.name, each.label): each for each in lines.suspects if each[:2] not in good}
+        mislabelled = {(each.name, each.label): each for each in lines.suspects if each[:2] not in good}
         outlines = {self.names[n]: self.record.outline(n) for n in _real(self.record, self.lines)}
         counts = Counter(c for text in labels for c in characters(text) if not c.isspace())
         return replace(
@@ -106,7 +110,7 @@ class PhotoRecogniser:
             counts=dict(sorted(counts.items())),
             error=None if lines.error is None else lines.error + missed * max(1 - lines.error, 0),
             refused=None if lines.refused is None else lines.refused + missed * (1 - lines.refused),
-            suspects=list(misfits.values()),
+            suspects=list(mislabelled.values()),
             outlines=outlines,
         )
 

@@ -31,9 +31,7 @@ FAINTEST = 0.006  # The least detail in a tile, as a share of its brightness, th
 TILE = 32  # Pixels. Tiles are compared one by one, so that one strong edge cannot vouch for the rest.
 ALIKE = 0.6  # The correlation of two tiles that show the same.
 AGREEMENT = 0.7  # The share of tiles that must be alike. The rest may be glare, dirt or a hand.
-ANCHORED_AGREEMENT = (
-    0.4  # The same where corners prove the placing, and the tiles need only rule out a look-alike.
-)
+ANCHORED_AGREEMENT = 0.4  # The same where corners prove the placing, and tiles only rule out a look-alike.
 STILL = 1.0  # Pixels of movement that hardly change the detail, so that it need not be computed again.
 PRESENT = 0.4  # The share of their expected strength that the edges by a box must have.
 SURE = 0.9, 25  # With this agreement and this many matched points, no search is needed.
