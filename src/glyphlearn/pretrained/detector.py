@@ -5,15 +5,14 @@ shrunk on all sides. `text_boxes` finds the cores, and grows them back.
 """
 
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from glyphlearn.pretrained.graph import Graph
-from glyphlearn.pretrained.networks import checking, shared_network
-from glyphlearn.pretrained.source import DETECTOR, NETWORK_FILE, Setting, resolve
-from glyphlearn.progress import Progress, silent
+from glyphlearn.pretrained.networks import SharedNetwork, checking
+from glyphlearn.pretrained.source import DETECTOR, NETWORK_FILE
 
 STRIDE = 32  # the sides of the network's input are multiples of this many pixels
 # PaddleOCR trains on BGR planes, and standardises them by these numbers in this order.
@@ -31,23 +30,13 @@ class TextBox(NamedTuple):
     score: float  # the mean probability in its core
 
 
-class Detector:
-    """Finds text in an image.
+class Detector(SharedNetwork["_Network"]):
+    """Finds text in an image."""
 
-    It holds only its setting, so it is cheap to make and to pickle. The network is loaded at first use, once
-    in each process, and threads share it.
-    """
+    repository = DETECTOR
 
-    def __init__(self, setting: Setting = None) -> None:
-        self.setting = resolve(setting)
-
-    def load(self, progress: Progress = silent) -> Self:
-        """Find or download the network now, and check it.
-
-        Raise `PretrainedUnavailable` if it cannot be had, and `GlyphlearnError` for a file that is at fault.
-        """
-        shared_network(_Network, DETECTOR, self.setting, progress)
-        return self
+    def _open(self, folder: Path) -> "_Network":
+        return _Network(folder)
 
     def probabilities(self, image: np.ndarray, side: int) -> np.ndarray:
         """Return the float32 map of a uint8 grey or RGB image, scaled so that its longer side is `side`.
@@ -60,19 +49,17 @@ class Detector:
             image, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
         )
         padded = cv2.copyMakeBorder(scaled, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REPLICATE)
-        return shared_network(_Network, DETECTOR, self.setting).run(np.atleast_3d(padded))[:height, :width]
+        return self._network().run(np.atleast_3d(padded))[:height, :width]
 
     def __call__(self, image: np.ndarray, side: int) -> list[TextBox]:
         """Return the boxes of text in the image's own pixels, as found at a longer side of `side` pixels."""
         return text_boxes(self.probabilities(image, side), image.shape)
 
 
-def text_boxes(
-    probabilities: np.ndarray, shape: tuple[int, ...], threshold: float = CORE_PROBABILITY
-) -> list[TextBox]:
+def text_boxes(probabilities: np.ndarray, shape: tuple[int, ...]) -> list[TextBox]:
     """Return a box for each connected core of a map, in the pixels of an image of this shape."""
     scale = np.divide(shape[1::-1], probabilities.shape[::-1])
-    cores = (probabilities > threshold).view(np.uint8)
+    cores = (probabilities > CORE_PROBABILITY).view(np.uint8)
     count, labels, bounds, _ = cv2.connectedComponentsWithStats(cores)
     boxes = []
     for label in range(1, count):

@@ -1,14 +1,15 @@
 """Opening each pretrained network once in a process, for its threads to share, and naming a damaged file."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.pretrained.source import VARIABLE, PretrainedUnavailable, Repository, locate
+from glyphlearn.pretrained.source import VARIABLE, PretrainedUnavailable, Repository, Setting, locate, resolve
 from glyphlearn.progress import Progress, silent
 
 Network = TypeVar("Network")
@@ -16,6 +17,33 @@ Network = TypeVar("Network")
 # A forked child opens its own networks, as its parent's may have been locked by a thread that is now gone.
 _networks: dict[tuple[int, str | None, Repository], Any] = {}
 _locks: dict[int, Lock] = {}
+
+
+class SharedNetwork(ABC, Generic[Network]):
+    """The network of a `repository`, which is opened at first use, once in each process. Threads share it.
+
+    It holds only its setting, so it is cheap to make and to pickle.
+    """
+
+    repository: ClassVar[Repository]
+
+    def __init__(self, setting: Setting = None) -> None:
+        self.setting = resolve(setting)
+
+    def load(self, progress: Progress = silent) -> Self:
+        """Find or download the network now, and check it.
+
+        Raise `PretrainedUnavailable` if it cannot be had, and `GlyphlearnError` for a file that is at fault.
+        """
+        self._network(progress)
+        return self
+
+    @abstractmethod
+    def _open(self, folder: Path) -> Network:
+        """Open the repository's files."""
+
+    def _network(self, progress: Progress = silent) -> Network:
+        return shared_network(self._open, self.repository, self.setting, progress)
 
 
 def shared_network(
