@@ -21,6 +21,7 @@ from glyphlearn.glyphs.emptiness import BLANK, MARKED, Emptiness
 from glyphlearn.glyphs.ensemble import Ensemble
 from glyphlearn.glyphs.inspection import Inspection
 from glyphlearn.glyphs.near_copies import near_copies, representatives
+from glyphlearn.glyphs.second_view import SecondView
 from glyphlearn.glyphs.several_objects import SeveralObjects
 from glyphlearn.glyphs.strays import Strays
 from glyphlearn.images.foreground import ForegroundMaps
@@ -148,10 +149,18 @@ class GlyphRecogniser:
         self._check_network()
         return GlyphRowModel(self, examples().pictures)
 
+    @property
+    def uses_pretrained(self) -> bool:
+        return self._second_view is not None and self._second_view.extractor.source == "pretrained"
+
+    @property
+    def _second_view(self) -> SecondView | None:
+        return self.classifier.second_view if isinstance(self.classifier, Ensemble) else None
+
     def _check_network(self) -> None:
         """Raise now if a network is needed and cannot be had, rather than at the first close call."""
-        if isinstance(self.classifier, Ensemble) and self.classifier.second_view:
-            self.classifier.second_view.check()
+        if self._second_view:
+            self._second_view.check()
 
     def read(
         self, pictures: ImageBatch, min_confidence: float, allowed: NDArray | None = None
