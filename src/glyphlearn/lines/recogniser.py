@@ -22,6 +22,7 @@ from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.geometry import LineGeometry
 from glyphlearn.lines.profile import PROSE
+from glyphlearn.lines.rolling_wheels import doubt_rolling_wheels
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.twins import TWINS, with_twins
@@ -115,6 +116,8 @@ class LineRecogniser:
             slots = head.revised(slots, head.opinions(geometry, hypothesis, doubt), head.weight)
         elif not self.texts:
             slots = with_twins(slots, self.engine.alphabet)
+        if self.engine.profile.photographed:
+            slots = doubt_rolling_wheels(slots, hypothesis.normalised, self.alphabet, self.engine.network)
         return Recognition(
             slots,
             lambda symbols, columns, to_page: hypothesis.normalised.boxes(columns, widths[symbols], to_page),
