@@ -1,15 +1,14 @@
 """PP-OCRv6's line recogniser as a frozen backbone, which turns a line into features for each frame."""
 
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from glyphlearn.errors import naming
 from glyphlearn.pretrained.graph import Graph
-from glyphlearn.pretrained.networks import checking, faulty, shared_network
-from glyphlearn.pretrained.source import CHARACTERS_FILE, NETWORK_FILE, RECOGNISER, Setting, resolve
-from glyphlearn.progress import Progress, silent
+from glyphlearn.pretrained.networks import SharedNetwork, checking, faulty
+from glyphlearn.pretrained.source import CHARACTERS_FILE, NETWORK_FILE, RECOGNISER
 
 HEIGHT = 48  # pixels
 FRAME_WIDTH = 8  # pixels
@@ -25,43 +24,33 @@ class Features(NamedTuple):
     context: np.ndarray  # (frames, 120), after attention along the line; the output layer's input
 
 
-class Backbone:
-    """The recogniser without its output layer. Its logits are `context @ output_weights + output_bias`.
+class Backbone(SharedNetwork["_Network"]):
+    """The recogniser without its output layer. Its logits are `context @ output_weights + output_bias`."""
 
-    It holds only its setting, so it is cheap to make and to pickle. The network is loaded at first use, once
-    in each process, and threads share it.
-    """
+    repository = RECOGNISER
 
-    def __init__(self, setting: Setting = None) -> None:
-        self.setting = resolve(setting)
-
-    def load(self, progress: Progress = silent) -> Self:
-        """Find or download the network now, and check it.
-
-        Raise `PretrainedUnavailable` if it cannot be had, and `GlyphlearnError` for a file that is at fault.
-        """
-        _shared_network(self.setting, progress)
-        return self
+    def _open(self, folder: Path) -> "_Network":
+        return _Network(folder)
 
     @property
     def characters(self) -> list[str]:
         """The text of each class: "" for CTC's blank first, and the space last."""
-        return _shared_network(self.setting).characters
+        return self._network().characters
 
     @property
     def output_weights(self) -> np.ndarray:
         """The output layer's (120, classes) weights."""
-        return _shared_network(self.setting).output_weights
+        return self._network().output_weights
 
     @property
     def output_bias(self) -> np.ndarray:
         """The output layer's (classes,) bias."""
-        return _shared_network(self.setting).output_bias
+        return self._network().output_bias
 
     @property
     def fingerprint(self) -> str:
         """A hash of the weights, by which a model can tell that it was taught with others."""
-        return _shared_network(self.setting).fingerprint
+        return self._network().fingerprint
 
     def __call__(self, image: np.ndarray) -> Features:
         """Return the features of a uint8 line, (48, width) grey or (48, width, 3) RGB.
@@ -71,7 +60,7 @@ class Backbone:
         shaped = image.ndim > 1 and len(image) == HEIGHT and image.shape[2:] in ((), (3,))
         if image.dtype != np.uint8 or not shaped or not image.size:
             raise ValueError(f"expected a uint8 line {HEIGHT} pixels high, not {image.dtype} {image.shape}")
-        network = _shared_network(self.setting)
+        network = self._network()
         image = np.pad(np.atleast_3d(image), ((0, 0), (0, -image.shape[1] % FRAME_WIDTH), (0, 0)), "edge")
         frames = image.shape[1] // FRAME_WIDTH
         step = frames if frames <= WINDOW else WINDOW - 2 * MARGIN
@@ -134,7 +123,3 @@ def _read_characters(path: Path, classes: int) -> list[str]:
     if len(listed) != classes - 2:
         raise faulty(f"lists {len(listed):,} characters, but the network has {classes - 2:,}", path)
     return ["", *listed, " "]
-
-
-def _shared_network(setting: str | None, progress: Progress = silent) -> _Network:
-    return shared_network(_Network, RECOGNISER, setting, progress)
