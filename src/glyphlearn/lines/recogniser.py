@@ -77,6 +77,10 @@ class LineRecogniser:
     def min_confidence(self) -> float:
         return self.engine.profile.min_confidence
 
+    @property
+    def uses_pretrained(self) -> bool:
+        return self.head is not None
+
     @cached_property
     def alphabet(self) -> list[str]:
         return self.engine.alphabet + (self.head.extras if self.head else [] if self.texts else list(TWINS))
