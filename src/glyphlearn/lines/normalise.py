@@ -46,6 +46,13 @@ class NormalisedLine(NamedTuple):
     slant: float
     contrast: NDArray[np.float32]  # of each column's strongest ink, before it was evened out
 
+    def source_of(self, column: float, row: float) -> tuple[float, float]:
+        """Return the x and y in the line's image of a place in its `ink`."""
+        below = row - (len(self.ink) - 1) / 2
+        column += self.slant * below
+        level = np.interp(column, np.arange(len(self.centre)), self.centre)
+        return (column - MARGIN) * self.across, float(level + below) * self.down
+
     def boxes(self, centres: NDArray, widths: NDArray, to_page: NDArray) -> NDArray:
         """Return the (n, 4) page boxes of characters' ink, from their centre columns and their usual
         widths.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.lines.normalise import HEIGHT, RIM
+from glyphlearn.lines.normalise import HEIGHT, RIM, NormalisedLine
 from glyphlearn.text import SPACE
 
 FLIPS = np.array([(-1, 1), (1, -1), (-1, -1)])  # the steps down and across: upside down, mirrored, and both
@@ -61,12 +61,7 @@ def draw_point(pair: NDArray, between: int, colon: bool, faint: bool, rng: np.ra
     On displays it has no column of its own, so forced alignment cannot cut it out to be reused. It may be
     `faint`.
     """
-    sides = np.sort(abs(pair[:, 2:] - pair[:, :-2]), axis=1)[:, -4:].mean(axis=1)
-    rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
-    foot, radius = (
-        np.searchsorted(rows, 0.98 * rows[-1]) + rng.uniform(-0.5, 2),
-        rng.uniform(0.7 if faint else 1.4, 2),
-    )
+    foot, radius = _foot(pair) + rng.uniform(-0.5, 2), rng.uniform(0.7 if faint else 1.4, 2)
     y, x = np.ogrid[:HEIGHT, : pair.shape[1]]
     from_dot = abs(abs(y - HEIGHT / 2) - rng.uniform(3.5, 6)) if colon else y - foot
     away = np.hypot(from_dot / rng.uniform(1, 1.3), x + 0.5 - between - rng.uniform(-2, 1.5)) / radius
@@ -75,6 +70,27 @@ def draw_point(pair: NDArray, between: int, colon: bool, faint: bool, rng: np.ra
         return False
     np.maximum(pair, rng.uniform(0.4 if faint else 0.8, 1) * point, out=pair)
     return True
+
+
+def with_point(
+    grey: NDArray[np.uint8], light: bool, line: NormalisedLine, spans: NDArray, rng: np.random.Generator
+) -> NDArray[np.uint8]:
+    """Return a line's own image with a decimal point between the two digits of the (2, 2) column `spans`."""
+    pair = slice(max(int(spans[0, 0]), 0), max(int(spans[1, 1]), 0) + 3)
+    row = RIM + _foot(line.ink[RIM:-RIM, pair]) + rng.uniform(-1, 1.5)
+    x, y = line.source_of((spans[0, 1] + spans[1, 0]) / 2 + rng.uniform(-1.5, 1.5), row)
+    rows, columns = np.ogrid[: len(grey), : grey.shape[1]]
+    away = np.hypot((rows + 0.5 - y) / line.down / rng.uniform(1, 1.3), (columns + 0.5 - x) / line.across)
+    point = np.clip(1.5 - away / rng.uniform(1, 2), 0, 1) * rng.uniform(0.5, 1.1)
+    point *= np.quantile(line.contrast[pair], 0.8)
+    return np.asarray((grey + (point if light else -point)).clip(0, 255), np.uint8)
+
+
+def _foot(ink: NDArray) -> int:
+    """Return the row at which the upright strokes of some normalised characters end."""
+    sides = np.sort(abs(ink[:, 2:] - ink[:, :-2]), axis=1)[:, -4:].mean(axis=1)
+    rows = np.maximum(sides - 0.5 * sides.max(), 1e-6).cumsum()
+    return int(np.searchsorted(rows, 0.98 * rows[-1]))
 
 
 def foreign_flips(atlas: NDArray, lefts: NDArray, rights: NDArray, symbols: NDArray, count: int) -> NDArray:
