@@ -1,5 +1,6 @@
 """What the tables share."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -27,6 +28,13 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     start = time.perf_counter()
     outcome = work(*arguments)
     return outcome, time.perf_counter() - start
+
+
+def processor_timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    gc.collect()  # or the work would pay for sweeping up after teaching and the peers
+    start = time.process_time()
+    outcome = work(*arguments)
+    return outcome, time.process_time() - start
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

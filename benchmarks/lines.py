@@ -1,7 +1,6 @@
 """Lines, with and without the pretrained network, beside Tesseract and RapidOCR."""
 
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 import glyphlearn
 from benchmarks import ocr_peers
-from benchmarks.common import Run, print_table, timed
+from benchmarks.common import Run, print_table, processor_timed, timed
 from glyphlearn import Result
 from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.sources import list_source
@@ -89,9 +88,8 @@ def _measure(run: Run, case: Case, readings: dict[tuple[str, str], Readings]) ->
                     partial(_teach, run.data / case.folder / "train", case.taught, seed, setting)
                 )
                 list(model.read_many(files[:5], jobs=1))  # loads the kernels
-                start = time.process_time()
-                results = list(model.read_many(files, jobs=1))
-                times.append((seconds, 1000 * (time.process_time() - start) / len(files)))
+                results, spent = processor_timed(list, model.read_many(files, jobs=1))
+                times.append((seconds, 1000 * spent / len(files)))
                 pairs = list(zip(texts, results, strict=True))
                 readings[case.name, networks] += pairs
                 errors.append(100 * character_error([(text, result.guess or "") for text, result in pairs]))

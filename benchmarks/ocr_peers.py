@@ -4,12 +4,13 @@ import os
 import resource
 import subprocess
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
+
+from benchmarks.common import processor_timed
 
 
 def tesseract(files: list[str], language: str, mode: int) -> tuple[list[str], float]:
@@ -28,16 +29,19 @@ def tesseract(files: list[str], language: str, mode: int) -> tuple[list[str], fl
 
 def rapidocr(files: list[str]) -> tuple[list[str], float]:
     """Its recogniser alone, as the lines are cut out already."""
-    engine, start = _rapidocr(), time.process_time()
-    results = [engine(cv2.imread(file), use_det=False, use_cls=False) for file in files]
-    return [" ".join(result.txts or ()) for result in results], time.process_time() - start
+    texts, seconds = _read_by_rapidocr(files, whole=False)
+    return list(map(" ".join, texts)), seconds
 
 
 def rapidocr_photos(files: list[str]) -> tuple[list[tuple[str, ...]], float]:
     """All of it, with its defaults: the text of each box that it finds in each photo."""
-    engine, start = _rapidocr(), time.process_time()
-    results = [engine(cv2.imread(file), use_det=True, use_cls=True) for file in files]
-    return [result.txts or () for result in results], time.process_time() - start
+    return _read_by_rapidocr(files, whole=True)
+
+
+def _read_by_rapidocr(files: list[str], whole: bool) -> tuple[list[tuple[str, ...]], float]:
+    engine = _rapidocr()
+    texts = (engine(cv2.imread(file), use_det=whole, use_cls=whole).txts or () for file in files)
+    return processor_timed(list, texts)
 
 
 @cache

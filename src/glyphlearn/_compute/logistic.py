@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 def softmax(logits: NDArray) -> NDArray:
     probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return probabilities / probabilities.sum(axis=-1, keepdims=True)
+    probabilities /= probabilities.sum(axis=-1, keepdims=True)
+    return probabilities
 
 
 def sigmoid(logits: NDArray) -> NDArray:

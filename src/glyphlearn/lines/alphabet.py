@@ -6,6 +6,7 @@ A symbol is one code point in NFC, so a cluster of a base and its marks is learn
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -47,6 +48,7 @@ def of_same_scripts(candidates: Sequence[str], taught: Sequence[str]) -> list[st
     ]
 
 
+@cache
 def twinned_script(symbol: str) -> int:
     """Return 1, 2 or 3 for a Latin, Greek or Cyrillic letter, the scripts that share shapes; otherwise 0."""
     return {"LATIN": 1, "GREEK": 2, "CYRIL": 3}.get(unicodedata.name(symbol[0], "")[:5], 0)

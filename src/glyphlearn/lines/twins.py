@@ -24,10 +24,8 @@ def with_twins(slots: ConfusionNetwork, alphabet: Sequence[str]) -> ConfusionNet
 
     Letters that have no twin tell the line's script. The language model keeps each word to one script.
     """
-    shapes = [alphabet.index(shape) for shape in TWINS.values()]
-    seen = (
-        alphabet[symbol] for symbol in slots.best_path()[1] if symbol < len(alphabet) and symbol not in shapes
-    )
+    shapes, best = [alphabet.index(shape) for shape in TWINS.values()], slots.best_path()[1].tolist()
+    seen = (alphabet[symbol] for symbol in best if symbol < len(alphabet) and symbol not in shapes)
     scripts = Counter(filter(None, map(twinned_script, seen))).most_common(1)
     main = scripts[0][0] if scripts else twinned_script("a")
     wide, twins = slots.widened(len(alphabet) + len(TWINS)), np.arange(len(TWINS)) + len(alphabet)
