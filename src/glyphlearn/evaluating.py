@@ -22,7 +22,7 @@ def evaluate(
     recogniser: Recogniser,
     taught: str,
     examples: Callable[[], Examples],
-    reader: Callable[[ReadingOptions], Reader],
+    reader: Callable[..., Reader],
     options: ReadingOptions,
 ) -> Evaluation | TextEvaluation:
     """Read labelled images, and score the results. `taught` is the layout of the model's `examples`."""
@@ -31,15 +31,17 @@ def evaluate(
         from glyphlearn.cameras.testing import of_frames
 
         camera = cast("CameraRecogniser", recogniser)
-        return of_frames(source, labels, camera, reader(options), examples(), least)
+        return of_frames(source, labels, camera, reader(**options), examples(), least)
     listing = Listing.of(source, labels, options.get("layout"), taught)
     if listing.layout == "glyph":
         known = set(recogniser.labels) - {UNKNOWN}
-        return testing.of_glyphs(listing, reader(options), examples(), known, least, recogniser.false_accept)
+        return testing.of_glyphs(
+            listing, reader(**options), examples(), known, least, recogniser.false_accept
+        )
     if listing.layout == "photo":
         from glyphlearn.photos.examples import evaluate_photos
 
-        return evaluate_photos(listing, reader(options), examples(), least)
+        return evaluate_photos(listing, reader(**options), examples(), least)
     layout = options.get("layout") or testing.layout_of(listing, taught)
     lines = examples() if taught == "line" else Examples.none()
-    return testing.of_text(listing, reader(options | {"layout": layout}), lines, least, layout)
+    return testing.of_text(listing, reader(**options | {"layout": layout}), lines, least, layout)

@@ -106,7 +106,7 @@ class Model:
         plainly contradicts them, or differs from `expect`, has the status "mismatch". `regions` is a file
         of named boxes to read.
         """
-        results = self._reader(options).results([image])
+        results = self.reader(**options).results([image])
         _, result = next(results)
         if result.error:
             raise result.error
@@ -127,12 +127,16 @@ class Model:
         Each page of a file gives a result. An image that cannot be read gives one with the status "error".
         `scheduler` is "threads", "processes" (faster for many files), or the address of a Dask cluster.
         """
-        return (result for _, result in self._reader(options).results(inputs.expand(images), jobs, scheduler))
+        return (
+            result for _, result in self.reader(**options).results(inputs.expand(images), jobs, scheduler)
+        )
 
-    def _reader(self, options: ReadingOptions) -> Reader:
-        return make_reader(self._recogniser, self._line_model, **options)
+    def reader(self, **options: Unpack[ReadingOptions]) -> Reader:
+        """Check the options of `read` and prepare their constraints, once for images that come one by one."""
+        return make_reader(self._recogniser, self.line_model, **options)
 
-    def _line_model(self) -> "LineModel":
+    def line_model(self) -> "LineModel":
+        """Return what a `Decoder` needs to read lines with this model."""
         if self._lines is None:
             self._lines = self._recogniser.line_model(self._unpacked)
         return self._lines
@@ -145,7 +149,7 @@ class Model:
         Pages with ALTO or PAGE files are read whole, and `given` is the evaluation of their marked lines.
         With the `layout` "line", only those are read.
         """
-        return evaluate(source, labels, self._recogniser, self.layout, self._unpacked, self._reader, options)
+        return evaluate(source, labels, self._recogniser, self.layout, self._unpacked, self.reader, options)
 
     def update(
         self,

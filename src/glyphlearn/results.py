@@ -110,6 +110,12 @@ class Result:
         self.status, self.message, self.error = "error", str(error), error
         return self
 
+    def rename(self, file: str | None) -> None:
+        """Give the result another `file`, which its error then names too."""
+        self.file = file
+        if self.error:
+            self.failed(self.error.at(file or "image"))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as `--format jsonl` prints them."""
         fields: dict[str, Any] = {"file": self.file} | ({"page": self.page} if self.page else {})
@@ -149,6 +155,18 @@ class Result:
 def box_around(parts: Iterable[Line | Word | Char]) -> Box:
     lefts, tops, rights, bottoms = zip(*(part.box for part in parts), strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def bounds(points: Points) -> Box:
+    """Return the smallest box that holds the points."""
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def corners(box: Box) -> Points:
+    """Return a box's corners, clockwise from its top left."""
+    left, top, right, bottom = box
+    return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
 def _line_dict(line: Line) -> dict[str, Any]:

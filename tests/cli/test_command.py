@@ -10,8 +10,10 @@ from drawn import digit_folders, digits
 from PIL import Image, ImageFont
 
 import glyphlearn
+from glyphlearn.cli.options import READING_OPTIONS
 from glyphlearn.export.writers import export
 from glyphlearn.images.fonts import render_glyphs
+from glyphlearn.model import ReadingOptions
 
 
 def test_teach_read_test_and_info(examples, tmp_path):
@@ -148,3 +150,7 @@ def test_help_and_read_import_only_what_they_need(saved, examples):
 
     assert not {"numpy", "numba", "sklearn", "jinja2", "PIL"} & imported("--help")
     assert {"numba", "sklearn"} & imported("read", saved, examples / "0/0.png") == {"numba"}
+
+
+def test_the_commands_offer_every_option_of_reading():
+    assert READING_OPTIONS.keys() == ReadingOptions.__annotations__.keys()

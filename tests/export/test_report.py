@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from command import run
 from drawn import digit_folders, digits
+from made_results import SIZE, line_of, result_of
 from PIL import Image
 
-from glyphlearn.export.report import aligned_runs, look_alikes
+from glyphlearn import TextEvaluation
+from glyphlearn.export.report import aligned_runs, look_alikes, write_report
 from glyphlearn.export.templating import TEMPLATES
 
 
@@ -53,6 +55,14 @@ def test_a_line_shows_its_differences(saved, tmp_path):
     html = (tmp_path / "report.html").read_text("utf-8")
     assert re.search("<del>[^<]*&lt;", html)
     assert pictures(html)["row.png"].shape == (60, 180)
+
+
+def test_the_value_in_a_whole_photo_is_shown_alone(tmp_path):
+    Image.new("L", SIZE).save(tmp_path / "photo.png")
+    (tmp_path / "photo.gt.txt").write_text("47")
+    evaluation = TextEvaluation([("47", result_of(line_of("41", 100)))], [], 0.9)
+    write_report(tmp_path / "report.html", evaluation, "m.glyph", tmp_path)
+    assert pictures((tmp_path / "report.html").read_text("utf-8"))["photo.png"].shape == (40, 510)
 
 
 def test_differences_are_marked_on_both_sides():

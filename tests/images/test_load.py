@@ -320,6 +320,13 @@ def test_errors_name_the_file_and_the_cause(tmp_path, name, content, cause):
     assert raised.value.cause.startswith(cause)
 
 
+def test_a_file_that_cannot_be_opened_is_not_called_damaged(tmp_path):
+    (loop := tmp_path / "a.png").symlink_to(loop)
+    with pytest.raises(ImageError, match="symbolic links") as raised:
+        pixels(loop)
+    assert "damaged" not in raised.value.cause
+
+
 @pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp", "ppm", "webp", "gif", "heic", "avif", "jp2"])
 def test_a_truncated_file_is_refused(save, ending):
     path = save(NOISE, f"a.{ending}")

@@ -122,7 +122,7 @@ def test_it_is_read_by_the_command_and_described_and_tested(
 
 
 def test_its_reader_can_go_to_another_process(taught, tags):
-    reader = pickle.loads(pickle.dumps(tags._reader({})))
+    reader = pickle.loads(pickle.dumps(tags.reader()))
     ((_, result),) = reader.results([taught[0] / "train/1.jpg"])
     assert result.text == taught[1]["1.jpg"][0]
 

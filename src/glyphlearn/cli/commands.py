@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -10,18 +10,14 @@ import glyphlearn
 from glyphlearn.cli import reports, serve, watch
 from glyphlearn.cli.options import (
     SOURCES_HELP,
-    CharsetOption,
-    ExpectOption,
     FormatChoice,
     LayoutOption,
-    LexiconOption,
-    MinConfidenceOption,
     ModelArgument,
-    PatternOption,
+    PortOption,
     PretrainedOption,
-    RegionsOption,
     StrictOption,
     check_html_name,
+    with_reading_options,
 )
 from glyphlearn.cli.process import Exit
 from glyphlearn.cli.terminal import progress_bar, say
@@ -46,7 +42,7 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def options(
+def root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -67,7 +63,7 @@ def demo(
 @app.command()
 def teach(
     output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help=SOURCES_HELP)] = None,
     update: Annotated[bool, typer.Option("--update", help="Add to the examples that MODEL holds.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace MODEL even if examples are lost.")] = False,
     forget: Annotated[
@@ -142,12 +138,13 @@ def teach(
 
 
 @app.command()
+@with_reading_options()
 def read(
     model: ModelArgument,
     paths: Annotated[
         list[str],
         typer.Argument(
-            metavar="PATH...", help="Images, folders of them, ALTO or PAGE files, or - for standard input."
+            metavar="PATH", help="Images, folders of them, ALTO or PAGE files, or - for standard input."
         ),
     ],
     form: Annotated[FormatChoice, typer.Option("--format", help="How to print the results.")] = FormatChoice[
@@ -159,7 +156,6 @@ def read(
             "--output", "-o", metavar="FOLDER", help="Write a file for each input there; run again to resume."
         ),
     ] = None,
-    layout: LayoutOption = None,
     pretrained: PretrainedOption = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Cores to use.  [default: all]")
@@ -168,23 +164,19 @@ def read(
         str, typer.Option(metavar="ADDRESS", show_default=False, help="Read on this Dask cluster.")
     ] = "processes",
     guess: Annotated[bool, typer.Option("--guess", help="Print the best guess, even if refused.")] = False,
-    min_confidence: MinConfidenceOption = None,
     strict: StrictOption = False,
-    expect: ExpectOption = None,
-    charset: CharsetOption = None,
-    pattern: PatternOption = None,
-    lexicon: LexiconOption = None,
-    regions: RegionsOption = None,
     overlay: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw what was read, or the flaws, on each image.")
     ] = None,
+    **options: Any,
 ) -> None:
     """Read images, and print a result for each."""
     from glyphlearn.cli.reading import ReadCommand
     from glyphlearn.model import ReadingOptions
 
     loaded = glyphlearn.load(model, pretrained=pretrained)
-    if FORMATS[form].is_document and loaded.layout == "glyph" and layout in (None, "glyph") and not regions:
+    of_glyphs = loaded.layout == "glyph" and options["layout"] in (None, "glyph") and not options["regions"]
+    if FORMATS[form].is_document and of_glyphs:
         raise typer.BadParameter(f"{form} is for lines, pages and regions, not single glyphs")
     if FORMATS[form].is_binary and not output and sys.stdout.isatty():
         raise typer.BadParameter(
@@ -192,36 +184,24 @@ def read(
         )
     if output and "-" in paths:
         raise typer.BadParameter("--output names results after files, so it cannot go with standard input")
-    options = ReadingOptions(
-        layout=layout,
-        min_confidence=min_confidence,
-        charset=charset,
-        pattern=pattern,
-        lexicon=lexicon,
-        expect=expect,
-        regions=regions,
-    )
-    command = ReadCommand(loaded, options, form, guess, overlay, jobs, scheduler)
+    command = ReadCommand(loaded, cast(ReadingOptions, options), form, guess, overlay, jobs, scheduler)
     statuses = command.to_folder(paths, output, model) if output else command.to_stdout(paths)
-    raise typer.Exit(Exit.after(statuses, strict or expect is not None))
+    raise typer.Exit(Exit.after(statuses, strict or options["expect"] is not None))
 
 
 @app.command("test")
+@with_reading_options(without=["expect", "regions"])
 def measure(
     model: ModelArgument,
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)],
-    layout: LayoutOption = None,
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=SOURCES_HELP)],
     pretrained: PretrainedOption = None,
-    min_confidence: MinConfidenceOption = None,
-    charset: CharsetOption = None,
-    pattern: PatternOption = None,
-    lexicon: LexiconOption = None,
     report: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE.html", callback=check_html_name, help="Write a page that shows the mistakes."
         ),
     ] = None,
+    **options: Any,
 ) -> None:
     """Measure a model on labelled images.
 
@@ -230,21 +210,14 @@ def measure(
     """
     from glyphlearn.cli import tested
 
-    evaluation = glyphlearn.load(model, pretrained=pretrained).test(
-        sources,
-        layout=layout,
-        min_confidence=min_confidence,
-        charset=charset,
-        pattern=pattern,
-        lexicon=lexicon,
-    )
+    evaluation = glyphlearn.load(model, pretrained=pretrained).test(sources, **options)
     for result in evaluation.errors:
         say(f"error: {result.message}")
     print(*tested.testing(evaluation), sep="\n")
     if report:
         from glyphlearn.export.report import write_report
 
-        write_report(report, evaluation, model, sources, layout, tested.THRESHOLDS)
+        write_report(report, evaluation, model, sources, options["layout"], tested.THRESHOLDS)
         say(f"Saved {report}. It holds tested and taught images: share it only as you would share them.")
     raise typer.Exit(Exit.FAILED if evaluation.errors else Exit.DONE)
 
@@ -262,7 +235,7 @@ def info(
 @app.command()
 def studio(
     folder: Annotated[Path, typer.Argument(help="Your images, or a new folder.")] = Path("glyphlearn-studio"),
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8470,
+    port: PortOption = 8470,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Label, teach and correct in the browser.

@@ -58,8 +58,7 @@ def _taught_lines(summary: Summary, lines: int, kind: str = "line") -> Iterator[
         if summary.error > POOR_CER:
             from glyphlearn.evaluation.causes import likely_cause
 
-            cause = f"That is high. {likely_cause(summary, lines)}"
-            yield fill(cause, WIDTH, initial_indent="  ", subsequent_indent="  ")
+            yield _filled(f"That is high. {likely_cause(summary, lines)}")
         yield f"Expected refusals: {summary.refused:.0%} of words"
     if rare := [character for character, number in summary.counts.items() if number < RARE]:
         yield f"Seen only once or twice: {' '.join(rare[:MAX_RARE])}{' ...' * (len(rare) > MAX_RARE)}"

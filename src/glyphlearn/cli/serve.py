@@ -1,36 +1,28 @@
 """The `serve` command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from glyphlearn.cli.options import (
-    CharsetOption,
-    LayoutOption,
-    LexiconOption,
-    MinConfidenceOption,
     ModelArgument,
-    PatternOption,
+    PortOption,
     PretrainedOption,
-    RegionsOption,
+    with_reading_options,
 )
 from glyphlearn.cli.terminal import say
 from glyphlearn.errors import needing
 
 
+@with_reading_options(without=["expect"])
 def serve(
     model: ModelArgument,
     host: Annotated[
         str, typer.Option("--host", metavar="HOST", help="Any but loopback needs GLYPHLEARN_TOKEN.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8471,
-    layout: LayoutOption = None,
+    port: PortOption = 8471,
     pretrained: PretrainedOption = None,
-    min_confidence: MinConfidenceOption = None,
-    charset: CharsetOption = None,
-    pattern: PatternOption = None,
-    lexicon: LexiconOption = None,
-    regions: RegionsOption = None,
+    **options: Any,
 ) -> None:
     """Read the images that other programs send over HTTP.
 
@@ -39,17 +31,6 @@ def serve(
     with needing("serve", "serving"):
         from glyphlearn.service import Server, memory
     memory.share_one_heap()
-    server = Server(
-        model,
-        host,
-        port,
-        pretrained=pretrained,
-        layout=layout,
-        min_confidence=min_confidence,
-        charset=charset,
-        pattern=pattern,
-        lexicon=lexicon,
-        regions=regions,
-    )
+    server = Server(model, host, port, pretrained=pretrained, **options)
     say(f"Ready to read with {model} at {server.url} (Ctrl+C stops it)")
     server.run()

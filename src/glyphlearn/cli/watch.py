@@ -9,16 +9,10 @@ from typer.core import TyperCommand
 
 import glyphlearn
 from glyphlearn.cli.options import (
-    CharsetOption,
-    ExpectOption,
-    LayoutOption,
-    LexiconOption,
-    MinConfidenceOption,
     ModelArgument,
-    PatternOption,
     PretrainedOption,
-    RegionsOption,
     StrictOption,
+    with_reading_options,
 )
 from glyphlearn.cli.process import Exit, end_with_reader
 from glyphlearn.cli.terminal import say
@@ -59,6 +53,7 @@ def _check_amount(value: float | None) -> float | None:
     return value
 
 
+@with_reading_options()
 def watch(
     model: ModelArgument,
     source: Annotated[
@@ -83,15 +78,9 @@ def watch(
             help="A value that falls, or gains more than this a frame, is a mismatch.",
         ),
     ] = None,
-    layout: LayoutOption = None,
     pretrained: PretrainedOption = None,
-    min_confidence: MinConfidenceOption = None,
     strict: StrictOption = False,
-    expect: ExpectOption = None,
-    charset: CharsetOption = None,
-    pattern: PatternOption = None,
-    lexicon: LexiconOption = None,
-    regions: RegionsOption = None,
+    **options: Any,
 ) -> None:
     """Read a video, a camera or a folder that fills.
 
@@ -99,19 +88,8 @@ def watch(
     """
     from glyphlearn import watching
 
-    observations = watching.watch(
-        glyphlearn.load(model, pretrained=pretrained),
-        source,
-        every=every,
-        rising=rising,
-        layout=layout,
-        min_confidence=min_confidence,
-        charset=charset,
-        pattern=pattern,
-        lexicon=lexicon,
-        expect=expect,
-        regions=regions,
-    )
+    loaded = glyphlearn.load(model, pretrained=pretrained)
+    observations = watching.watch(loaded, source, every=every, rising=rising, **options)
     end_with_reader()
     statuses = set()
     for observation in observations:
@@ -119,4 +97,4 @@ def watch(
         if observation.result.error:
             say(f"error: {observation.result.message}")
         print(json.dumps(observation.to_dict(), ensure_ascii=False) + "\n", end="", flush=True)
-    raise typer.Exit(Exit.after(statuses, strict or expect is not None))
+    raise typer.Exit(Exit.after(statuses, strict or options["expect"] is not None))

@@ -11,7 +11,7 @@ import numpy as np
 from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.value_boxes import box_path
 from glyphlearn.errors import ImageError
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.images.picture import Picture
 from glyphlearn.text import characters
 
@@ -54,7 +54,7 @@ def _sample_sizes(listing: Listing) -> list[tuple[int, int]]:
     sizes = []
     for image in listing.images[:: -(-len(listing.images) // SAMPLE)]:
         with suppress(ImageError):  # Teaching will say what is wrong.
-            sizes.append(next(load_pages(image, GLYPH_SIDE)).size)
+            sizes.append(load_page(image, GLYPH_SIDE).size)
     return sizes
 
 
@@ -76,7 +76,7 @@ def looks_like_photos(listing: Listing) -> bool:
         if isinstance(image, str | os.PathLike) and os.path.lexists(box_path(Path(image))):
             return True
         with suppress(ImageError):  # Teaching will say what is wrong.
-            votes.append(is_whole_photo(next(load_pages(image, JUDGED_SIDE)), listing.labels[number]))
+            votes.append(is_whole_photo(load_page(image, JUDGED_SIDE), listing.labels[number]))
     return 2 * sum(votes) > len(votes)
 
 

@@ -12,16 +12,15 @@ from typing import NamedTuple
 from glyphlearn.datasets.page_xml import is_xml_name, read_page_xml
 from glyphlearn.errors import ImageError, MissingImageError
 from glyphlearn.files import read_text
-from glyphlearn.images.folders import find_files, is_image_name
+from glyphlearn.images.folders import find_files, is_image_name, may_have_pages
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
-from glyphlearn.images.load import Picture, load_pages, page_count
+from glyphlearn.images.load import Picture, load_page, page_count
 from glyphlearn.segmentation.marks import Mark, MarkedPage
 from glyphlearn.text import one_line, plain_pages
 
 TEXT_ENDING = ".gt.txt"
 VERSIONS = ("", ".nrm", ".bin")  # Of one image, as OCRopus and Kraken name them. The earlier keeps more.
 XML_FOLDERS = ("page", "alto")
-PAGED_ENDINGS = (".tif", ".tiff", ".pdf")
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +76,7 @@ def find_image(page: MarkedPage) -> str:
 
 def page_of_image(page: MarkedPage, image: str | Path) -> int | None:
     """Return which page of its image a marked page describes, from 1, or None if the image has only one."""
-    count = page_count(image) if str(image).lower().endswith(PAGED_ENDINGS) else 1
+    count = page_count(image) if may_have_pages(image) else 1
     if count == 1 and page.shares_image:
         raise ImageError(
             f"it describes several pages, but {Path(image).name} has one; export a file for each image",
@@ -97,9 +96,7 @@ def page_of_image(page: MarkedPage, image: str | Path) -> int | None:
 
 def load_marked(page: MarkedPage, image: str) -> Picture:
     """Load the page of an image file that an XML file describes."""
-    number = page_of_image(page, image) or 1
-    (picture,) = load_pages(image, MAX_PAGE_SIDE, range(number - 1, number))
-    return picture
+    return load_page(image, MAX_PAGE_SIDE, page_of_image(page, image) or 1)
 
 
 def images_of_pages(files: Collection[str]) -> list[tuple[MarkedPage, list[str]]]:

@@ -6,7 +6,7 @@ from glyphlearn.evaluation.summary import Summary
 
 RARE = 5  # A character that was seen fewer times is hardly learnt.
 RARE_TEXT = 0.15  # of the text, from which rare characters explain a high error
-MISFITS = 0.1  # of the lines
+MISLABELLED = 0.1  # of the lines
 HOPELESS = 0.6  # a CER that the right texts never leave, even in a new script
 AMPLE = 1_000  # characters, with which it is not for want of text
 LAST_LATIN = "\u0250"  # PP-OCRv6 is sure to know the letters before this one.
@@ -17,7 +17,7 @@ def likely_cause(summary: Summary, lines: int) -> str:
     """Return a sentence or two on why the error is high for these many taught `lines`, and what to do."""
     total, errors = sum(summary.counts.values()), sum(times for *_, times in summary.confusions)
     rare = sum(number for number in summary.counts.values() if number < RARE)
-    if len(summary.suspects) > MISFITS * lines:
+    if len(summary.suspects) > MISLABELLED * lines:
         return f"{len(summary.suspects):,} of the {lines:,} texts do not fit their images."
     if rare > RARE_TEXT * total:
         return f"{rare / total:.0%} of the text is characters seen under {RARE} times. Add lines with them."

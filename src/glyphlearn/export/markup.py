@@ -24,7 +24,7 @@ from glyphlearn.export.round_trip import rewritten, with_words
 from glyphlearn.export.shown import shown_lines
 from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.export.writers import ExportOptions
-from glyphlearn.results import Box, Line, Points, Result, box_around
+from glyphlearn.results import Box, Line, Points, Result, bounds, box_around, corners
 
 SHORTEST_BASELINE = 6  # pixels; Kraken refuses to cut out a line with less than 5
 _XML_ID = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
@@ -169,17 +169,7 @@ def _place(line: Line, size: tuple[int, int] | None) -> tuple[Points, Points]:
     def within(points: Points) -> Points:
         return tuple((min(max(x, 0), width - 1), min(max(y, 0), height - 1)) for x, y in points)
 
-    return within(line.outline or _corners(line.box)), within(baseline)
-
-
-def _corners(box: Box) -> Points:
-    left, top, right, bottom = box
-    return (left, top), (right, top), (right, bottom), (left, bottom)
-
-
-def _bounds(points: Points) -> Box:
-    xs, ys = zip(*points, strict=True)
-    return min(xs), min(ys), max(xs), max(ys)
+    return within(line.outline or corners(line.box)), within(baseline)
 
 
 def _alto_place(box: Box) -> Markup:
@@ -196,7 +186,7 @@ TEMPLATES.tests["right_to_left"] = is_right_to_left
 TEMPLATES.filters |= {
     "alto_place": _alto_place,
     "points": _listed,
-    "corners": _corners,
-    "bounds": _bounds,
+    "corners": corners,
+    "bounds": bounds,
     "box_around": box_around,
 }

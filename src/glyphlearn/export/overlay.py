@@ -17,7 +17,7 @@ from glyphlearn.export.lettering import MIDDLE, is_drawn_whole, lettering
 from glyphlearn.export.shown import JPEG_QUALITY, JPEG_SIDE, char_boxes, line_direction
 from glyphlearn.files import replacing
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
-from glyphlearn.images.load import MAX_PAGES, load_pages
+from glyphlearn.images.load import MAX_PAGES, load_page, load_pages
 from glyphlearn.images.picture import Picture
 from glyphlearn.results import REFUSED, Box, Char, Line, Result, Word
 
@@ -70,7 +70,7 @@ def _with_jpeg(item: tuple[Result, Picture | None]) -> tuple[Result, bytes]:
     result, picture = item
     if result.status == "error":
         return result, b""
-    picture = picture or next(load_pages(result.on_image().file or "", MAX_PAGE_SIDE))
+    picture = picture or load_page(result.on_image().file or "", MAX_PAGE_SIDE)
     sheet = draw_overlay(picture.pixels, result)
     sheet.thumbnail((JPEG_SIDE, JPEG_SIDE))
     sheet.save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY, subsampling=0)  # PNG is 20 times slower.

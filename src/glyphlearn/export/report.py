@@ -14,6 +14,7 @@ from rapidfuzz.distance import Levenshtein
 
 from glyphlearn.datasets.examples import Examples
 from glyphlearn.datasets.listing import FilePath, Listing
+from glyphlearn.datasets.readings import has_shape_of_crop
 from glyphlearn.errors import ImageError, naming
 from glyphlearn.evaluation.frames import CameraEvaluation
 from glyphlearn.evaluation.line_matching import aligned_lines, matched_lines
@@ -21,7 +22,7 @@ from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.wording import by_status, notes, trade_off_table
 from glyphlearn.export.templating import TEMPLATES
 from glyphlearn.files import replacing
-from glyphlearn.images.load import ImageLike, load_pages
+from glyphlearn.images.load import ImageLike, load_page
 from glyphlearn.images.png import as_png
 from glyphlearn.results import Line, Result
 from glyphlearn.storage.model_file import ModelFile
@@ -202,7 +203,9 @@ def _line_cards(evaluation: TextEvaluation, listing: Listing) -> dict[str, Excer
 
 
 def _line_card(fault: _Fault, name: str, grey: NDArray, is_page: bool) -> dict[str, object]:
-    pixels = grey if not is_page else _crop(grey, fault.line.box) if fault.line else None
+    pixels = None if is_page else grey
+    if fault.line and (is_page or not has_shape_of_crop((grey.shape[1], len(grey)))):  # or a whole photo
+        pixels = _crop(grey, fault.line.box)
     return {
         "name": name,
         "status": fault.status,
@@ -247,6 +250,6 @@ def _crop(grey: NDArray, box: Sequence[int]) -> NDArray:
 def _embedded(image: ImageLike, name: str, page: int = 1, side: int = GLYPH_SIDE) -> dict[str, str] | None:
     """Return an image's name and its PNG in Base64, or None if it can no longer be loaded."""
     with suppress(ImageError):
-        png = as_png(next(load_pages(image, side, range(page - 1, page))).pixels)
+        png = as_png(load_page(image, side, page).pixels)
         return {"name": name, "png": base64.b64encode(png).decode()}
     return None

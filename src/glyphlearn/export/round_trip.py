@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.datasets import page_xml
 from glyphlearn.export.shown import printable, shown_lines
-from glyphlearn.results import REFUSED, Line, Result, Word
+from glyphlearn.results import REFUSED, Box, Line, Result, Word, corners
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -97,13 +97,12 @@ class _Editor:
         old, words = element.findall("{*}Word"), self._words(line)
         boxes = _scaled(words, scale)
         new = self._heirs(element, "Word", old, boxes)
-        for word, (left, top, right, bottom), heir in zip(words, boxes, new, strict=True):
-            corners = (left, top), (right, top), (right, bottom), (left, bottom)
+        for word, outline, heir in zip(words, map(corners, boxes), new, strict=True):
             if element.find("{*}Coords/{*}Point") is not None:  # as before 2013
                 heir.insert(0, _made(element, "Coords"))
-                heir[0].extend(_made(element, "Point", x=x, y=y) for x, y in corners)
+                heir[0].extend(_made(element, "Point", x=x, y=y) for x, y in outline)
             else:
-                heir.insert(0, _made(element, "Coords", points=" ".join(f"{x},{y}" for x, y in corners)))
+                heir.insert(0, _made(element, "Coords", points=" ".join(f"{x},{y}" for x, y in outline)))
             heir.set("id", heir.get("id") or self._new_id())
             _set_text(heir, word.text, word.confidence)
         _replace(element, old, new)
@@ -121,9 +120,7 @@ class _Editor:
         )
         return [word for word in words if word.text]
 
-    def _heirs(
-        self, line: "Element", tag: str, old: list["Element"], boxes: list[list[int]]
-    ) -> list["Element"]:
+    def _heirs(self, line: "Element", tag: str, old: list["Element"], boxes: list[Box]) -> list["Element"]:
         """Make an element for each box, with the lasting attributes of the old word that it overlaps most."""
         places, unclaimed, heirs = np.reshape(list(map(page_xml.word_box, old)), (-1, 4)), set(old), []
         for box in np.array(boxes):
@@ -146,9 +143,9 @@ class _Editor:
         return next(name for number in self.numbers if (name := f"word_{number}") not in self.taken)
 
 
-def _scaled(words: list[Word], scale: NDArray) -> list[list[int]]:
+def _scaled(words: list[Word], scale: NDArray) -> list[Box]:
     """Return the words' boxes in the document's units."""
-    return [np.rint(np.multiply(word.box, scale)).astype(int).tolist() for word in words]
+    return [tuple(np.rint(np.multiply(word.box, scale)).astype(int).tolist()) for word in words]
 
 
 def _made(relative: "Element", name: str, **attributes: object) -> "Element":

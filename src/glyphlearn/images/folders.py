@@ -19,6 +19,11 @@ def is_image_name(name: str) -> bool:
     return name.lower().endswith(READABLE_ENDINGS + UNREADABLE_ENDINGS)
 
 
+def may_have_pages(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is named as a TIFF or a PDF, and so is worth opening to count its pages."""
+    return os.fspath(path).lower().endswith((".tif", ".tiff", ".pdf"))
+
+
 def visible_entries(folder: str) -> list[os.DirEntry[str]]:
     """List a folder without hidden and system files, in an order that ignores how accents are encoded."""
     with os.scandir(folder) as entries:

@@ -14,7 +14,7 @@ from PIL import Image
 
 from glyphlearn._compute.threads import spans
 from glyphlearn.errors import ImageError, MissingImageError
-from glyphlearn.images.folders import image_files
+from glyphlearn.images.folders import image_files, may_have_pages
 from glyphlearn.images.image_batch import BATCH_IMAGES, BATCH_PIXELS, MAX_SIDE, ImageBatch
 from glyphlearn.images.load import MAX_PAGES, ImageLike, Picture, load_pages, page_count
 from glyphlearn.images.pixels import as_bytes
@@ -158,7 +158,7 @@ def _file_size(path: str | os.PathLike[str]) -> int:
 
 def _count_pages(path: str | os.PathLike[str]) -> int:
     try:
-        return page_count(path) if os.fspath(path).lower().endswith((".tif", ".tiff", ".pdf")) else 1
+        return page_count(path) if may_have_pages(path) else 1
     except ImageError:  # decoding will give what it can, and say what is wrong
         return 1
 

@@ -54,6 +54,14 @@ def load_pages(
             yield page.load()
 
 
+def load_page(image: ImageLike, max_side: int | None = None, number: int = 1) -> Picture:
+    """Decode one page, counted from 1, as `load_pages` does."""
+    for picture in load_pages(image, max_side, range(number - 1, number)):
+        return picture
+    with naming_errors(image):
+        raise ImageError(f"it has no page {number}")
+
+
 def page_count(image: ImageLike) -> int:
     """Return how many pictures `load_pages` yields, without decoding any."""
     with naming_errors(image):
@@ -109,7 +117,7 @@ def _cause(error: Exception, name: str) -> str:
             return "not enough memory to decode the image"
         case IsADirectoryError():
             return "a folder, with no image to read in it"
-        case FileNotFoundError() | PermissionError() | NotADirectoryError():
+        case OSError() if error.filename is not None or isinstance(error, PermissionError):
             return cause(error)
     return f"the image is damaged or cut short ({error})"
 

@@ -43,8 +43,8 @@ class Reader(NamedTuple):
             for number, file, page, error in origins:
                 result = Result("error").failed(error) if error else next(answers)
                 result.file, result.page = file, page
-                if result.error and not error:
-                    result.failed(result.error.at(file or "image"))
+                if not error:  # A reader does not know the file, so its errors name none.
+                    result.rename(file)
                 results.append((first + number, result))
         return results
 

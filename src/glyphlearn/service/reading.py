@@ -93,9 +93,7 @@ def read_router(reader_for: ReaderFor, max_pixels: int | None = None) -> APIRout
 
 def _response(results: list[Result], name: str | None) -> Response:
     for result in results:
-        result.file = name
-        if result.error:
-            result.failed(result.error.at(name or "image"))
+        result.rename(name)
     lines = io.StringIO()
     export(results, lines, "jsonl")
     status = 422 if any(result.error for result in results) else 200

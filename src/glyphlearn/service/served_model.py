@@ -42,7 +42,7 @@ class ServedModel:
         if regions and not self._options.get("regions"):
             raise GlyphlearnError("the server has no regions file; a model that keeps regions needs none")
         loaded = self.current()
-        return loaded.model._reader(self._options | options) if options else loaded.reader
+        return loaded.model.reader(**self._options | options) if options else loaded.reader
 
     def current(self) -> Loaded:
         """The caller that first notices a new file loads it. Meanwhile the others get the old model."""
@@ -67,7 +67,7 @@ class ServedModel:
     def _load(self) -> Loaded:
         """Load the model and read with it, which loads its kernels and reteaches one of another version."""
         model = load(self._path, pretrained=self._pretrained)
-        reader = model._reader(self._options)
+        reader = model.reader(**self._options)
         list(reader.results(map(_drawn, WARMING_TEXTS), jobs=1))
         return Loaded(model, reader, datetime.now(UTC))
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from glyphlearn import GlyphlearnError, ImageError
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.images.png import as_png
 from glyphlearn.results import Box
 from glyphlearn.segmentation.regions import Region
@@ -66,8 +66,7 @@ class Boxes:
             "key": key,
             "size": self._size(keys[key], files[keys[key]]),
             "boxes": [
-                shape._asdict() | {"label": glyph.label, "guess": glyph.guess}
-                for shape, glyph in self._boxes(keys[key]).items()
+                shape._asdict() | {"label": glyph.label} for shape, glyph in self._boxes(keys[key]).items()
             ],
         }
 
@@ -130,11 +129,11 @@ class Boxes:
 
     def _size(self, name: str, stamp: str) -> tuple[int, int]:
         if stamp not in self._sizes:
-            self._sizes[stamp] = next(load_pages(self.folder.path(name), 1)).size
+            self._sizes[stamp] = load_page(self.folder.path(name), 1).size
         return self._sizes[stamp]
 
     def _cut(self, photo: str, shape: Shape) -> bytes:
-        (pixels, size), region = next(load_pages(self.folder.path(photo))), shape.region
+        (pixels, size), region = load_page(self.folder.path(photo)), shape.region
         middle = np.reshape(shape.box, (2, 2)).mean(axis=0)
         if min(region.size) < 1 or max(region.size) > 2 * max(size) or (middle != middle.clip(0, size)).any():
             raise GlyphlearnError("The box is empty, or lies outside the photo")

@@ -18,9 +18,9 @@ from glyphlearn.datasets.listing import as_label
 from glyphlearn.datasets.sources import LABEL_FILES, class_label
 from glyphlearn.glyphs.calibration import MIN_CONFIDENCE
 from glyphlearn.glyphs.grouping import embed, group
-from glyphlearn.images.folders import is_image_name
+from glyphlearn.images.folders import is_image_name, may_have_pages
 from glyphlearn.images.image_batch import ImageBatch
-from glyphlearn.images.load import load_pages, page_count
+from glyphlearn.images.load import load_page, page_count
 from glyphlearn.progress import Progress
 from glyphlearn.results import UNKNOWN
 from glyphlearn.studio.collection import Collection, Json, Tally, action, counted, head, quoted, view
@@ -274,8 +274,8 @@ class Glyphs(Collection):
             progress("Opening images", done / len(glyphs))
             path = self.folder.root / (name := glyph.name)
             try:
-                pictures[glyph] = next(load_pages(path, GLYPH_SIDE))
-                glyph.pages = page_count(path) if name.lower().endswith((".tif", ".tiff", ".pdf")) else 1
+                pictures[glyph] = load_page(path, GLYPH_SIDE)
+                glyph.pages = page_count(path) if may_have_pages(name) else 1
             except ImageError as error:
                 with self.lock:
                     if self.glyphs.get(name) is glyph:  # or else it has only been moved

@@ -12,7 +12,7 @@ from glyphlearn.datasets.readings import is_whole_photo
 from glyphlearn.datasets.sources import STUDIO
 from glyphlearn.datasets.transcriptions import images_of_texts
 from glyphlearn.images.folders import is_image_name
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.segmentation.segment import shows_text
 from glyphlearn.storage.model_file import ModelFile
 from glyphlearn.studio.folder import Folder
@@ -89,7 +89,7 @@ def _look(name: str, path: Path) -> Kind | None:
     if name.lower().endswith(".pdf"):
         return "line"
     with suppress(ImageError):
-        picture = next(load_pages(path, SAMPLE_SIDE))
+        picture = load_page(path, SAMPLE_SIDE)
         if shows_text(picture):
             return "line"
         return "photo" if min(picture.size) >= PHOTO_SIDE and is_whole_photo(picture, "") else "glyph"

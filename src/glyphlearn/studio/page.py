@@ -12,7 +12,7 @@ from PIL import Image
 from glyphlearn import Model, Result
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.images.inputs import MAX_PAGE_SIDE
-from glyphlearn.images.load import Picture
+from glyphlearn.images.load import Picture, load_page
 from glyphlearn.lines.decoder import Decoder
 from glyphlearn.reading.found_lines import FoundLines
 from glyphlearn.reading.pages import upright
@@ -24,7 +24,7 @@ from glyphlearn.segmentation.marks import MarkedLine, MarkedPage
 from glyphlearn.segmentation.segment import LINE_ASPECT, PAGE_HEIGHT, may_be_one_line, segment
 from glyphlearn.studio.folder import key_of
 from glyphlearn.studio.page_layout import Place, as_points
-from glyphlearn.studio.pictures import Spool, page_of
+from glyphlearn.studio.pictures import Spool
 from glyphlearn.text import one_line
 
 LEGIBLE = 0.05  # the confidence of a whole line, which one in an unknown script seldom reaches
@@ -145,7 +145,7 @@ class Cutter:
         return list(model.read_many(pictures, layout="line", jobs=1))
 
     def _picture(self, page: Page) -> Picture:
-        return page_of(self.root / page.image, page.number, MAX_PAGE_SIDE)
+        return load_page(self.root / page.image, MAX_PAGE_SIDE, page.number)
 
     def _line(self, page: Page, place: Place, line: TextLine, given: str | None = None) -> Line:
         pixels, to_page = line.crop()
@@ -162,7 +162,7 @@ def _text_lines(found: Segmentation, picture: Picture, model: Model) -> list[tup
     The model may not know the script yet. So a page is turned only if most of it then reads, and no line of
     its ordinary print is dropped.
     """
-    decoder = Decoder(model._line_model(), Constraint.of(None, None, None), None)
+    decoder = Decoder(model.line_model(), Constraint(), None)
     page = FoundLines(decoder, found, picture.size)
     if (turned := upright(page, picture)) is not page:
         read = sum(line.confidence > LEGIBLE for line in turned.lines().values())

@@ -12,7 +12,7 @@ from glyphlearn.studio.collection import action, quoted
 from glyphlearn.studio.folder import Move
 from glyphlearn.studio.history import Change
 from glyphlearn.studio.page import Line, Page
-from glyphlearn.studio.page_layout import Place, corners, halves, inserted, layout_text, level, united
+from glyphlearn.studio.page_layout import Place, halves, inserted, layout_text, level, outline_of, united
 from glyphlearn.studio.pages import PALETTE, Pages
 from glyphlearn.studio.texts import checked_text
 from glyphlearn.text import characters, one_line, plain_pages
@@ -55,7 +55,7 @@ class PageEdits:
     @action
     def add_line(self, page: str, box: Box) -> Change:
         found = self._editable(self.pages.page_at(page))
-        new = Place.of(found.image, found.number, corners(box, found.size))
+        new = Place.of(found.image, found.number, outline_of(box, found.size))
         return Change(f"add a line to {found.title}", self._laying_out(found, inserted(_places(found), new)))
 
     @action
@@ -67,7 +67,7 @@ class PageEdits:
     def move_line(self, line: str, box: Box) -> Change:
         """Give a line another box. It keeps its text."""
         found = self.pages.line_at(line)
-        place = _beside(found, corners(box, found.page.size))._replace(id=found.place.id)
+        place = _beside(found, outline_of(box, found.page.size))._replace(id=found.place.id)
         moves = self._replacing([found], {place: self.pages.text_of(found)})
         return Change(f"change the box of {_named(found)}", moves)
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from glyphlearn.datasets.transcriptions import studio_layout
 from glyphlearn.errors import GlyphlearnError
-from glyphlearn.results import Box, Points
+from glyphlearn.results import Box, Points, bounds, corners
 from glyphlearn.segmentation.containers import TextLine
 
 SMALLEST = 4  # pixels, of a line's sides
@@ -49,8 +49,7 @@ class Place(NamedTuple):
 
     @property
     def box(self) -> Box:
-        xs, ys = zip(*self.outline, strict=True)
-        return min(xs), min(ys), max(xs), max(ys)
+        return bounds(self.outline)
 
     @property
     def direction(self) -> NDArray[np.float64]:
@@ -63,12 +62,12 @@ def as_points(points: ArrayLike) -> Points:
     return tuple((x, y) for x, y in np.rint(np.reshape(points, (-1, 2))).astype(int).tolist())
 
 
-def corners(box: Box, size: tuple[int, int]) -> Points:
+def outline_of(box: Box, size: tuple[int, int]) -> Points:
     """Return the outline of a box, within a page of this size."""
     (left, top), (right, bottom) = np.reshape(box, (2, 2)).clip(0, size).tolist()
     if min(right - left, bottom - top) < SMALLEST:
         raise GlyphlearnError("The box is too small, or lies outside the page")
-    return (left, top), (right, top), (right, bottom), (left, bottom)
+    return corners((left, top, right, bottom))
 
 
 def layout_text(places: Sequence[Place]) -> str:

@@ -12,8 +12,9 @@ from typing import Literal, cast
 
 from glyphlearn import GlyphlearnError, Model, load
 from glyphlearn.datasets.page_xml import is_xml_name
-from glyphlearn.datasets.transcriptions import PAGED_ENDINGS, images_of_pages, studio_layout
-from glyphlearn.images.load import load_pages, page_count
+from glyphlearn.datasets.transcriptions import images_of_pages, studio_layout
+from glyphlearn.images.folders import may_have_pages
+from glyphlearn.images.load import load_page, page_count
 from glyphlearn.model import STARTER
 from glyphlearn.progress import Progress
 from glyphlearn.segmentation.containers import layout_of_text
@@ -22,7 +23,7 @@ from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.studio.collection import Collection, Json, Tally, head, view
 from glyphlearn.studio.folder import Folder
 from glyphlearn.studio.page import Cutter, Line, Page
-from glyphlearn.studio.page_layout import CUT_NAME, Place, corners, parse_layout, with_cuts
+from glyphlearn.studio.page_layout import CUT_NAME, Place, outline_of, parse_layout, with_cuts
 from glyphlearn.studio.texts import Texts
 from glyphlearn.text import characters, one_line
 
@@ -245,7 +246,7 @@ class Pages(Collection):
         known, self.pages, self._uncounted = self.pages, {}, []
         for image in images:
             stamp = self.files[image]
-            if (count := self._counts.get(stamp) if image.lower().endswith(PAGED_ENDINGS) else 1) is None:
+            if (count := self._counts.get(stamp) if may_have_pages(image) else 1) is None:
                 self._uncounted.append(image)
                 continue
             marks = self._marks_by_number(image, count)
@@ -289,8 +290,8 @@ class Pages(Collection):
 
     def _place_of_cut(self, page: Page, name: str) -> Place:
         top, left = map(int, CUT_NAME.findall(name)[0][2:])
-        width, height = next(load_pages(self.folder.path(name))).size
-        return Place(name, corners((left, top, left + width, top + height), page.size))
+        width, height = load_page(self.folder.path(name)).size
+        return Place(name, outline_of((left, top, left + width, top + height), page.size))
 
     def _next_job(self, progress: Progress) -> Callable[[], None] | None:
         if self._uncounted:

@@ -11,9 +11,9 @@ import numpy as np
 
 from glyphlearn import GlyphlearnError, Model, Result
 from glyphlearn.datasets.value_boxes import box_file, box_path, read_box
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.progress import Progress
-from glyphlearn.results import box_around
+from glyphlearn.results import Points, box_around, corners
 from glyphlearn.segmentation.containers import Outline
 from glyphlearn.studio.boxes import Shape
 from glyphlearn.studio.collection import Collection, Json, Tally, action, quoted, view
@@ -60,7 +60,7 @@ class Photos(Collection):
         That is where teaching found the typed value or, in a photo that waits, where the model read one.
         """
         photo = self._wanted = self._at(key)
-        photo.size = photo.size or next(load_pages(self.folder.path(photo.name), 1)).size
+        photo.size = photo.size or load_page(self.folder.path(photo.name), 1).size
         given = read_box(self.folder.path(photo.name)) if self._box_file(photo) in self.files else None
         taught, learnt = self._is_taught(photo), self._outlines.get(_example_name(photo))
         return self._row(photo) | {
@@ -159,11 +159,8 @@ def _example_name(photo: Photo) -> str:
     return unicodedata.normalize("NFC", photo.name)
 
 
-def _place(result: Result | None) -> list[list[float]] | None:
+def _place(result: Result | None) -> Points | None:
     """Return the corners of a value that was read: its line's own, or those of the box around several."""
     if not (result and (lines := result.lines)):
         return None
-    if len(lines) == 1 and len(lines[0].outline) == 4:
-        return np.array(lines[0].outline, float).tolist()
-    left, top, right, bottom = box_around(lines)
-    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+    return lines[0].outline if len(lines) == 1 and len(lines[0].outline) == 4 else corners(box_around(lines))

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from glyphlearn import ImageError
-from glyphlearn.images.load import Picture, load_pages
+from glyphlearn.images.load import load_pages
 from glyphlearn.images.png import as_png
 
 GLYPH_SIDE = 128  # of a glyph as it is shown and grouped
@@ -25,13 +24,6 @@ JPEG_QUALITY = 88
 class Encoded(NamedTuple):
     content: bytes
     media_type: str = "image/png"
-
-
-def page_of(path: Path, page: int, max_side: int | None) -> Picture:
-    """Decode one page, counted from 1."""
-    for picture in load_pages(path, max_side, range(page - 1, page)):
-        return picture
-    raise ImageError(f"it has no page {page}", path)
 
 
 def encoded(pixels: NDArray[np.uint8]) -> Encoded:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from glyphlearn import GlyphlearnError, Model
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.results import Line
 from glyphlearn.segmentation.regions import parse_regions, read_regions
 from glyphlearn.studio.boxes import keep_photo
@@ -37,7 +37,7 @@ class Regions:
         if not (reference and (stamp := self.folder.stamp(reference))):
             return {"key": None, "regions": regions}
         if (key := key_of(reference, stamp)) not in self._sizes:
-            self._sizes[key] = next(load_pages(self.folder.path(reference), 1)).size
+            self._sizes[key] = load_page(self.folder.path(reference), 1).size
         return {"key": key, "size": self._sizes[key], "regions": regions}
 
     def readings(self) -> Json:

@@ -16,13 +16,14 @@ from pydantic import ValidationError
 
 from glyphlearn import GlyphlearnError
 from glyphlearn.errors import cause
+from glyphlearn.images.load import load_page
 from glyphlearn.model import ReadingOptions
 from glyphlearn.reading.batch import Reader
 from glyphlearn.service.reading import read_router
 from glyphlearn.studio.book import export_pages
 from glyphlearn.studio.history import Blocked
 from glyphlearn.studio.pages import Pages
-from glyphlearn.studio.pictures import Encoded, encoded, mosaic, page_of
+from glyphlearn.studio.pictures import Encoded, encoded, mosaic
 from glyphlearn.studio.uploads import Ticket, receive
 from glyphlearn.studio.workspace import Workspace
 
@@ -50,7 +51,7 @@ def make_app(workspace: Workspace) -> FastAPI:
         bench = workspace.bench
         if (model := bench.collection.model) is None:
             raise HTTPException(409, "there is no model yet; label some images first")
-        return model._reader(options | {"regions": bench.regions.file()} if regions else options)
+        return model.reader(**options | {"regions": bench.regions.file()} if regions else options)
 
     async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, OSError):
@@ -116,7 +117,7 @@ def picture(work: Work, kind: Literal["glyph", "page", "line"], key: str) -> Res
         file, _, page = key.partition("#")
         path = work.folder.path(work.folder.name_of(file))
         number = int(page) if page.isdecimal() and int(page) else 1
-        found = encoded(mosaic(path) if kind == "glyph" else page_of(path, number, PAGE_SIDE).pixels)
+        found = encoded(mosaic(path) if kind == "glyph" else load_page(path, PAGE_SIDE, number).pixels)
     return Response(found.content, media_type=found.media_type)
 
 

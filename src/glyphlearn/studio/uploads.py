@@ -14,7 +14,7 @@ from glyphlearn.datasets.sources import LABEL_FILES
 from glyphlearn.datasets.transcriptions import TEXT_ENDING
 from glyphlearn.datasets.value_boxes import BOX_ENDING
 from glyphlearn.images.folders import SYSTEM_NAMES, is_image_name
-from glyphlearn.images.load import load_pages
+from glyphlearn.images.load import load_page
 from glyphlearn.studio.folder import STAGING, Folder
 
 MAX_FILE = 2**31
@@ -57,7 +57,7 @@ class Upload(NamedTuple):
         try:
             if not is_image_name(self.name):
                 raise ImageError("not an image, a PDF, a .gt.txt, or an ALTO or PAGE file")
-            next(load_pages(folder.path(self.staged), 64))
+            load_page(folder.path(self.staged), 64)
         except ImageError as error:
             folder.path(self.staged).unlink(missing_ok=True)
             raise error.at(self.name) from error

@@ -59,7 +59,7 @@ def watch(
         if number is not None and not 0 <= number < math.inf:
             raise GlyphlearnError(f"{name} must be a number from 0, not {number}")
     frames = frames_of(source, every)
-    return _observations(frames, model._reader(options), None if rising is None else RisingCounter(rising))
+    return _observations(frames, model.reader(**options), None if rising is None else RisingCounter(rising))
 
 
 def _observations(
@@ -68,9 +68,7 @@ def _observations(
     with closing(frames):
         for frame in frames:
             for _, result in reader.results([frame.image]):
-                result.file = frame.file
-                if result.error:
-                    result.failed(result.error.at(frame.file))
+                result.rename(frame.file)
                 if counter:
                     counter.check(result)
                 yield Observation(frame.time, result, frame.seconds)

@@ -7,7 +7,7 @@ const BUSY = 250,
 const NOT_WRITTEN = 507;
 
 export const state = { connected: true };
-export const events = new EventTarget();
+const events = new EventTarget();
 export const emit = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
 export const on = (type, listener) => events.addEventListener(type, ({ detail }) => listener(detail));
 
