@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.sources import list_source
 from glyphlearn.errors import SourceError
 from glyphlearn.results import UNKNOWN
@@ -163,6 +164,8 @@ def test_a_table_finds_files_with_decomposed_accents(tmp_path):
         ('a.png,1\nb.png,"x\nc.png,2\n', "line 2: cannot split"),
         ('a.png,"x\nb.png,y"\nc.png,1', "line 1: .* several lines"),
         ("a.png,1\nb.png,é\n".encode("cp1252"), "line 2: not UTF-8 text; save it as"),
+        ("a.png,12\nb.png,1.23457E+11\n", "line 2: a spreadsheet made 1.23457E"),
+        ("a.png;#N/A\n", "line 1: a spreadsheet made #N/A"),
         ("file,label\n", "no row names an image"),
         ("", "no row names an image"),
     ],
@@ -170,6 +173,13 @@ def test_a_table_finds_files_with_decomposed_accents(tmp_path):
 def test_bad_tables_name_the_line(tmp_path, table, message):
     with pytest.raises(SourceError, match=rf"t\.csv.*{message}"):
         list_source(write(tmp_path, {"t.csv": table}))
+
+
+def test_values_come_as_they_were_typed_into_a_spreadsheet(tmp_path):
+    table = 'file;text\r\na.png;"LOT 41\r\n12.2027"\r\nb.png;"=""007"""\r\nc.png;="1.5E+11"\r\n'
+    path = write(tmp_path, {"t.csv": table.encode("utf-8-sig")})
+    assert listed(path) == [("a.png", "LOT 41\n12.2027"), ("b.png", "007"), ("c.png", "1.5E+11")]
+    assert Listing.of(path).layout == "line"
 
 
 @seeded

@@ -22,14 +22,11 @@ SAMPLE_LINES = 200  # Enough to get past any title and tell the delimiter.
 FILE_HEADINGS = {"file", "filename", "filepath", "path", "image", "imagepath", "imagefile", "img"}
 LABEL_HEADINGS = {"label", "class", "category", "text", "character", "char", "glyph", "digit", "letter"}
 QUOTING = 'write a comma as "," and a quotation mark as """"'
-RESULT_HEADINGS = {
-    "status",
-    "guess",
-    "confidence",
-}  # Any of these beside "text" marks a table of our results.
+RESULT_HEADINGS = {"status", "guess", "confidence"}  # Any of these beside "text" marks our own results.
 # The apostrophe that our tables put before a cell that a spreadsheet would run as a formula.
 _GUARD = re.compile(r"^'(?=\s*[=+\-@])")
-_KEPT_AS_TEXT = re.compile(r"""="(.+)"|'([-+]?\d[\d.,]*)""")
+# What people put around a number to keep its zeros in a spreadsheet.
+_TEXT_FORMULA, _TEXT_PREFIX = re.compile(r'="(.+)"'), re.compile(r"^'(?=[-+]?\d[\d.,]*$)")
 _SPOILT = re.compile(r"\d[.,]\d+E\+\d\d|#(N/A|NAME\?|VALUE!|REF!|DIV/0!|NUM!|##+)")  # rounded, or an error
 
 logger = logging.getLogger(__name__)
@@ -57,11 +54,12 @@ def read_table(path: Path) -> list[tuple[str, str]]:
             raise SourceError(f"no file in column {file_column + 1}", path, line)
         if not label:
             raise SourceError(f"no label for {file}; give one, or delete the row", path, line)
-        if "\n" in file + label:
+        # A value may have several lines, but one that names an image is rows that a stray quote swallowed.
+        if "\n" in file or ("\n" in label and any(map(is_image_name, re.split(f"[{DELIMITERS}\\s]", label)))):
             raise SourceError(f"a file or label runs over several lines; {QUOTING}", path, line)
         if width and max(cells) >= width:
             raise SourceError(f"a column has no heading; add one, or {QUOTING}", path, line)
-        pairs.append((file, label))
+        pairs.append((file, _as_typed(label, path, line)))
     return pairs
 
 
@@ -114,20 +112,16 @@ def _by_columns(
         logger.warning("%s: there is no column for %s", path, _quoted(missing))
     labelled, empty = [], 0
     for line, cells in rows:
-        labels = {name: _as_typed(cells[column]) for name, column in columns.items() if column in cells}
+        typed = {
+            name: _as_typed(cells[column], path, line) for name, column in columns.items() if column in cells
+        }
+        labels = {name: _TEXT_PREFIX.sub("", label) for name, label in typed.items()}
         if file_column not in cells and labels:
             raise SourceError(f"no file in column {file_column + 1}", path, line)
         if max(cells) > max(file_column, *header.cells):
             raise SourceError(f"a column has no heading; add one, or {QUOTING}", path, line)
-        for label in labels.values():
-            if "\n" in label:
-                raise SourceError(f"a label runs over several lines; {QUOTING}", path, line)
-            if _SPOILT.fullmatch(label):
-                raise SourceError(
-                    f"a spreadsheet made {label} of a value; format the column as text, and type it again",
-                    path,
-                    line,
-                )
+        if "\n" in "".join(labels.values()):
+            raise SourceError(f"a label runs over several lines; {QUOTING}", path, line)
         if file_column in cells:
             labelled.append((cells[file_column], labels))
             empty += len(columns) - len(labels)
@@ -141,10 +135,8 @@ def _by_columns(
 def _by_rows(
     path: Path, header: Row, rows: list[Row], regions: list[str]
 ) -> list[tuple[str, dict[str, str]]]:
-    columns, file_column = (
-        {cell: column for column, cell in header.cells.items()},
-        _file_column(path, header, rows),
-    )
+    columns = {cell: column for column, cell in header.cells.items()}
+    file_column = _file_column(path, header, rows)
     labelled: dict[str, dict[str, str]] = {}
     for line, cells in _with_text(path, rows, columns["text"]):
         if (region := composed(cells.get(columns["region"], ""))) not in regions:
@@ -155,9 +147,16 @@ def _by_rows(
     return list(labelled.items())
 
 
-def _as_typed(cell: str) -> str:
-    """Return a cell without what people put around a number to keep its zeros in a spreadsheet."""
-    return (kept[1] or kept[2]) if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+def _as_typed(cell: str, path: Path, line: int) -> str:
+    """Return 007 for ="007", and raise for a value that a spreadsheet has rounded or failed to work out."""
+    if _SPOILT.fullmatch(cell):
+        raise SourceError(
+            f"a spreadsheet made {cell} of a value; format the column as text, and type it again. "
+            f'If it is meant, write ="{cell}"',
+            path,
+            line,
+        )
+    return kept[1] if (kept := _TEXT_FORMULA.fullmatch(cell)) else cell
 
 
 def _folded(heading: str) -> str:
