@@ -31,7 +31,7 @@ class Constraint(NamedTuple):
         if isinstance(lexicon, str | os.PathLike):
             lexicon = read_lexicon(Path(lexicon))
         elif lexicon is not None:
-            lexicon = "\n".join(entry.replace("\n", " ") for entry in lexicon)
+            lexicon = "\n".join(str(entry).replace("\n", " ") for entry in lexicon)
         if pattern is not None:
             pattern_automaton(pattern, [" "])  # so that a bad one is refused before anything is read
         return cls(

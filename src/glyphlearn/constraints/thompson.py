@@ -24,6 +24,7 @@ IRREGULAR = {
 }
 
 State = tuple[frozenset[int], str]  # A set of nodes, and the class of the last character, which anchors need.
+Closure = tuple[list[tuple[Any, set[int]]], bool]  # Each test with its targets, and whether it accepts.
 START: State = frozenset([0]), ""
 
 
@@ -43,7 +44,7 @@ class PatternNfa:
         self.compiled = cache(_compile)
         self.epsilons[self._sequence(tree, tree.state.flags, 0)].append((1, None))
         self.has_anchors = any(anchor for edges in self.epsilons for _, anchor in edges)
-        self.closure = cache(self._closure)
+        self._closures: dict[tuple[frozenset[int], str, str], Closure] = {}
 
     def step(self, state: State, text: str) -> State:
         """Return the state after reading `text`. It has no nodes if the pattern cannot go on that way."""
@@ -65,8 +66,13 @@ class PatternNfa:
             return " "
         return "a" if char.isascii() else "é"
 
-    def _closure(self, nodes: frozenset[int], before: str, after: str) -> tuple[list[tuple[Any, set]], bool]:
-        """Return the tests in the nodes' epsilon closure, with their targets, and whether it accepts."""
+    def closure(self, nodes: frozenset[int], before: str, after: str) -> Closure:
+        """Return the nodes' epsilon closure between characters of these classes. Each is found once."""
+        if (key := (nodes, before, after)) not in self._closures:
+            self._closures[key] = self._closure(*key)
+        return self._closures[key]
+
+    def _closure(self, nodes: frozenset[int], before: str, after: str) -> Closure:
         before, after = (after, before) if self.reverse else (before, after)
         seen, waiting = set(nodes), list(nodes)
         tests: dict[Any, set[int]] = {}
