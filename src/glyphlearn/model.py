@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 __all__ = ["Evaluation", "Model", "ReadingOptions", "Summary", "TextEvaluation", "load", "teach"]
 
 STARTER = "starter"
+RETAUGHT = (
+    "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
+    "To keep the result, run: glyphlearn teach --update -o MODEL"
+)
 
 logger = logging.getLogger("glyphlearn")
 _reteaching = threading.Lock()
@@ -46,24 +50,34 @@ class Model:
     ) -> None:
         self._examples, self._options, self._fitted = examples, options, recogniser
         self._log = UpdateLog()
+        self._used_pretrained = False  # in the file, if another version fitted it
         self._lines: LineModel | None = None
         self._replaceable: storage.FileState | None = None  # a file known to hold no other examples
 
     @property
     def _recogniser(self) -> Recogniser:
         """A file from another version is retaught when it is first needed, which for `update` is never."""
-        if self._fitted is None:
-            with _reteaching:
-                self._fitted = self._fitted or self._retaught()
-        return self._fitted
+        return self._fitted or self._retaught(warn=True)
 
-    def _retaught(self) -> Recogniser:
-        logger.warning(
-            "%s was fitted by another version of glyphlearn, so it is retaught from its examples. "
-            "To keep the result, run: glyphlearn teach --update -o MODEL",
-            next(iter(self._log.stored)),
-        )
-        return _fit(self._unpacked(), replace(self._options, pretrained="off"), silent)
+    def _retaught(self, warn: bool) -> Recogniser:
+        """Fit the examples of a file from another version, with PP-OCRv6 only if it was fitted with it."""
+        with _reteaching:
+            if self._fitted is None:
+                options = self._options if self._used_pretrained else replace(self._options, pretrained="off")
+                if self._used_pretrained:
+                    from glyphlearn.pretrained.recogniser import Backbone
+
+                    Backbone(options.pretrained).load()  # This raises, where teaching would do without it.
+                if warn:
+                    logger.warning(RETAUGHT, next(iter(self._log.stored)))
+                self._fitted = _fit(self._unpacked(), options, silent)
+            return self._fitted
+
+    def upgrade(self) -> Self:
+        """If another version fitted it, reteach it now and not, with a warning, when it is first used."""
+        if self._fitted is None:
+            self._retaught(warn=False)
+        return self
 
     def __repr__(self) -> str:
         kind = self.layout.removesuffix("s")
@@ -252,7 +266,7 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
     """Open a model file or, for "starter" where no file has that name, the shipped network.
 
     `pretrained` is as for `teach`. A model that another version of the engine fitted is retaught from its
-    examples when it is first used, with no pretrained network.
+    examples when it is first used, with PP-OCRv6 if it had it and otherwise without.
     """
     if os.fspath(path) == STARTER and not Path(path).is_file():
         from glyphlearn.lines.recogniser import LineRecogniser
@@ -263,6 +277,7 @@ def load(path: FilePath, *, pretrained: FilePath | None = None) -> Model:
     file = ModelFile(path, _setting(pretrained))
     if file.stale:
         model = Model(file.examples(), file.options, None)
+        model._used_pretrained = file.used_pretrained
     else:
         model = Model(file, file.options, file.recogniser())
     model._log = model._log.stored_in(path)

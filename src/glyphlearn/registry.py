@@ -55,6 +55,10 @@ class Recogniser(Protocol):
     def labels(self) -> list[str]:
         """The classes or characters that it tells apart, in order."""
 
+    @property
+    def uses_pretrained(self) -> bool:
+        """Whether it needs PP-OCRv6 to read."""
+
     @classmethod
     def fit(cls, examples: "Examples", options: Options, progress: "Progress") -> Self:
         """Train on the examples. The same examples and options give the same arrays."""

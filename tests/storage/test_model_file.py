@@ -12,6 +12,7 @@ from PIL import Image, PngImagePlugin
 
 import glyphlearn
 from glyphlearn import ModelError
+from glyphlearn.storage.model_file import ModelFile
 
 NEW = digits(3, skip=5)[0]
 
@@ -53,6 +54,38 @@ def test_stale_fitted_arrays_are_retaught_from_the_examples(model, saved, tmp_pa
     assert "retaught" in caplog.text
 
 
+@pytest.mark.parametrize("used", [False, True])
+def test_a_stale_model_is_retaught_with_pp_ocr_only_if_it_had_it(
+    model, saved, ppocr_folder, tmp_path, monkeypatch, used
+):
+    settings = []
+    monkeypatch.setattr(
+        glyphlearn.model,
+        "_fit",
+        lambda _, options, __: settings.append(options.pretrained) or model._recogniser,
+    )
+    old = rewritten(
+        saved, tmp_path / "old.glyph", {"fitted by": [0, 0]} | ({"pretrained": True} if used else {})
+    )
+    glyphlearn.load(old, pretrained=ppocr_folder).read(NEW[0])
+    assert settings == [str(ppocr_folder) if used else "off"]
+
+
+def test_a_stale_model_is_not_stripped_of_pp_ocr_where_that_is_off(saved, tmp_path):
+    old = rewritten(saved, tmp_path / "old.glyph", {"fitted by": [0, 0], "pretrained": True})
+    with pytest.raises(glyphlearn.GlyphlearnError, match="needed but turned off"):
+        glyphlearn.load(old).read(NEW[0])
+    glyphlearn.load(old).update(forget=list("23456789")).save(old)
+    assert not ModelFile(old).used_pretrained
+
+
+def test_the_file_says_whether_pp_ocr_is_used(model, saved, tmp_path, monkeypatch):
+    assert not ModelFile(saved).used_pretrained
+    monkeypatch.setattr(type(model._recogniser), "uses_pretrained", True)
+    model.save(tmp_path / "m.glyph")
+    assert ModelFile(tmp_path / "m.glyph").used_pretrained
+
+
 def test_it_holds_no_absolute_path_or_metadata(tmp_path):
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Author", "a-private-note")
@@ -68,9 +101,11 @@ def test_unusable_files_are_named_and_explained(saved, tmp_path):
     (tmp_path / "cut").write_bytes(saved.read_bytes()[:5000])
     np.savez(tmp_path / "foreign", a=1)
     rewritten(saved, tmp_path / "newer", {"format": 99})
+    rewritten(saved, tmp_path / "newer kind", {"layout": "score"})
     rewritten(saved, tmp_path / "odd", {"labels": [1, 2]})
     rewritten(saved, tmp_path / "pickled", arrays={"fitted/calibration/slope": np.array([{}])})
     causes = {"cut": "cut short", "foreign.npz": "not a glyphlearn", "newer": "newer glyphlearn"}
+    causes["newer kind"] = "layout 'score', from a newer glyphlearn"
     for name, cause in (causes | {"odd": "damaged", "pickled": "damaged", "absent": "no such file"}).items():
         with pytest.raises(ModelError, match=f"{name}: .*{cause}"):
             glyphlearn.load(tmp_path / name)

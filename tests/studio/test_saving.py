@@ -144,3 +144,10 @@ def test_a_released_folder_of_pages_opens_with_its_lines_in_their_places(tmp_pat
         for _ in range(4):
             studio.do("undo")
         assert shown() == ["the red hen", *[None] * 5]
+
+
+def test_a_released_model_is_used_without_advice_for_the_command(tmp_path, caplog):
+    shutil.copy(Path(__file__).parents[1] / "released/0.1.0/glyphs.glyph", tmp_path / "model.glyph")
+    with serving(tmp_path) as studio:
+        assert studio.settled()["model"]
+    assert "--update" not in caplog.text

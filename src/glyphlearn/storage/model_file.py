@@ -39,8 +39,7 @@ class ModelFile:
                     "names": list(names),
                     "labels": list(labels),
                 } if (
-                    layout in RECOGNISERS
-                    and len(names) == len(labels)
+                    len(names) == len(labels)
                     and seed >= 0
                     and all(isinstance(t, str) for t in names + labels)
                 ):
@@ -50,15 +49,15 @@ class ModelFile:
                     raise ModelError("the model is damaged (its manifest is malformed)")
             if not set(labels) - {UNKNOWN} or not all(label.strip() for label in labels):
                 raise ModelError("the model is damaged (it has no labels)")
-            if method not in METHODS:
-                raise ModelError(
-                    f"the model uses the method {method!r}, from a newer glyphlearn; upgrade to open it"
-                )
+            if layout not in RECOGNISERS or method not in METHODS:
+                new = f"method {method!r}" if layout in RECOGNISERS else f"layout {layout!r}"
+                raise ModelError(f"the model uses the {new}, from a newer glyphlearn; upgrade to open it")
             if layout == "regions":
                 from glyphlearn.segmentation.form import Form  # Glyph models need not wait for OpenCV.
 
                 self.options = replace(self.options, form=Form.from_arrays(Stored(archive).under("regions")))
         self.stale = archive.manifest.get("fitted by") != RECOGNISERS[layout].versions(self.options)
+        self.used_pretrained = archive.manifest.get("pretrained") is True  # Version 0.1.0 has no such key.
         self._stored = Stored(archive)
 
     def examples(self) -> Examples:
@@ -104,6 +103,7 @@ def write(
     manifest = {
         "layout": options.layout,
         "options": {"method": options.method, "seed": options.seed},
+        "pretrained": recogniser.uses_pretrained,
         "fitted by": recogniser.versions(options),
         "names": examples.names,
         "labels": examples.labels,

@@ -38,12 +38,12 @@ class Learner:
         collection.changed = self.worker.wake
 
     def _load(self) -> Model | None:
+        """A model from another version is retaught now, and not during a request."""
         try:
             model = load(self.folder.path(MODEL))
-        except ModelError:
+            return model.upgrade() if model.layout == self.collection.kind else None
+        except GlyphlearnError:  # The folder's own examples give a new one.
             return None
-        # Asking for the labels reteaches a model from another version now, and not during a request.
-        return model if model.layout == self.collection.kind and model.labels else None
 
     def _catch_up(self) -> None:
         collection = self.collection
