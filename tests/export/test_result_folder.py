@@ -25,21 +25,6 @@ from glyphlearn.export.writers import ExportOptions
 JSONL = "--format", "jsonl"
 
 
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    """Enough files for a dozen jobs, one of several pages, and one that is no image."""
-    folder = digit_folders(tmp_path_factory.mktemp("archive") / "scans", 160)
-    save_pages(folder / "4/book.tif", digits(7)[0])
-    (folder / "8/broken.png").write_text("no")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def alone(saved, archive):
-    """What one thread prints."""
-    return run("read", saved, "scans", *JSONL, "--jobs", 1, cwd=archive.parent, status=1).stdout
-
-
 def written(folder):
     return {path: path.stat().st_mtime_ns for path in sorted(folder.rglob("[!.]*.*"))}
 

@@ -12,7 +12,7 @@ import distributed
 import psutil
 import pytest
 from command import on_linux, run, started
-from drawn import digit_folders, digits, save_pages
+from drawn import digits, save_pages
 from studio_kit import until
 
 import glyphlearn
@@ -20,21 +20,6 @@ from glyphlearn._compute import cluster, processes
 from glyphlearn.images import inputs
 
 JSONL = "--format", "jsonl"
-
-
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    """Enough files for a dozen jobs, one of several pages, and one that is no image."""
-    folder = digit_folders(tmp_path_factory.mktemp("archive") / "scans", 160)
-    save_pages(folder / "4/book.tif", digits(7)[0])
-    (folder / "8/broken.png").write_text("no")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def alone(saved, archive):
-    """What one thread prints."""
-    return run("read", saved, "scans", *JSONL, "--jobs", 1, cwd=archive.parent, status=1).stdout
 
 
 def test_processes_print_what_one_thread_does(saved, archive, alone):

@@ -12,7 +12,6 @@ from command import run
 from drawn import noisy
 from PIL import Image
 
-import glyphlearn
 from glyphlearn.results import REFUSED
 
 FULL = "the bill for the month of May was sent"
@@ -25,11 +24,6 @@ BODY = [
 ]
 
 sheet = partial(drawn.sheet, anchor="la")  # Lines are placed by their tops.
-
-
-@pytest.fixture(scope="module")
-def starter():
-    return glyphlearn.load("starter")
 
 
 def page(*more):

@@ -10,7 +10,6 @@ from drawn import sheet
 from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
 
-import glyphlearn
 from glyphlearn.constraints.constraint import Constraint
 from glyphlearn.images.load import Picture
 from glyphlearn.lines.decoder import Decoder
@@ -27,11 +26,6 @@ BODY = [
     "of a little house near the green hills",
     "where meters still count all the water",
 ]
-
-
-@pytest.fixture(scope="module")
-def starter():
-    return glyphlearn.load("starter")
 
 
 def column(x, y=80, texts=BODY, size=28):
