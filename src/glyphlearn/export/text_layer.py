@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import accumulate, pairwise
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,27 +71,29 @@ def _line_operators(line: Line, to_page: NDArray, codes: Codes) -> str:
         return ""
     direction = _written_direction(line)
     to_line = _to_line(to_page[:2, :2] @ direction)
-    left, bottom, right, top = np.array([_extent(word, to_page, to_line) for word, _ in worded]).T
+    left, bottom, right, top = _extents([word for word, _ in worded], to_page, to_line).T
     size, middles = max(np.quantile(top - bottom, TALL), 0.1), (top + bottom) / 2
     bends = middles - (middles.min() + middles.max()) / 2
     bases = middles - bends.clip(-STRAIGHT * size, STRAIGHT * size) - size * (0.5 - DESCENT / EM)
+    order, (cos, sin) = np.argsort(left).tolist(), to_line[0].tolist()
+    left, right, bases = left.tolist(), right.tolist(), bases.tolist()  # Python is quicker on single numbers.
+    rotation = "{:.4f} {:.4f} {:.4f} {:.4f}".format(*to_line.flat)
 
-    def show(texts: list[str], gaps: NDArray, origin: tuple[float, float], advance: float) -> str:
-        matrix = "{:.4f} {:.4f} {:.4f} {:.4f} {:.2f} {:.2f}".format(*to_line.flat, *origin @ to_line)
-        strings = _strings(texts, gaps / advance, codes)
-        return f"{100 * advance / (size * ADVANCE / EM):.1f} Tz {matrix} Tm [{strings}] TJ"
+    def show(texts: list[str], gaps: list[float], along: float, across: float, advance: float) -> str:
+        origin = f"{along * cos - across * sin:.2f} {along * sin + across * cos:.2f}"
+        strings = _strings(texts, [gap / advance for gap in gaps], codes)
+        return f"{100 * advance / (size * ADVANCE / EM):.1f} Tz {rotation} {origin} Tm [{strings}] TJ"
 
     # PDFium sorts strings that start level with each other from the left of the screen. So a line that is
     # upside down is one string, and a vertical line ends with a string at its far end.
-    order, commands = np.argsort(left), [f"/F {size:.2f} Tf"]
-    for run in [order] if direction[0] < -0.5 else order[:, None]:
-        advance = max(np.sum(right[run] - left[run]) / sum(len(worded[n][1]) for n in run), 0.01)
+    commands = [f"/F {size:.2f} Tf"]
+    for run in [order] if direction[0] < -0.5 else [[n] for n in order]:
+        advance = max(sum(right[n] - left[n] for n in run) / sum(len(worded[n][1]) for n in run), 0.01)
         texts = [worded[n][1] + ("" if n == order[-1] else " ") for n in run]
-        commands.append(
-            show(texts, left[run[1:]] - right[run[:-1]], (left[run[0]], np.median(bases[run])), advance)
-        )
+        gaps = [left[after] - right[before] for before, after in pairwise(run)]
+        commands.append(show(texts, gaps, left[run[0]], median(bases[n] for n in run), advance))
     if abs(direction[0]) <= 0.5:
-        commands.append(show([" "], np.empty(0), (right[order[-1]], bases[order[-1]]), advance))
+        commands.append(show([" "], [], right[order[-1]], bases[order[-1]], advance))
     return " ".join(commands)
 
 
@@ -100,7 +104,7 @@ def _written_direction(line: Line) -> NDArray:
     """
     direction = line_direction(line)
     axis = np.sign(direction) * (np.arange(2) == abs(direction).argmax())
-    extents = np.array([_extent(word, np.eye(3), _to_line(direction)) for word in line.words])
+    extents = _extents(line.words, np.eye(3), _to_line(direction))
     length, height = np.max(extents[:, 2:] - extents[:, :2], axis=0)
     skew = abs(direction).min()
     return axis if skew < STEPPED_SKEW and skew * length < height else direction
@@ -112,21 +116,24 @@ def _to_line(along: NDArray) -> NDArray:
     return np.array([[cos, sin], [-sin, cos]])
 
 
-def _strings(texts: list[str], gaps: NDArray, codes: Codes) -> str:
+def _strings(texts: list[str], gaps: list[float], codes: Codes) -> str:
     """Code texts, with shifts that make the spaces between them as wide as `gaps`, counted in characters."""
     strings = ["".join(f"{codes.setdefault(point, len(codes) + 1):04X}" for point in text) for text in texts]
     shifts = [f"{(1 - max(gap, 0.5)) * ADVANCE:.0f}" for gap in gaps]
     return "".join(f"<{string}>{shift}" for string, shift in zip(strings, [*shifts, ""], strict=True))
 
 
-def _extent(word: Word, to_page: NDArray, to_line: NDArray) -> NDArray:
-    """Return a word's left, bottom, right and top on the page, along and across its line."""
-    boxes = np.array(char_boxes([word]), np.float64)
+def _extents(words: list[Word], to_page: NDArray, to_line: NDArray) -> NDArray:
+    """Return each word's left, bottom, right and top on the page, along and across their line: (n, 4)."""
+    boxes = np.array(char_boxes(words), np.float64)
+    firsts = [0, *accumulate(len(word.chars) or 1 for word in words[:-1])]
     middles = ((boxes[:, :2] + boxes[:, 2:]) / 2 @ to_page[:2, :2].T + to_page[:2, 2]) @ to_line.T
     # The upright box of a turned character is larger than it is, and so is that box's extent in turn.
     growth = abs(to_line[0]).sum() ** 2
     halves = (boxes[:, 2:] - boxes[:, :2]) @ abs(to_line @ to_page[:2, :2]).T / (2 * growth)
-    return np.r_[(middles - halves).min(axis=0), (middles + halves).max(axis=0)]
+    return np.hstack(
+        [np.minimum.reduceat(middles - halves, firsts), np.maximum.reduceat(middles + halves, firsts)]
+    )
 
 
 def _visual_text(word: Word, right_to_left: bool) -> str:
