@@ -20,7 +20,7 @@ from glyphlearn.export.writers import FORMATS, export
 from glyphlearn.results import Box, Char, ImagePage, Result, Word, box_around
 from glyphlearn.segmentation.outlines import transformed
 from glyphlearn.studio.page import Line, Page
-from glyphlearn.text import characters
+from glyphlearn.text import characters, one_line
 
 if TYPE_CHECKING:
     from glyphlearn.studio.pages import Pages
@@ -102,7 +102,7 @@ def _lines(pages: "Pages", page: Page) -> list[results.Line]:
         page, model = pages.page_at(page.key), pages.reader
         texts, whole = {line: pages.text_of(line) for line in page.lines}, pages.whole_text(page)
     kept = [line for line, text in texts.items() if text != ""]
-    readings = zip(kept, pages.cutter.read(model, kept), strict=True)
+    readings = zip(kept, pages.cutter.read(model, kept, jobs=None), strict=True)
     lines = [placed_line(line, reading, texts[line]) for line, reading in readings]
     if whole and lines:
         typed = {id(line): text for text, line in matched_lines(whole, lines) if text}
@@ -111,9 +111,18 @@ def _lines(pages: "Pages", page: Page) -> list[results.Line]:
 
 
 def _text(pages: "Pages", page: Page) -> str:
+    """Plain text needs no places, so only the lines that lack a text and a current guess are read."""
     with pages.lock:
-        whole = pages.whole_text(pages.page_at(page.key))
-    return whole or "\n".join(line.guess for line in _lines(pages, page))
+        page, model, edition = pages.page_at(page.key), pages.reader, pages.model_edition
+        if whole := pages.whole_text(page):
+            return whole
+        texts = {line: pages.text_of(line) for line in page.lines}
+    pages.guess(
+        model, edition, [line for line, text in texts.items() if text is None and line.read_by != edition]
+    )
+    return "\n".join(
+        filter(None, (one_line(line.guess) if text is None else text for line, text in texts.items()))
+    )
 
 
 def _result(pages: "Pages", page: Page, form: str) -> Result:

@@ -140,9 +140,10 @@ class Cutter:
         found = segment(self._picture(page), marked=MarkedPage(page.image, "", None, page.size, tuple(marks)))
         return {places[int(line.id)]: self._line(page, places[int(line.id)], line) for line in found.lines}
 
-    def read(self, model: Model, lines: Sequence[Line]) -> list[Result]:
+    def read(self, model: Model, lines: Sequence[Line], jobs: int | None = 1) -> list[Result]:
+        """Read lines, by default on one core, which leaves the others to teaching."""
         pictures = (Image.open(io.BytesIO(self.spool.png(line.kept))) for line in lines)
-        return list(model.read_many(pictures, layout="line", jobs=1))
+        return list(model.read_many(pictures, layout="line", jobs=jobs))
 
     def _picture(self, page: Page) -> Picture:
         return load_page(self.root / page.image, MAX_PAGE_SIDE, page.number)

@@ -309,7 +309,7 @@ class Pages(Collection):
             closed.sort(key=lambda page: (page.image, page.number) not in self._cuts)
             return partial(self._open, closed)
         lines = (urgent or sorted(unread, key=lambda line: -line.worth))[:READ_AT_ONCE]
-        return partial(self._read, self.reader, self.model_edition, lines) if lines else None
+        return partial(self.guess, self.reader, self.model_edition, lines) if lines else None
 
     def _count(self, images: list[str]) -> None:
         for image in images:
@@ -341,7 +341,8 @@ class Pages(Collection):
             if time.monotonic() > start + OPEN_FOR:
                 return
 
-    def _read(self, model: Model, edition: int, lines: list[Line]) -> None:
+    def guess(self, model: Model, edition: int, lines: list[Line]) -> None:
+        """Give lines the guesses of the model of this edition."""
         results = self.cutter.read(model, lines)
         with self.lock:
             for line, result in zip(lines, results, strict=True):
