@@ -151,3 +151,19 @@ def test_a_released_model_is_used_without_advice_for_the_command(tmp_path, caplo
     with serving(tmp_path) as studio:
         assert studio.settled()["model"]
     assert "--update" not in caplog.text
+
+
+def test_a_folder_is_taught_again_at_the_start_only_if_it_has_changed(tmp_path):
+    def stamp_after_a_run():
+        with serving(tmp_path) as studio:
+            state = studio.settled()
+            assert state["model"]
+            assert state["leftOut"] is not None
+        return Folder(tmp_path).stamp("model.glyph")
+
+    digit_folders(tmp_path, 3, only="01")
+    first = stamp_after_a_run()
+    assert stamp_after_a_run() == first
+    (tmp_path / "1").rename(tmp_path / "l")
+    assert stamp_after_a_run() != first
+    assert glyphlearn.load(tmp_path / "model.glyph").labels == ["0", "l"]

@@ -1,20 +1,23 @@
 """Keep a collection's model, and the file that holds it, up with its examples."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
 from glyphlearn import GlyphlearnError, ImageError, Model, ModelError, load, teach
 from glyphlearn.datasets.listing import Listing
-from glyphlearn.datasets.sources import list_source
+from glyphlearn.datasets.sources import STUDIO, list_source
 from glyphlearn.pretrained.source import OFF, PretrainedUnavailable, locate
 from glyphlearn.studio.collection import Collection
 from glyphlearn.studio.worker import Worker
 
 MODEL, EARLIER = "model.glyph", "earlier-model.glyph"
+BASIS = f"{STUDIO}/model-basis"  # tells the next run that the model need not be taught again
 
 logger = logging.getLogger("glyphlearn")
 
@@ -30,7 +33,8 @@ class Learner:
         self.collection, self.folder = collection, collection.folder
         self.set_aside: str | None = None
         self.left_out: float | None = None  # the error on taught examples that were left out
-        self._taught, self._unsaved = taught, False
+        self._taught = taught
+        self._unsaved: dict[str, object] | None = None  # the examples of a model that has yet to be saved
         self._written: str | None = None  # the stamp of the file that was last written here
         self._found = self._load()
         collection.use(self._found, 0)
@@ -49,21 +53,49 @@ class Learner:
         collection = self.collection
         with collection.lock:
             edition, stale = collection.edition, collection.edition != collection.model_edition
-            names = set(collection.examples)
+            examples = collection.examples
         if stale:
             try:
-                model = self._teach(names, edition) if names else None
+                is_saved = self._is_saved(examples)
+                model = self._found if is_saved else self._teach(set(examples), edition) if examples else None
             except GlyphlearnError as error:
                 if edition == collection.edition:
                     raise GlyphlearnError(f"Teaching failed: {self.folder.relative(error)}") from error
                 return  # The files moved meanwhile, and that has woken the worker again.
-            self._unsaved, self.left_out = model is not None, model.summary.error if model else None
+            self._unsaved = examples if model and not is_saved else None
+            self.left_out = model.summary.error if model else None
             collection.use(model, edition)
             self._taught()
         if self._unsaved and collection.model:
             self.worker.progress("Saving the model", 1)
             self._save(collection.model)
-            self._unsaved = False
+            self._note_saved(self._unsaved)
+            self._unsaved = None
+
+    def _is_saved(self, examples: dict[str, object]) -> bool:
+        """Whether the model that was found at the start is the one that an earlier run taught from these."""
+        if (
+            self.collection.model_edition
+            or not self._found
+            or self.folder.text(BASIS) != self._basis(examples)
+        ):
+            return False
+        self._written = self.folder.stamp(MODEL)
+        return True
+
+    def _note_saved(self, examples: dict[str, object]) -> None:
+        """Only teaching finds the examples that cannot be read, so with any, the next run teaches again."""
+        if not self.collection.problems:
+            with suppress(OSError):
+                self.folder.path(BASIS).write_text(self._basis(examples), "utf-8")
+
+    def _basis(self, examples: dict[str, object]) -> str:
+        """Return a hash of the model file's stamp and of all that teaching depends on."""
+        network = None
+        with suppress(PretrainedUnavailable):
+            network = locate(self._pretrained)
+        parts = self.folder.stamp(MODEL), self.collection.kind, examples, network, version("glyphlearn")
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _teach(self, names: set[str], edition: int) -> Model:
         """Teach what `glyphlearn teach FOLDER` would, but for files that are reached through links."""
