@@ -50,7 +50,7 @@ def part(content, length=True):
 
 
 @contextmanager
-def camera(kind, answers):
+def camera(kind, answers, challenge='Basic realm="camera"'):
     """Give the address of a server that wants a password. Each request gets the next answer's chunks."""
     answers = iter(answers)
 
@@ -60,7 +60,7 @@ def camera(kind, answers):
                 self.headers["Authorization"]
                 != "Basic " + base64.b64encode(f"me:{SECRET}@/".encode()).decode()
             ):
-                self.wfile.write(b'HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm="camera"\r\n\r\n')
+                self.wfile.write(f"HTTP/1.0 401 No\r\nWWW-Authenticate: {challenge}\r\n\r\n".encode())
             elif (chunks := next(answers, None)) is not None:
                 with suppress(OSError):
                     self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
@@ -199,6 +199,15 @@ def test_a_source_that_never_worked_is_an_error_with_no_secret(model, capfd, mon
             assert SECRET not in str(caught.value)
             assert caught.value.__suppress_context__
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("challenge", ['Digest realm="a", nonce="b", algorithm=SHA-512-256', "Negotiate"])
+def test_an_unsupported_way_to_ask_for_a_password_is_named(model, challenge):
+    with (
+        camera("image/jpeg", [], challenge) as address,
+        pytest.raises(glyphlearn.SourceError, match="set it to Basic"),
+    ):
+        next(watch(model, address))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from glyphlearn.watching.frames import TIMEOUT, Frame, Frames, Interrupted, now
 MAX_FRAME_BYTES = 64 * 2**20
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 BAD_ADDRESS = "the address is not valid; in a password, write / as %2F, ? as %3F and # as %23"
+BAD_CHALLENGE = "it asks for a password in a way that is not supported; set it to Basic, or Digest with MD5"
 
 
 def frames(address: str, name: str) -> Frames:
@@ -40,8 +41,10 @@ class _ChallengeCloser(request.BaseHandler):
     """Closes the response that asks for a password, which the handlers that answer it leave open."""
 
     handler_order = 0
+    challenged = False
 
     def http_error_401(self, _: request.Request, response: HTTPResponse, *details: object) -> None:
+        self.challenged = True
         response.close()
 
 
@@ -51,11 +54,15 @@ def _opened(address: str) -> HTTPResponse:
     site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     if parts.username is not None:
         passwords.add_password(None, site, unquote(parts.username), unquote(parts.password or ""))
+    closer = _ChallengeCloser()
     opener = request.build_opener(
-        _ChallengeCloser, request.HTTPDigestAuthHandler(passwords), request.HTTPBasicAuthHandler(passwords)
+        closer, request.HTTPDigestAuthHandler(passwords), request.HTTPBasicAuthHandler(passwords)
     )
     target = parts._replace(scheme="", netloc="", fragment="").geturl()
-    return opener.open(site + quote(target, safe="%/?:@!$&'()*+,;=[]"), timeout=TIMEOUT)
+    try:
+        return opener.open(site + quote(target, safe="%/?:@!$&'()*+,;=[]"), timeout=TIMEOUT)
+    except ValueError:  # which is also how the handlers refuse a scheme or an algorithm
+        raise Interrupted(BAD_CHALLENGE if closer.challenged else BAD_ADDRESS) from None
 
 
 @contextmanager
