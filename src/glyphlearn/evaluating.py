@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from glyphlearn.datasets.examples import Examples
 from glyphlearn.datasets.listing import Listing
+from glyphlearn.errors import SourceError
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.reading import testing
 from glyphlearn.reading.batch import Reader
@@ -33,6 +34,8 @@ def evaluate(
         camera = cast("CameraRecogniser", recogniser)
         return of_frames(source, labels, camera, reader(**options), examples(), least)
     listing = Listing.of(source, labels, options.get("layout"), taught)
+    if not listing.labels:
+        raise SourceError("there is nothing to test: no image has a label that can be used")
     if listing.layout == "glyph":
         known = set(recogniser.labels) - {UNKNOWN}
         return testing.of_glyphs(

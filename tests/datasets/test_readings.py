@@ -106,3 +106,8 @@ def test_refusals_in_our_own_documents_are_not_taught(tmp_path, caplog):
     listing = Listing.of(tmp_path)
     assert (listing.labels, list(listing.outlines)) == (["good"], [0])
     assert "and 1 more: left out" in caplog.text
+
+
+def test_a_source_with_only_refusals_is_not_tested_as_if_all_were_well(starter, tmp_path):
+    with pytest.raises(SourceError, match="nothing to test"):
+        starter.test(table(tmp_path, ["1\ufffd3"], STRIP))
