@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 import string
 from collections.abc import Callable
@@ -20,34 +19,23 @@ FONTS = Path("/usr/share/fonts")
 FACES = "DejaVuSerif.ttf", "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSans-Bold.ttf"
 HANZI = "wqy-zenhei.ttc"
 PHOTO, A4 = (4000, 3000), (2480, 3508)
-SNAPSHOT, FRAME = (1600, 1200), (800, 600)
-FRAME_BOXES = {"counter": [100, 250, 450, 350], "lamp": [560, 250, 660, 350]}
+SNAPSHOT, FRAME, BOARD = (1600, 1200), (800, 600), (320, 240)
+FRAME_BOXES = {"counter": [50, 250, 400, 350], "lamp": [450, 250, 550, 350], "dial": [600, 225, 750, 375]}
 DISTINCT = 2_000  # glyphs, of which larger sets are copies
 
 
-def kept(make: Callable[..., object], variant: str = "") -> Callable[..., str]:
+def kept(make: Callable[..., object]) -> Callable[..., str]:
     """`make` fills the path that it is given, unless an earlier run has."""
 
     @wraps(make)
     def path_of(*arguments: object) -> str:
-        path = Path("-".join(map(str, [make.__name__ + variant, *arguments])))
+        path = Path("-".join(map(str, [make.__name__, *arguments])))
         if not path.exists():
             draft = Path(f"draft-{path}")
             shutil.rmtree(draft, ignore_errors=True)
             make(draft, *arguments)
             draft.rename(path)
         return str(path)
-
-    return path_of
-
-
-def taught(make: Callable[..., object]) -> Callable[..., str]:
-    """As `kept`, for a model: one with PP-OCRv6 and one without."""
-
-    @wraps(make)
-    def path_of(*arguments: object) -> str:
-        setting = "" if os.environ["GLYPHLEARN_PRETRAINED"] == "off" else "-pretrained"
-        return kept(make, setting)(*arguments)
 
     return path_of
 
@@ -61,7 +49,9 @@ def ppocr(path: Path) -> None:
 
 @cache
 def font_file(name: str) -> str:
-    return str(min(FONTS.rglob(name)))
+    if not (found := sorted(FONTS.rglob(name))):
+        raise FileNotFoundError(f"{name} is not under {FONTS}; docs/scale.md names the fonts' packages")
+    return str(found[0])
 
 
 @cache
@@ -185,18 +175,13 @@ def form_photos(path: Path, count: int) -> None:
 
 
 @kept
-def converted_photos(path: Path, count: int, ending: str) -> None:
-    """Copies of a 12-megapixel page, which is slow to encode, as HEIC in tiles, AVIF or JPEG 2000."""
-    photo, first = Image.open(Path(page_photos(3), "0.jpg")), path / f"0.{ending}"
+def heic_photos(path: Path, count: int) -> None:
+    """Copies of a 12-megapixel page, which is slow to encode, in tiles as a phone writes them."""
     path.mkdir()
-    if ending == "heic":
-        pillow_heif.from_pillow(photo).save(
-            first, quality=50, tile_size=512, enc_params={"preset": "ultrafast"}
-        )
-    else:
-        photo.save(first, speed=10, quality_layers=[20], irreversible=True)
+    photo = pillow_heif.from_pillow(Image.open(Path(page_photos(3), "0.jpg")))
+    photo.save(path / "0.heic", quality=50, tile_size=512, enc_params={"preset": "ultrafast"})
     for number in range(1, count):
-        shutil.copy(first, path / f"{number}.{ending}")
+        shutil.copy(path / "0.heic", path / f"{number}.heic")
 
 
 def _display_photo(seed: object, size: tuple[int, int]) -> tuple[Image.Image, str]:
@@ -222,20 +207,39 @@ def display_photos(path: Path, count: int, seed: int, megapixels: int = 2) -> No
         (path / f"{number}.gt.txt").write_text(value)
 
 
+@kept
+def boards(path: Path, count: int, seed: int) -> None:
+    """Plates with twelve screws, in the folder `good`. Except with seed 0, every fifth lacks one."""
+    for number in range(count):
+        rng, image = np.random.default_rng([seed, number]), Image.new("L", BOARD, 170)
+        draw, missing = ImageDraw.Draw(image), rng.integers(12) if seed and number % 5 == 4 else None
+        for screw in {*range(12)} - {missing}:
+            x, y = 70 + 60 * (screw % 4), 60 + 60 * (screw // 4)
+            draw.circle((x, y), 14, 70, 30, 2)
+            draw.line((x - 9, y, x + 9, y), 200, 3)
+        image = image.rotate(0, translate=rng.normal(0, 2, 2).tolist(), fillcolor=170)
+        _save(_worn(image, rng), path / "good" / f"{number}.jpg")
+
+
 def _frame(seed: object) -> tuple[Image.Image, list[str]]:
-    """A counter and a lamp with a letter, as a fixed camera sees them while it trembles in changing light."""
+    """A counter, a lamp with a letter and a dial, as a camera sees them that trembles in changing light."""
     rng, image = np.random.default_rng(seed), Image.new("L", FRAME, 190)
-    draw, values = ImageDraw.Draw(image), [f"{rng.integers(10**6):06}", _letter(rng.integers(3))]
+    draw, texts = ImageDraw.Draw(image), [f"{rng.integers(10**6):06}", _letter(rng.integers(3))]
     draw.multiline_text((60, 40), "\n".join(text[:36] for text in _sentences(3, 0)), 20, _font(FACES[3], 30))
     draw.multiline_text((60, 440), "\n".join(text[:40] for text in _sentences(3, 1)), 20, _font(FACES[0], 28))
-    for (left, top, right, bottom), value in zip(FRAME_BOXES.values(), values, strict=True):
+    *windows, dial = FRAME_BOXES.values()
+    for (left, top, right, bottom), text in zip(windows, texts, strict=True):
         draw.rectangle((left - 12, top - 12, right + 12, bottom + 12), 225, 30, 4)
-        draw.text(((left + right) / 2, (top + bottom) / 2), value, 30, _font(FACES[2], 80), "mm")
+        draw.text(((left + right) / 2, (top + bottom) / 2), text, 30, _font(FACES[2], 80), "mm")
+    value, pivot = rng.integers(10), np.reshape(dial, (2, 2)).mean(axis=0)
+    angle = 2 * np.pi * (value + rng.uniform(-0.3, 0.3)) / 10
+    draw.ellipse(dial, 225, 30, 4)
+    draw.line([*pivot, *pivot + 60 * np.array([np.sin(angle), -np.cos(angle)])], 30, 7)
     image = image.rotate(
         rng.normal(0, 0.5), Image.Resampling.BILINEAR, translate=rng.normal(0, 3, 2).tolist(), fillcolor=190
     )
     gain = rng.uniform(0.7, 1.1)
-    return _worn(image.point(lambda tone: round(gain * tone)), rng), values
+    return _worn(image.point(lambda tone: round(gain * tone)), rng), [*texts, str(value)]
 
 
 @kept
@@ -257,7 +261,7 @@ def video(path: Path, count: int) -> None:
     path.mkdir()
     writer = cv2.VideoWriter(str(path / "frames.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, FRAME)
     for number in range(count):
-        writer.write(cv2.imread(f"{frames(50, 1)}/{number % 50}.jpg"))
+        writer.write(cv2.imread(f"{frames(count, 1)}/{number}.jpg"))
     writer.release()
 
 
@@ -329,31 +333,6 @@ def marked_pages(path: Path, count: int, form: str) -> None:
         glyphlearn.write(starter.read(image), image.with_suffix(".xml"), form, guess=True)
 
 
-@taught
-def photo_model(path: Path, count: int = 20) -> None:
-    glyphlearn.teach(display_photos(count, 0), layout="photo").save(path)
-
-
-@taught
-def camera_model(path: Path, count: int = 20) -> None:
-    glyphlearn.teach(f"{frames(count, 0)}/table.csv", regions=f"{frames(count, 0)}/regions.json").save(path)
-
-
-@taught
-def glyph_model(path: Path, count: int = 100, method: str = "auto") -> None:
-    glyphlearn.teach(glyphs(count, 0), method=method).save(path)
-
-
-@taught
-def hanzi_model(path: Path, count: int) -> None:
-    glyphlearn.teach(font=font_file(HANZI), chars=hanzi(count)).save(path)
-
-
-@taught
-def line_model(path: Path, count: int = 50) -> None:
-    glyphlearn.teach(lines(count, 0)).save(path)
-
-
 def scratch(original: str | None = None) -> str:
     """A path to write to, with nothing at it or with a copy."""
     shutil.rmtree("scratch", ignore_errors=True)
@@ -361,3 +340,11 @@ def scratch(original: str | None = None) -> str:
     if original:
         (shutil.copytree if Path(original).is_dir() else shutil.copy)(original, "scratch/out")
     return "scratch/out"
+
+
+def images(folder: str) -> list[Path]:
+    return sorted(Path(folder).rglob("*.[jp][pn]g"))
+
+
+def xml_files(count: int, form: str) -> list[str]:
+    return sorted(map(str, Path(marked_pages(count, form)).glob("*.xml")))

@@ -41,7 +41,8 @@ def measure(*words: str, one_core: bool = False) -> Cost:
                 looked = time.perf_counter()
                 with suppress(psutil.Error):
                     if children := process.children(recursive=True):
-                        peak = max(peak, sum(each.memory_full_info().pss for each in [process, *children]))
+                        unshared = sum(child.memory_full_info().uss for child in children)
+                        peak = max(peak, process.memory_info().rss + unshared)
         seconds = time.perf_counter() - start
         process.wait()
         out.seek(max(out.seek(0, os.SEEK_END) - 10_000, 0))
