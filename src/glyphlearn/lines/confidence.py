@@ -1,15 +1,15 @@
 """How likely each character of a decoded line is to be right, and each gap to be lacking nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from glyphlearn._compute.logistic import fit_odds, sigmoid
+from glyphlearn._compute.logistic import sigmoid
 from glyphlearn.lines.confusion import BLANK, REJECT, ConfusionNetwork
-from glyphlearn.lines.profile import Odds
 from glyphlearn.text import SPACE
 
 PLAIN = 0.9  # a symbol that is likelier than this is plainly there
@@ -74,22 +74,46 @@ class Calibration(NamedTuple):
     odds: NDArray = np.array([[1.0, 0.0], [1.0, 0.0]])
 
     @classmethod
-    def fit(cls, read: Sequence[Decoding], texts: Sequence[NDArray], prior: Odds) -> Self:
-        """Fit it to the readings of left-out lines and their true symbols."""
-        marks = [decoding.marked(text) for decoding, text in zip(read, texts, strict=True)]
+    def fit(cls, read: Sequence[Decoding], texts: Sequence[NDArray], prior: NDArray) -> Self:
+        """Fit it to the readings of left-out lines and their true symbols, about the (2, 2) `prior` odds.
 
-        def fitted(probabilities: list[NDArray], right: list[NDArray], prior: tuple[float, float]) -> NDArray:
-            evidence = _log_odds(np.concatenate([[], *probabilities]))
-            return fit_odds(evidence, np.concatenate([[], *right]), np.array(prior), ODDS_SPREAD)
+        The likelihood is that of whole words being right. If each place counted, one murky word that lost
+        several characters would cast doubt on all the clear ones.
+        """
+        from scipy.optimize import minimize  # Reading need not wait for it.
 
-        symbols = fitted([decoding.probabilities for decoding in read], [mark[0] for mark in marks], prior[0])
-        gaps = fitted([decoding.gaps for decoding in read], [mark[1] for mark in marks], prior[1])
-        return cls(np.clip([symbols, gaps], [0.3, -5], 5))
+        words = [word for pair in zip(read, texts, strict=True) for word in _marked_words(*pair)]
+        if not words:
+            return cls(prior)
+        kinds, evidence, marks = map(np.concatenate, zip(*words, strict=True))
+        firsts = np.cumsum([0, *(len(word[0]) for word in words[:-1])])
+        right = np.logical_and.reduceat(marks, firsts)
+
+        def loss(odds: NDArray) -> float:
+            odds = odds.reshape(2, 2)
+            sure = np.multiply.reduceat(sigmoid(odds[kinds, 0] * evidence + odds[kinds, 1]), firsts)
+            likelihood = np.log(np.where(right, sure, 1 - sure) + 1e-9).sum()
+            return float(np.square((odds - prior) / ODDS_SPREAD).sum() / 2 - likelihood)
+
+        return cls(minimize(loss, prior.ravel(), bounds=[(0.3, 5), (-5, 5)] * 2).x.reshape(2, 2))
 
     def __call__(self, decoding: Decoding) -> tuple[NDArray, NDArray]:
         """Return the calibrated probabilities of the symbols and of the gaps."""
         (a, b), (c, d) = self.odds
         return sigmoid(a * _log_odds(decoding.probabilities) + b), sigmoid(c * _log_odds(decoding.gaps) + d)
+
+
+def _marked_words(decoding: Decoding, text: NDArray) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
+    """Yield each word's symbols and the gaps around them: 1 for a gap, the log odds, and if it is right."""
+    symbols, gaps = decoding.marked(text)
+    for start, stop in pairwise(np.unique([0, *np.flatnonzero(decoding.spaced), len(symbols)])):
+        inner, around = slice(start, stop), slice(start, stop + 1)
+        evidence = _log_odds(np.r_[decoding.probabilities[inner], decoding.gaps[around]])
+        yield (
+            np.repeat([0, 1], [stop - start, stop - start + 1]),
+            evidence,
+            np.r_[symbols[inner], gaps[around]],
+        )
 
 
 def _log_odds(probabilities: NDArray) -> NDArray:
