@@ -38,12 +38,18 @@ logger = logging.getLogger("glyphlearn")
 
 
 def fit_lines(
-    examples: Examples, options: Options, progress: Progress, expected: str = "", usual_vote: float = 0.5
+    examples: Examples,
+    options: Options,
+    progress: Progress,
+    expected: str = "",
+    usual_vote: float = 0.5,
+    effort: float = 1,
 ) -> tuple[LineEngine, Head | None, Calibration, LineRecord]:
     """Return the parts of a line recogniser.
 
     The `expected` characters are read even if no line has them. `usual_vote` is the pretrained network's
-    share, one of `VOTES`, unless the held-out lines clearly prefer another.
+    share, one of `VOTES`, unless the held-out lines clearly prefer another. Where it takes part, `effort`
+    scales the training of both networks.
     """
     typed = examples.labels
     if options.method != "auto":
@@ -57,7 +63,13 @@ def fit_lines(
     with serial_libraries:
         pixels = (to_grey(examples.pictures.picture(line).pixels) for line in range(len(typed)))
         trainer = Trainer(
-            list(parallel_map(find_geometry, pixels)), typed, ~examples.drawn, rng, progress, expected
+            list(parallel_map(find_geometry, pixels)),
+            typed,
+            ~examples.drawn,
+            rng,
+            progress,
+            expected,
+            effort if backbone else 1,
         )
         validation, held = hold_out(typed, ~examples.drawn, rng)
         trainer.train(REVIEW_AT, held)
@@ -68,7 +80,7 @@ def fit_lines(
         trainer.review(held)
         mislabelled, head = trainer.mislabelled(), None
         if backbone:
-            head_trainer = HeadTrainer(backbone, trainer, head_rng, progress)
+            head_trainer = HeadTrainer(backbone, trainer, head_rng, progress, effort)
             head_trainer.train(VALIDATE_AT, held)
             head = head_trainer.head
         validation = [line for line in validation if line not in mislabelled]

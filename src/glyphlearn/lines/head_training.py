@@ -34,7 +34,12 @@ class HeadTrainer:
     """Trains `head` on a `Trainer`'s lines, in the normalisations that it found for them."""
 
     def __init__(
-        self, backbone: Backbone, trainer: Trainer, rng: np.random.Generator, progress: Progress
+        self,
+        backbone: Backbone,
+        trainer: Trainer,
+        rng: np.random.Generator,
+        progress: Progress,
+        effort: float = 1,
     ) -> None:
         engine, lines = (
             trainer.engine,
@@ -46,7 +51,7 @@ class HeadTrainer:
         widths = np.array([geometry.grey.shape[1] / chosen.across * ZOOM for geometry, chosen in lines])
         order = np.tile(rng.permutation(len(lines)), COPIES)
         spent = widths[order].cumsum()
-        self.owners = order[spent <= np.clip(max(widths.sum() + 1, BUDGET), spent[0], MOST)]
+        self.owners = order[spent <= np.clip(max(widths.sum() + 1, effort * BUDGET), spent[0], MOST)]
 
         def features(job: tuple[int, np.random.Generator]) -> tuple[NDArray, NDArray]:
             number, own = job

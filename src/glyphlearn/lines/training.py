@@ -68,6 +68,7 @@ class Trainer:
         rng: np.random.Generator,
         progress: Progress,
         expected: str = "",
+        effort: float = 1,
     ) -> None:
         progress("Aligning", 0)
         self.real, self.progress = real, progress
@@ -126,7 +127,7 @@ class Trainer:
             steps *= PHOTO_STEPS if real.any() else FONT_STEPS
         else:
             steps *= 1 + STRANGE_STEPS * strangeness**2
-        steps = min(steps, MOST_STEPS)
+        steps = min(effort * steps, MOST_STEPS)
         rates = np.full(network.classes, UNTAUGHT_RATE if self.replay else TAUGHT_RATE, np.float32)
         rates[np.concatenate([*spelling.symbols, [SPACE, BLANK]])] = TAUGHT_RATE
         rate = RATE
