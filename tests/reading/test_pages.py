@@ -136,12 +136,13 @@ def detecting(starter, ppocr_folder):
     return lambda grey: transcribe(decoder, "page", Picture(grey, grey.shape[::-1])), calls
 
 
-def test_the_detector_is_asked_only_about_a_page_in_doubt(starter, detecting):
+def test_the_detector_is_asked_only_about_a_page_in_doubt(starter, detecting, monkeypatch):
     read, calls = detecting
     grey = sheet(640, 640, *column(40))
     assert read(grey).guess.split("\n") == BODY
     assert not calls
-    # No line of a page can slope so, when the rest are level.
+    # Layout analysis is kept from finding these sloping lines.
+    monkeypatch.setattr("glyphlearn.segmentation.segment.find_slanted", lambda *_: ())
     turn = cv2.getRotationMatrix2D((320, 450), 25, 1)
     grey &= cv2.warpAffine(sheet(640, 640, *column(70, 440, BODY[:2])), turn, (640, 640), borderValue=255)
     assert BODY[0] not in starter.read(grey).guess.split("\n")[5:]

@@ -1,7 +1,6 @@
 """Read the lines that were found on a page, and place their characters on it."""
 
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -23,6 +22,9 @@ Size = tuple[int, int]  # the source image's width and height
 STRAY_LENGTH, STRAY_SIZE = 10, 0.3
 NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
 TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
+PLAIN = 0.9  # the confidence of a digit that shows a mark on soiled paper to be a number
+WORDY = 1.4  # the merit that shows it to be a word: that of four sure letters
+TWO_SHAPES = frozenset("abdefghijlmnqrty")  # letters whose capitals are more than larger copies
 
 
 class FoundLines:
@@ -42,7 +44,7 @@ class FoundLines:
             for place in block.lines
             if len(self.blocks) > FEW_LINES and (len(block.lines) < FEW_LINES or place.letters < TEXT_LIKE)
         }
-        self.guess = cache(self._guess)
+        self._guesses: dict[tuple[TextLine, bool], Line | None] = {}
 
     def lines(self) -> dict[TextLine, Line]:
         """Return the readings in order. What cannot be read is marked if it looks like text, or dropped."""
@@ -50,42 +52,77 @@ class FoundLines:
 
     def line(self, place: TextLine) -> Line | None:
         """Return a line's reading, placed on the page; or an unread line; or None if it is not text."""
+        if place.isolation == "dashes":  # They have no height that the recogniser could scale them by.
+            return self._unread(place)
+        is_odd = self._is_odd(place)
+        line, is_text = self._judged(place, is_odd)
+        if not line and place.isolation:
+            line, is_text = self._isolated(place), is_text or place.isolation == "clear"
+        if not line:
+            return self._unread(place) if is_text else None
+        doubts = cut_ends(line, place) + _unscaled(line, is_odd)
+        if place.minor and place.isolation == "soiled" and len(line.guess) == 1:  # It may yet be a blot.
+            doubts.append(Doubt(line.words[0].chars[0]))
+        doubts += self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
+        line = on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
+        line = with_doubts(line, _crossed(line, place.crossings), self.decoder.min_confidence)
+        return placed(line, place, self.blocks[place], self.size)
+
+    def guess(self, place: TextLine, hasty: bool = False) -> Line | None:
+        """Read a line in the pixels of its crop, whatever it may be."""
+        if (place, hasty) not in self._guesses:
+            (geometry, to_crop), size = self._taken[place], self.crops[place].shape[::-1]
+            self._guesses[place, hasty] = self.decoder.line(geometry, self._usual, to_crop, size, hasty)
+        return self._guesses[place, hasty]
+
+    def _is_odd(self, place: TextLine) -> bool:
+        """Whether a line is short, and of another size than the page's text."""
         geometry, _ = self._taken[place]
         is_short = geometry.length < STRAY_LENGTH
-        is_odd = bool(is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE)
-        is_stray = is_odd or 0 < place.letters < min(TEXT_LIKE, geometry.length / 4)
+        return bool(is_short and self._usual and abs(np.log(geometry.size) - self._usual.size) > STRAY_SIZE)
+
+    def _judged(self, place: TextLine, is_odd: bool) -> tuple[Line | None, bool]:
+        """Return a line's reading unless that is of a blot or a scrap, and whether it looks like text."""
+        if place.minor and not place.letters and place.isolation:
+            return None, False
+        length = self._taken[place][0].length
+        is_stray = is_odd or 0 < place.letters < min(TEXT_LIKE, length / 4)
 
         def legible(line: Line | None) -> Line | None:
-            is_poor = merit([line]) < 0 and (is_stray or place.minor or (place.aside and is_short))
-            is_scrap = line and place in self._lone and _is_scrap(line, geometry.length, is_stray)
+            is_poor = (is_stray or place.minor or (place.aside and length < STRAY_LENGTH)) and merit(
+                [line]
+            ) < 0
+            is_scrap = line and place in self._lone and _is_scrap(line, length, is_stray)
             return None if is_poor or is_scrap else line
 
         # Blots take the longest to read, as no scale suits them. So what may be one gets a glance first.
         is_suspect = place.minor or (place in self._lone and (is_stray or place.letters < 2))
         line = (
-            legible(self.guess(place)) if not is_suspect or legible(self._guess(place, hasty=True)) else None
+            legible(self.guess(place)) if not is_suspect or legible(self.guess(place, hasty=True)) else None
         )
         # A note as large as the text may be a verse's number, however short it is.
         is_text = place.letters >= (1 if place.aside and not is_stray else TEXT_LIKE)
-        if not is_text and (not line or (place.minor and line.status != "read")):
+        is_unproven = place.minor and not is_text and (not line or line.status != "read")
+        if is_unproven or (place.minor and self._shows_through(place, merit([line]))):
+            return None, False
+        return line, is_text
+
+    def _isolated(self, place: TextLine) -> Line | None:
+        """Return the reading of an isolated mark if it is legible, and on soiled paper plainly so."""
+        if merit([self.guess(place, hasty=True)]) <= 0:
             return None
-        if place.minor and self._shows_through(place, merit([line])):
-            return None
-        if line:
-            doubts = self._cuts(line, place) if self._margins(place).min() < NEAR_EDGE else []
-            line = on_source(with_doubts(line, doubts, self.decoder.min_confidence), place, self.size)
-        elif self.decoder.min_confidence:
-            line = unread_line(box_of(place, self.size))
-        return line and placed(line, place, self.blocks[place], self.size)
+        line = self.guess(place)
+        is_plain = any(char.guess.isdigit() and char.confidence > PLAIN for char in chars_of([line]))
+        return line if merit([line]) > (0 if is_plain or place.isolation == "clear" else WORDY) else None
+
+    def _unread(self, place: TextLine) -> Line | None:
+        """Return the line that marks illegible text, unless nothing is to be refused."""
+        line = placed(unread_line(box_of(place, self.size)), place, self.blocks[place], self.size)
+        return line if self.decoder.min_confidence else None
 
     def _shows_through(self, place: TextLine, worth: float) -> bool:
         """Whether a line reads better in a mirror, as print on the back of the sheet does."""
         return merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy(), hasty=True)]) > max(worth, 0)
-
-    def _guess(self, place: TextLine, hasty: bool = False) -> Line | None:
-        """Read a line in the pixels of its crop."""
-        (geometry, to_crop), (height, width) = self._taken[place], self.crops[place].shape
-        return self.decoder.line(geometry, self._usual, to_crop, (width, height), hasty)
 
     def _margins(self, place: TextLine) -> NDArray:
         return np.r_[place.outline.min(axis=0), self.size - place.outline.max(axis=0)]
@@ -114,6 +151,33 @@ def _is_scrap(line: Line, length: float, is_stray: bool) -> bool:
     text = line.guess.replace(" ", "")
     is_poor = 2 * sum(map(str.isalnum, text)) < len(text) or (len(text) == 1 and not text.isdigit())
     return is_poor and (line.status != "read" or is_stray or 2 * len(text) < length)
+
+
+def _unscaled(line: Line, is_odd: bool) -> list[Doubt]:
+    """Doubt letters that each stand alone: with no size to go by, a v may be a V, and a star any letter."""
+    chars = [char for char in chars_of([line]) if char.guess]
+    are_lone = len(chars) == len(line.words) and all(
+        char.guess.lower() != char.guess.upper() for char in chars
+    )
+    return [Doubt(char) for char in chars if are_lone and (is_odd or char.guess.lower() not in TWO_SHAPES)]
+
+
+def _crossed(line: Line, points: NDArray) -> list[Doubt]:
+    """Doubt the character that is nearest each of some (n, 2) points."""
+    if not len(points):
+        return []
+    chars = [char for char in chars_of([line]) if char.guess]
+    centres = np.reshape([char.box for char in chars], (-1, 2, 2)).mean(axis=1)
+    return [Doubt(chars[n]) for n in np.unique(abs(points[:, None] - centres).sum(axis=2).argmin(axis=1))]
+
+
+def cut_ends(line: Line, place: TextLine) -> list[Doubt]:
+    """Doubt each end of a line at which letters may be hidden."""
+    if not any(place.cut_off):
+        return []
+    chars = sorted(chars_of([line]), key=lambda char: char.box[0])
+    ends = Doubt(chars[0], "left"), Doubt(chars[-1], "right")
+    return [doubt for doubt, is_cut in zip(ends, place.cut_off, strict=True) if is_cut]
 
 
 def on_source(line: Line, place: TextLine, size: Size) -> Line:

@@ -1,7 +1,6 @@
 """Read the lines that an ALTO or PAGE file marks."""
 
 from dataclasses import replace
-from typing import cast
 
 from glyphlearn._compute.threads import serial_libraries
 from glyphlearn.glyphs.emptiness import LEAST_CONTRAST, MARKED, NOISE, kinds_of
@@ -11,11 +10,10 @@ from glyphlearn.images.load import Picture
 from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import take_line
 from glyphlearn.lines.sizing import SizePrior
-from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
-from glyphlearn.reading.found_lines import box_of, on_source, placed
+from glyphlearn.reading.doubts import unread_line, with_doubts
+from glyphlearn.reading.found_lines import box_of, cut_ends, on_source, placed
 from glyphlearn.reading.transcriber import result_of
 from glyphlearn.results import Line, Result
-from glyphlearn.segmentation.baselines import PlacedLine
 from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.segmentation.segment import segment
 
@@ -27,7 +25,7 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
     """
     size = picture.size
     with serial_libraries:
-        places = cast("list[PlacedLine]", segment(picture, marked=page).lines)
+        places = segment(picture, marked=page).lines
         crops = [place.crop().pixels for place in places]
         taken = list(map(take_line, crops))
         kinds = [
@@ -41,7 +39,9 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
         for place, crop, (geometry, to_crop), kind in zip(places, crops, taken, kinds, strict=True):
             line = decoder.line(geometry, usual, to_crop, crop.shape[::-1]) if kind == MARKED else None
             if line:
-                line = on_source(with_doubts(line, _cuts(line, place), decoder.min_confidence), place, size)
+                line = on_source(
+                    with_doubts(line, cut_ends(line, place), decoder.min_confidence), place, size
+                )
             elif kind == NOISE or any(place.cut_off):
                 line = unread_line(box_of(place, size))
             read[place.id] = placed(
@@ -52,10 +52,3 @@ def transcribe_marked(decoder: Decoder, page: MarkedPage, picture: Picture) -> R
         for line in page.lines
     ]
     return result_of(lines, size)
-
-
-def _cuts(line: Line, place: PlacedLine) -> list[Doubt]:
-    """Doubt each end of a line at which the image's edge cuts off what the file marks."""
-    chars = sorted((char for word in line.words for char in word.chars), key=lambda char: char.box[0])
-    ends = Doubt(chars[0], "left"), Doubt(chars[-1], "right")
-    return [doubt for doubt, is_cut in zip(ends, place.cut_off, strict=True) if is_cut]

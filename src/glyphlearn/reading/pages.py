@@ -10,8 +10,8 @@ from glyphlearn.lines.decoder import Decoder
 from glyphlearn.reading.found_lines import FoundLines
 from glyphlearn.reading.merit import BREAK_EVEN, chars_of, merit, read_bare
 from glyphlearn.results import Line
-from glyphlearn.segmentation.containers import FEW_LINES, Segmentation, TextLine
-from glyphlearn.segmentation.outlines import overlaps
+from glyphlearn.segmentation.containers import FEW_LINES, Block, Segmentation, TextLine
+from glyphlearn.segmentation.outlines import overlaps, upside_down
 from glyphlearn.segmentation.segment import segment
 
 SAMPLE = 3  # of the longest lines, which tell how a page reads
@@ -32,7 +32,7 @@ SAME_PLACE = 0.4  # The share of a line that another covers, if they are rivals.
 
 def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[Line]:
     """Return the lines of a page in reading order. `found` is its segmentation as it lies."""
-    page = upright(FoundLines(decoder, found, picture.size), picture)
+    page = upright(_found_lines(decoder, found, picture), picture)
     lines, detector = page.lines(), decoder.model.detector
     if not detector or not found.is_page():
         return _renumbered(list(lines.values()))
@@ -79,7 +79,21 @@ def upright(page: FoundLines, picture: Picture) -> FoundLines:
     # A value or two do not tell which way is up: many digits are other digits when they are turned.
     if decoder.model.prior.formats and len(found.lines) <= FEW_LINES:
         return page
-    return FoundLines(decoder, found, picture.size)
+    return _found_lines(decoder, found, picture)
+
+
+def _found_lines(decoder: Decoder, found: Segmentation, picture: Picture) -> FoundLines:
+    """Return the lines of a page, with each block of slanted text the way up that reads better."""
+
+    def worth(lines: list[TextLine]) -> float:
+        return merit(read_bare(decoder, line.crop().pixels, hasty=True) for line in lines)
+
+    def righted(block: Block) -> Block:
+        if not block.lines[0].slanted:
+            return block
+        return Block(block.id, max(block.lines, list(map(upside_down, block.lines[::-1])), key=worth))
+
+    return FoundLines(decoder, replace(found, blocks=list(map(righted, found.blocks))), picture.size)
 
 
 def _longest(found: Segmentation) -> list[TextLine]:

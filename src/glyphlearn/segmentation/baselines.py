@@ -1,7 +1,6 @@
 """Cut out the lines that an XML file marks: straightened along their baselines, without others' ink."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple, Self
@@ -78,13 +77,6 @@ class Track(NamedTuple):
         return tuple(map(Piece, starts.tolist(), maps))
 
 
-@dataclass(frozen=True, eq=False)
-class PlacedLine(TextLine):
-    """A marked line. `cut_off` says whether the image's edge cuts into it at its start, and at its end."""
-
-    cut_off: tuple[bool, bool] = field(kw_only=True)
-
-
 def marked_blocks(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> list[Block]:
     """Place a page's lines on its image, which had this `size` before it was reduced to `grey`.
 
@@ -101,7 +93,7 @@ def marked_blocks(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> list[
     return [Block(name, [line for _, line in run]) for name, run in runs]
 
 
-def _placed(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> Iterator[tuple[str, PlacedLine]]:
+def _placed(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> Iterator[tuple[str, TextLine]]:
     """Yield each line with the ID of its block."""
     scale, to_source = np.divide(grey.shape[::-1], page.size), np.divide(size, grey.shape[::-1])
     outlines = [_polygon(line.outline, scale, grey.shape) for line in page.lines]
@@ -127,7 +119,7 @@ def _placed(page: MarkedPage, grey: Bytes, size: tuple[int, int]) -> Iterator[tu
         pieces = track.pieces(rows.start, int(height / 2) + 1, to_source)
         crop = partial(_cut, grey, outline, track, rows, height, bool(len(given)), pieces[0].to_source)
         places = outline * to_source, baseline * to_source
-        yield line.block, PlacedLine(line.id, *places, crop, pieces=pieces, cut_off=cut_off)
+        yield line.block, TextLine(line.id, *places, crop, pieces=pieces, cut_off=cut_off)
 
 
 def _cut_off(points: NDArray, outline: NDArray, baseline: NDArray, grey: Bytes) -> tuple[bool, bool]:

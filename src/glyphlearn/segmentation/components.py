@@ -15,8 +15,12 @@ MAX_SKEW = 12  # Degrees.
 SKEW_POINTS = 6000  # Of ink. More do not change the angle.
 SKEW_GAIN = 1.03  # A word or two look about as sharp at any angle, and are left as they lie.
 RULE = 9, 5  # The least length, across and down, in letter heights. Dashes and brackets are shorter.
+CROSSED = 0.4  # Letter heights. A rule that strokes cross is no thicker.
 HEADLINE = 2  # Letter heights. A stroke hangs from a headline at least once in this length.
 SOLID = 0.88  # The share of its ellipse of inertia that a dot or a bar fills, and a letter does not.
+STROKE = 0.05, 0.4  # A stroke's thickness over its character's height. A hair has less, and a blot more.
+FILLED = 0.18  # The least share of its box that a character covers.
+STEM = 3, 0.8  # An I or a 1 is so many times as high as wide, and covers this share of its box.
 
 
 class Components:
@@ -58,6 +62,10 @@ class Components:
         left, top, right, bottom = self.box(component)
         return np.asarray(self.labels[top:bottom, left:right] == component + 1)
 
+    def mask(self, chosen: NDArray[np.bool_]) -> Bytes:
+        """Return 1 on the pixels of the chosen components."""
+        return np.append(False, chosen).view(np.uint8).take(self.labels)
+
     def strokes(self, xs: NDArray, ys: NDArray) -> int:
         """Return how many strokes a path through these points crosses, from left to right."""
         columns = np.arange(*xs[[0, -1]].astype(int))
@@ -70,6 +78,23 @@ class Components:
         xx, xy, yy = (moments[name] / moments["m00"] for name in ("mu20", "mu11", "mu02"))
         return bool(moments["m00"] > SOLID * 4 * np.pi * np.sqrt((xx + 1 / 12) * (yy + 1 / 12) - xy**2))
 
+    def is_character(self, component: int) -> bool:
+        """Whether a component is made of strokes, unlike a hair or a blot."""
+        own, height, width = self.pixels(component), self.height[component], self.width[component]
+        stroke = (2 * self.depths(component).max() - 1) / height
+        is_stem = height >= STEM[0] * width and own.mean() > STEM[1]
+        is_stroked = STROKE[0] < stroke < STROKE[1] and own.mean() > FILLED
+        return bool(is_stroked and (is_stem or not self.is_solid(component)))
+
+    def holes(self, component: int) -> int:
+        own = self.pixels(component).view(np.uint8)
+        return len(cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) - 1
+
+    def depths(self, component: int) -> NDArray:
+        """Return for each pixel of a component's box how far it lies from the nearest that is not its own."""
+        own = cv2.copyMakeBorder(self.pixels(component).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+        return np.asarray(cv2.distanceTransform(own, cv2.DIST_L2, 3)[1:-1, 1:-1])
+
     def letter_height(self, of_body: bool = False) -> float:
         """Return the median height or `body`, weighted so that neither specks nor pictures count for much."""
         weights = np.minimum(self.width, self.height) * (self.area > 3) + 1e-6
@@ -80,6 +105,13 @@ class Components:
 def find_components(ink: Bytes) -> Components:
     count, labels = cv2.connectedComponents(ink)
     return Components(np.asarray(labels, np.int32), count - 1)
+
+
+def outer_boxes(mask: Bytes) -> list[Box]:
+    """Return the box of each part of a sparse mask, more quickly than labelling does."""
+    outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    outer = (outlines[n] for n in np.flatnonzero(tree[0, :, 3] < 0).tolist()) if outlines else ()
+    return [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, outer)]
 
 
 def weighted_median(values: NDArray, weights: NDArray) -> float:
@@ -151,7 +183,9 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
             if is_thin and (width < height or not _is_headline(stroke, ink[y:, x : x + width], size)):
                 near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
                 rules[near] |= np.asarray(cv2.dilate(long[near], np.ones(beside)), np.uint8) & ink[near]
-    return rules
+    # A descender that crosses an underline stays whole.
+    crossing = cv2.morphologyEx(ink & ~rules, cv2.MORPH_CLOSE, np.ones((int(CROSSED * size + 1) | 1, 1)))
+    return rules & ~np.asarray(crossing, np.uint8)
 
 
 def _is_headline(stroke: Bytes, ink: Bytes, size: float) -> bool:

@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Outline = tuple[tuple[float, float], ...]  # a polygon, in fractions of the image's width and height
+# What an isolated mark looks like: characters on clear paper, or on soiled paper; or a row of dashes.
+Isolation = Literal["clear", "soiled", "dashes"]
 
+NOWHERE = np.zeros((0, 2))
 FEW_LINES = 3  # A display with small print, or a noisy line, can pass for a page of this many lines.
 
 
@@ -41,7 +44,11 @@ class TextLine:
     A line that layout analysis found has a letter height, `size`, and a number of `letters`, which is 0
     unless it looks like whole text. It is `minor` if it is smaller or fainter than the page's print, and
     `aside` if it is in a margin. Its crop is spliced from `pieces`, and `Crop.to_source` is the first one's.
-    A region has `surroundings()`.
+    A very short one that stands alone has an `isolation`. A `slanted` one lies at an angle to the page's
+    text, and may be upside down. At its (n, 2) `crossings`, a rule runs into its letters.
+
+    `cut_off` says whether letters may be hidden at its left end and at its right, by artwork or beyond the
+    image. A region has `surroundings()`.
     """
 
     id: str
@@ -54,6 +61,10 @@ class TextLine:
     surroundings: Callable[[], Surroundings] | None = field(default=None, repr=False)
     aside: bool = False
     pieces: tuple[Piece, ...] = field(default=(), repr=False)
+    isolation: Isolation | None = None
+    slanted: bool = False
+    crossings: NDArray = field(default_factory=lambda: NOWHERE, repr=False)
+    cut_off: tuple[bool, bool] = False, False
 
 
 class Block(NamedTuple):

@@ -12,7 +12,7 @@ LANE = 7  # In heights of a component: a blank that is so long lies between line
 
 def runs_down(grey: Bytes) -> bool:
     """Whether more of the blank among the characters lies in long upright lanes than in level ones."""
-    small = shrink(grey, max(1, max(grey.shape) // (3 * GLANCE)))
+    small = shrink(grey, -(-max(grey.shape) // (3 * GLANCE)))
     ink = ink_masks(small, estimate_background(small))[0]
     size = max(find_components(ink).letter_height(), 2)
     ink &= ~find_rules(ink, size)
@@ -39,9 +39,10 @@ def group_strokes(ink: Bytes, size: float) -> Components:
             x += int(0.6 * side) + 1
             x += int(profile[x : x + int(0.8 * side) + 1].argmin())
             cut[top:bottom, left + x] &= ~own[:, x]
-    labels = find_components(cut).labels * ink
-    numbers = np.cumsum(np.bincount(labels.ravel())[1:] > 0, dtype=np.int32)  # Some squares have no ink.
-    return Components(np.r_[np.int32(0), numbers][labels], int(numbers.max(initial=0)))
+    squares = find_components(cut)
+    inked = Components(squares.labels * ink, len(squares.area))
+    numbers = np.cumsum(np.r_[False, inked.area > 0], dtype=np.int32)  # Some squares have no ink.
+    return Components(numbers.take(inked.labels), int(numbers[-1]))
 
 
 def _closed(ink: Bytes, down: float, across: float) -> Bytes:

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.segmentation.background import Bytes
-from glyphlearn.segmentation.chains import link
+from glyphlearn.segmentation.chains import LARGEST, link
 from glyphlearn.segmentation.components import Components, find_components, weighted_median
 
 # In letter heights:
@@ -13,6 +13,7 @@ PICTURE = 5, 10  # The least sides of a picture. A decorated initial is smaller.
 HATCHING, LIMB = 2.0, 3.0  # The widest gap within a picture, and the narrowest part of one.
 INKED = 0.25  # The share of a picture that its one largest component covers. A frame covers less.
 HOLES = 8  # The fewest in a picture. A huge letter has one or two.
+SIDE = 0.6  # The share of ink along a picture's straight side. A line of text has less.
 
 DOT = 0.45, 0.6  # The most height, in letter heights, and the least share of its box that a dot fills.
 LEADER = 7  # Evenly spaced dots in a row. Fewer may be an ellipsis.
@@ -25,16 +26,21 @@ EVEN_INK = (
 SOFT = 0.9  # Of the steepness of the usual letter's edges. Grey and coloured print is as crisp as black.
 
 
+def find_artwork(components: Components, size: float) -> NDArray[np.bool_]:
+    """Return which components are too large for letters of the text: pictures, frames, grids and borders."""
+    shorter = np.minimum(components.width, components.height)
+    return np.asarray((shorter > PICTURE[0] * size) | (components.height > LARGEST * size))
+
+
 def find_pictures(components: Components, size: float) -> Bytes:
     """Return a mask of miniatures, woodcuts and photographs: large, dense and full of holes."""
     pictures = np.zeros(components.labels.shape, np.uint8)
     sides = np.sort([components.width, components.height], axis=0) / size
     hatching, limb = (np.ones((int(length * size) | 1,) * 2, np.uint8) for length in (HATCHING, LIMB))
     for large in np.flatnonzero((sides[0] > PICTURE[0]) & (sides[1] > PICTURE[1])).tolist():
-        own = components.pixels(large).view(np.uint8)
-        if len(cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) <= HOLES:
+        if components.holes(large) < HOLES:
             continue
-        solid = cv2.morphologyEx(own, cv2.MORPH_CLOSE, hatching)
+        solid = cv2.morphologyEx(components.pixels(large).view(np.uint8), cv2.MORPH_CLOSE, hatching)
         filled = cv2.fillPoly(
             solid.copy(), cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1
         )
@@ -43,6 +49,26 @@ def find_pictures(components: Components, size: float) -> Bytes:
             body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, limb, borderValue=0)
             pictures[top:bottom, left:right] |= np.asarray(body, np.uint8)
     return pictures
+
+
+def square_off(pictures: Bytes, ink: Bytes, size: float) -> Bytes:
+    """Trim the mask of each oblong picture to its straight sides, which frees the words that touch them.
+
+    The page is upright. Return a mask of the surroundings of the other pictures, which may have limbs.
+    """
+    ragged, reach = np.zeros_like(pictures), int(LIMB * size)
+    for outline in cv2.findContours(pictures, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(outline)
+        picture, inked = pictures[y : y + height, x : x + width], ink[y : y + height, x : x + width]
+        rows, columns = (np.flatnonzero(inked.mean(axis=axis) > SIDE) for axis in (1, 0))
+        if all(len(at) and at[0] < reach > n - at[-1] for at, n in ((rows, height), (columns, width))):
+            picture[: max(rows[0] - 1, 0)] = picture[rows[-1] + 2 :] = 0
+            picture[:, : max(columns[0] - 1, 0)] = picture[:, columns[-1] + 2 :] = 0
+        else:
+            cv2.rectangle(
+                ragged, (x - reach, y - reach), (x + width + reach, y + height + reach), 1, cv2.FILLED
+            )
+    return ragged
 
 
 def find_leaders(components: Components) -> Bytes:

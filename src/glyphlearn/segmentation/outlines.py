@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import cv2
@@ -53,8 +54,27 @@ def moved(line: TextLine, matrix: NDArray) -> TextLine:
         line,
         outline=transformed(line.outline, matrix),
         baseline=transformed(line.baseline, matrix),
+        crossings=transformed(line.crossings, matrix),
         crop=crop,
         pieces=tuple(Piece(start, matrix @ to_source) for start, to_source in line.pieces),
+    )
+
+
+def upside_down(line: TextLine) -> TextLine:
+    """Return the line that lies in the same place, and runs the other way."""
+    pixels, _ = line.crop()
+    height, width = pixels.shape
+    flip = np.array([[-1, 0, width - 1], [0, -1, height - 1], [0, 0, 1]])
+    stops = [*(piece.start for piece in line.pieces[1:]), width]
+    pieces = [
+        Piece(width - stop, each.to_source @ flip) for each, stop in zip(line.pieces, stops, strict=True)
+    ]
+    return replace(
+        line,
+        outline=np.roll(line.outline, len(line.outline) // 2, axis=0),
+        baseline=2 * line.outline.mean(axis=0) - line.baseline,
+        crop=partial(Crop, pixels[::-1, ::-1].copy(), pieces[-1].to_source),
+        pieces=tuple(pieces[::-1]),
     )
 
 

@@ -1,5 +1,7 @@
 """Layout analysis: binarise and deskew a page, group its ink into lines, and cut them out."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -16,20 +18,38 @@ from glyphlearn.segmentation.background import (
     is_noise,
     shrink,
 )
-from glyphlearn.segmentation.chains import find_chains, in_headings, spacing_of
+from glyphlearn.segmentation.chains import Chain, find_chains, in_headings, spacing_of
 from glyphlearn.segmentation.columns import find_blocks
-from glyphlearn.segmentation.components import Components, find_components, find_deskew, find_rules, join_dots
+from glyphlearn.segmentation.components import (
+    Components,
+    find_components,
+    find_deskew,
+    find_rules,
+    join_dots,
+    outer_boxes,
+    weighted_median,
+)
 from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.ideographs import group_strokes
 from glyphlearn.segmentation.noise import without_borders, without_noise
-from glyphlearn.segmentation.nontext import boxes_of_leaders, find_leaders, find_pictures, shows_through
+from glyphlearn.segmentation.nontext import (
+    PICTURE,
+    boxes_of_leaders,
+    find_artwork,
+    find_leaders,
+    find_pictures,
+    shows_through,
+    square_off,
+)
 from glyphlearn.segmentation.outlines import homogeneous
 from glyphlearn.segmentation.rows import Row, assign_ink, join_rows, with_initials, without_heads
 from glyphlearn.segmentation.tall_pieces import ornaments_of, part_lines
 
 WORKING_SIDE = 1100  # Layout is found on a copy about this long, unless its letters are then too small.
+IDEOGRAPHIC_SIDE = 800  # Ideographs are larger than letters.
 CLEAR_LETTER = 7  # Pixels of height, at which letters of different lines are still apart.
 SMALLEST_LETTER = 4  # Pixels. Less is grain.
+PATTERN = 0.15  # The least share of its box that a patterned ground covers. A frame covers less.
 MARGIN = 0.8  # Around a line's ink, in letter heights: about half of the line's height.
 
 
@@ -38,18 +58,19 @@ class PageAnalysis(NamedTuple):
 
     grey: Bytes  # the page at full size, dark on light
     to_page: NDArray[np.float64]  # (3, 3), from the copy
+    factor: int  # the page's pixels to one of the copy's
     background: Bytes  # the copy without its strokes
     ink: Bytes  # 1 where the copy has ink
-    marks: Bytes  # 1 where it has ink or anything fainter, other than rules
+    marks: Bytes  # 1 where it has ink or anything fainter, other than rules and pictures
+    rules: Bytes  # 1 on them
+    artwork: Bytes  # 1 on the ink of pictures, and of frames and borders that are not straight rules
+    pictures: list[Box]  # and patterned grounds
     components: Components  # of the ink
     owners: Components  # the ink, labelled with the number of the line that it belongs to, or 0
+    chains: list[Chain]  # that the lines were joined from
     blocks: list[list[Row]]  # in reading order
     rows: list[Row]  # those of all the blocks
-
-    @property
-    def scale(self) -> float:
-        """The page's pixels to one of the copy's."""
-        return float(np.hypot(*self.to_page[0, :2]))
+    size: float  # the usual height of their letters
 
     def ink_box(self, number: int) -> Box:
         """Return the box of a line's ink in the copy."""
@@ -60,13 +81,13 @@ class PageAnalysis(NamedTuple):
 
     def from_window(self, box: Box, margin: int) -> NDArray:
         """Return the (3, 3) map to the page from a box of the copy, with a margin, at full resolution."""
-        factor = round(self.scale)
+        factor = self.factor
         x, y = np.add(box[:2], (1 / factor - 1) / 2 - margin)
         return np.asarray(self.to_page @ [[1 / factor, 0, x], [0, 1 / factor, y], [0, 0, 1]])
 
     def window(self, box: Box, margin: int) -> tuple[Bytes, NDArray]:
         """Cut a box of the copy out of the page, deskewed. Return it, and its (3, 3) map to the page."""
-        factor, to_page = round(self.scale), self.from_window(box, margin)
+        factor, to_page = self.factor, self.from_window(box, margin)
         size = (box[2] - box[0] + 2 * margin) * factor, (box[3] - box[1] + 2 * margin) * factor
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(self.grey, to_page[:2], size, None, flags, cv2.BORDER_REPLICATE)
@@ -75,12 +96,10 @@ class PageAnalysis(NamedTuple):
     def line_window(self, number: int, box: Box) -> Bytes:
         """Return the window on a line's box, with its margin, and without other lines' ink."""
         margin = self.margin(number)
-        x, y = box[0] - margin, box[1] - margin
-        width, height = box[2] + margin - x, box[3] + margin - y
         pixels, to_page = self.window(box, margin)
-        factor, size = round(self.scale), pixels.shape[::-1]
+        factor, size = self.factor, pixels.shape[::-1]
         ink, background, owners = (
-            _window(a, x, y, width, height) for a in (self.ink, self.background, self.owners.labels)
+            window_of(image, box, margin) for image in (self.ink, self.background, self.owners.labels)
         )
         own = (owners == number).view(np.uint8)
         tone = np.median(background[::2, ::4])
@@ -122,7 +141,9 @@ def _turned(image: NDArray, turn: NDArray, size: tuple[int, int], border: int = 
 
 def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
     """Find a page's lines, or return None if it has none."""
-    factor = max(1, round(np.sqrt(grey.size * 4 / 3) / WORKING_SIDE))
+    factor = max(
+        1, round(np.sqrt(grey.size * 4 / 3) / (IDEOGRAPHIC_SIDE if conventions.ideographic else WORKING_SIDE))
+    )
     small = shrink(grey, factor)
     page = despeckled(dark_on_light(grey, small, factor))
     copy, components = _binarise(small if page is grey else shrink(page, factor))
@@ -134,18 +155,28 @@ def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
         return None
 
     turn, shape = find_deskew(components, size)
-    copy, pictures = copy.turned(turn, shape), _turned(find_pictures(components, size), turn, shape)
-    rules = find_rules(copy.ink, size)
+    copy = copy.turned(turn, shape)
+    pictures, rules, artwork = _find_nontext(
+        copy.ink, components, size, partial(_turned, turn=turn, size=shape)
+    )
     text = copy.ink & ~(rules | pictures)
     components = group_strokes(text, size) if conventions.ideographic else find_components(text)
-    components, owners, blocks = _find_lines(copy, components, pictures, rules, conventions)
+    components, owners, chains, blocks = _find_lines(copy, components, pictures, rules, conventions)
     if not (rows := [row for block in blocks for row in block]):
         return None
     enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     to_page = enlarge @ np.linalg.inv(homogeneous(turn))
     marks = copy.marks & (cv2.dilate(rules | pictures | copy.leaders, np.ones((3, 3))) == 0)
-    ink = copy.ink | copy.leaders
-    return PageAnalysis(page, to_page, copy.background, ink, marks, components, owners, blocks, rows)
+    boxes = outer_boxes(pictures) if pictures.any() else []
+    if (large := find_artwork(components, size)).any():
+        artwork |= components.mask(large)
+        is_dense = components.area > PATTERN * components.width * components.height
+        boxes += map(components.box, np.flatnonzero(large & is_dense).tolist())
+    masks = copy.ink | copy.leaders, marks, rules, artwork
+    size = weighted_median(np.array([row.size for row in rows]), np.array([len(row.xs) for row in rows]))
+    return PageAnalysis(
+        page, to_page, factor, copy.background, *masks, boxes, components, owners, chains, blocks, rows, size
+    )
 
 
 def _binarise(small: Bytes) -> tuple[_Binarised, Components]:
@@ -158,10 +189,24 @@ def _binarise(small: Bytes) -> tuple[_Binarised, Components]:
     return _Binarised(ink, marks, leaders, background, darkness), components
 
 
+def _find_nontext(
+    ink: Bytes, unturned: Components, size: float, turned: Callable[[Bytes], Bytes]
+) -> tuple[Bytes, Bytes, Bytes]:
+    """Return masks of a deskewed page's pictures, of its rules, and of the pictures' ink with their limbs."""
+    large = find_artwork(unturned, size) & (np.maximum(unturned.width, unturned.height) > PICTURE[1] * size)
+    if not large.any():
+        return np.zeros_like(ink), find_rules(ink, size), np.zeros_like(ink)
+    joined, pictures = turned(unturned.mask(large)), turned(find_pictures(unturned, size))
+    ragged = square_off(pictures, ink, size)
+    # Thickened, a frame's sides are straight even if they lean a little.
+    rules = find_rules(np.maximum(ink, cv2.dilate(joined, np.ones((2, 2)))), size) & ink
+    return pictures, rules, ink & pictures | joined & ragged
+
+
 def _find_lines(
     copy: _Binarised, components: Components, pictures: Bytes, rules: Bytes, conventions: Conventions
-) -> tuple[Components, Components, list[list[Row]]]:
-    """Return the components once those that join two lines are cut, each line's ink, and the blocks."""
+) -> tuple[Components, Components, list[Chain], list[list[Row]]]:
+    """Return the components once those that join two lines are cut, each line's ink, chains and blocks."""
     size = max(components.letter_height(of_body=True), SMALLEST_LETTER)
     usable = ~shows_through(components, copy.darkness, size)
     chains, tall = find_chains(components, size, usable)
@@ -181,11 +226,13 @@ def _find_lines(
     blocks = with_initials(blocks, [components.box(initial) for initial in initials])
     blocks = [part for block in blocks for part in without_heads(block)]
     rows = [row for block in blocks for row in block]
-    return components, Components(assign_ink(rows, components, tall, usable, size), len(rows)), blocks
+    return components, Components(assign_ink(rows, components, tall, usable, size), len(rows)), chains, blocks
 
 
-def _window(image: NDArray, x: int, y: int, width: int, height: int) -> NDArray:
-    """A box of an image, whose edges are continued where the box is outside it."""
+def window_of(image: NDArray, box: Box, margin: int) -> NDArray:
+    """Return a box of an image with a margin. The image's edges are continued where that is outside it."""
+    x, y = box[0] - margin, box[1] - margin
+    width, height = box[2] + margin - x, box[3] + margin - y
     inside = image[max(y, 0) : y + height, max(x, 0) : x + width]
     top, left = max(-y, 0), max(-x, 0)
     bottom, right = height - top - inside.shape[0], width - left - inside.shape[1]

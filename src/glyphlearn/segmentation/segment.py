@@ -15,16 +15,21 @@ from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.baselines import marked_blocks
 from glyphlearn.segmentation.columns import runs
+from glyphlearn.segmentation.contacts import find_contacts, find_crossings
 from glyphlearn.segmentation.containers import Block, Crop, Segmentation, TextLine
 from glyphlearn.segmentation.conventions import PLAIN, Conventions
 from glyphlearn.segmentation.detection import detect_blocks
 from glyphlearn.segmentation.form import Form
 from glyphlearn.segmentation.ideographs import runs_down
+from glyphlearn.segmentation.isolated_marks import IsolatedMarks
 from glyphlearn.segmentation.marks import MarkedPage
 from glyphlearn.segmentation.minor_print import find_minor_print
-from glyphlearn.segmentation.outlines import boxed_line, moved, turned_back
+from glyphlearn.segmentation.outlines import boxed_line, moved, transformed, turned_back
 from glyphlearn.segmentation.page import CLEAR_LETTER, SMALLEST_LETTER, PageAnalysis, analyse_page
+from glyphlearn.segmentation.patches import Leftovers
+from glyphlearn.segmentation.picture_text import find_picture_text
 from glyphlearn.segmentation.rows import Row, count_letters
+from glyphlearn.segmentation.slanted import find_slanted, without
 from glyphlearn.segmentation.spreads import find_fold
 from glyphlearn.segmentation.strips import Strip
 
@@ -35,6 +40,8 @@ COLUMN_SHAPE = 2.5  # Heights to a width, from which ideographs surely run down 
 ROOM = 0.5  # Of a line's height. In less, the gap leaves no room for a legible second line.
 PROSE = 8  # Letters. A row of as many is a line whatever its size.
 LONGEST_VALUE, WORD = 10, 3  # Letters. A longer line is no display, so a small word by it is a line too.
+TEXT = 20  # Letters. By fewer, as on a display, an isolated mark is more likely an indicator or a screw.
+OWN_BLOCK = 4  # Letter heights above or below a block, or a third as many beside it.
 WHOLE = 0.85  # A row along the image's edge that is under this share of the main one's size was cut through.
 BAND_EDGES = 0.4  # Strokes' edges in a band, for each row of the image, that a word has and accents have not.
 LINE_ASPECT = 3  # Widths to a height, from which an unlabelled image is taken for text and not a glyph.
@@ -94,7 +101,7 @@ def segment(
 
 def may_be_one_line(size: tuple[int, int]) -> bool:
     """Whether an image of this width and height has the shape of a cropped line."""
-    return size[0] >= LINE_SHAPE * size[1] and size[1] < SHEET[1]
+    return size[0] >= size[1] and size[1] < SHEET[1]
 
 
 def fills_image(box: Box, size: tuple[int, int]) -> bool:
@@ -128,29 +135,69 @@ def _analyse_pages(grey: Bytes, conventions: Conventions) -> list[tuple[PageAnal
 
 
 def _blocks(page: PageAnalysis, to_source: NDArray, conventions: Conventions) -> list[list[TextLine]]:
-    """Return a page's blocks, with the lines in smaller or fainter print put in their places."""
-    lines = iter(_lines(page, to_source))
-    blocks = [list(islice(lines, len(rows))) for rows in page.blocks if rows]
-    for part, to_page in find_minor_print(page, conventions):
-        for line in _lines(part, to_source @ to_page):
-            if line.letters > 1:
-                _insert(replace(line, minor=True), blocks)
-    return blocks
+    """Return a page's blocks, with minor print and isolated marks in their places, and then slanted text."""
+    if slanted := list(find_slanted(page, conventions)):
+        page = analyse_page(without(page, slanted), conventions) or page
+    lines, minor = _all_lines(page, to_source, conventions)
+    in_order = iter(lines)
+    blocks = [list(islice(in_order, len(rows))) for rows in page.blocks if rows]
+    for line in minor:
+        _insert(line, blocks)
+    return blocks + [
+        [replace(line, minor=True, slanted=True) for line in _lines(part, to_source @ to_page)]
+        for part, to_page, _ in slanted
+    ]
+
+
+def _all_lines(
+    page: PageAnalysis, to_source: NDArray, conventions: Conventions
+) -> tuple[list[TextLine], list[TextLine]]:
+    """Return a line for each of a page's rows, and the minor lines that lie outside them."""
+    leftovers = Leftovers(page)
+    isolated = IsolatedMarks(leftovers) if sum(len(row.xs) for row in page.rows) >= TEXT else None
+
+    def judged(line: TextLine, box: Box, is_short: bool) -> TextLine:
+        return replace(line, isolation=isolated.kind_of_line(box)) if isolated and is_short else line
+
+    lines = [
+        judged(line, page.ink_box(number), len(row.xs) <= WORD and not _is_remnant(row, page))
+        for number, (row, line) in enumerate(zip(page.rows, _lines(page, to_source), strict=True), 1)
+    ]
+    minor = [
+        judged(replace(line, minor=True), box, line.letters <= WORD)
+        for part, to_page, box in find_minor_print(leftovers, conventions)
+        for line in _lines(part, to_source @ to_page)
+        if line.letters > 1
+    ]
+    others = [*find_picture_text(leftovers), *isolated.lines()] if isolated else []
+    return lines, minor + [moved(line, to_source) for line in others]
 
 
 def _lines(page: PageAnalysis, to_source: NDArray) -> list[TextLine]:
-    scale, main, lines = float(np.hypot(*(to_source @ page.to_page)[0, :2])), _main_row(page), []
+    scale, lines = float(np.hypot(*(to_source @ page.to_page)[0, :2])), []
     for number, row in enumerate(page.rows, 1):
         strip = Strip(page, number, to_source)
-        is_remnant = row.size < WHOLE * main.size and _clearance(row, page) < row.size / 2 + 1.5
-        letters = 0 if is_remnant else count_letters(row, page.components)
+        letters = 0 if _is_remnant(row, page) else count_letters(row, page.components)
         line = TextLine("", strip.outline, strip.baseline, strip.crop, row.size * scale, letters)
-        lines.append(replace(line, aside=row.aside, pieces=strip.pieces))
+        at_left, at_right = find_contacts(page, page.ink_box(number), (row.ys[0], row.ys[-1]), row.size)
+        cut_off = at_left and not row.initial, at_right
+        crossings = transformed(find_crossings(page, number), to_source @ page.to_page)
+        lines.append(
+            replace(line, aside=row.aside, pieces=strip.pieces, cut_off=cut_off, crossings=crossings)
+        )
     return lines
 
 
+def _is_remnant(row: Row, page: PageAnalysis) -> bool:
+    """Whether a row is what a crop left of a line beyond its top or bottom."""
+    return _clearance(row, page) < row.size / 2 + 1.5 and row.size < WHOLE * _main_row(page).size
+
+
 def _insert(line: TextLine, blocks: list[list[TextLine]]) -> None:
-    """Put a line into the nearest block, after the lines that lie above it or level with it."""
+    """Put a line into the nearest block, after the lines that lie above it or level with it.
+
+    If it stands well off, it is a block of its own: before the nearest if it lies above that, or else after.
+    """
 
     def distance(other: TextLine) -> float:
         gaps = np.maximum(
@@ -159,7 +206,11 @@ def _insert(line: TextLine, blocks: list[list[TextLine]]) -> None:
         return float(gaps.clip(0) @ (3, 1))  # Another column is further off than the same gap in its own.
 
     block = min(blocks, key=lambda block: min(map(distance, block)))
-    block.insert(sum(_drop(other, line) > -other.size / 2 for other in block), line)
+    place = sum(_drop(other, line) > -other.size / 2 for other in block)
+    if any(distance(other) < OWN_BLOCK * other.size for other in block):
+        block.insert(place, line)
+    else:
+        blocks.insert(blocks.index(block) + (place > 0), [line])
 
 
 def _drop(line: TextLine, other: TextLine) -> float:
@@ -190,7 +241,7 @@ def _main_row(page: PageAnalysis) -> Row:
 
 def _is_page(page: PageAnalysis) -> bool:
     """Whether an image holds several lines, or a little text on a large sheet, rather than one line."""
-    scale, main = page.scale, _main_row(page)
+    scale, main = page.factor, _main_row(page)
     if len(page.grey) > max(SHEET[0] * main.size * scale, SHEET[1]):
         return True
     # What a crop left of a neighbour runs along the top or the bottom.
@@ -251,5 +302,6 @@ def _may_be_stacked(grey: Bytes) -> bool:
 
 def _clearance(row: Row, page: PageAnalysis) -> float:
     """Return how far a line's middle is from the image's top or bottom, in the copy's pixels."""
-    ys = page.to_page[1] @ [row.xs, row.ys, np.ones(len(row.xs))]
-    return float(np.median(np.minimum(ys, len(page.grey) - ys)) / page.scale)
+    middle = len(row.xs) // 2
+    y = page.to_page[1] @ (row.xs[middle], row.ys[middle], 1)
+    return float(min(y, len(page.grey) - y) / page.factor)

@@ -36,7 +36,7 @@ class Strip:
         self._row, self._box = page.rows[number - 1], page.ink_box(number)
         _, top, _, bottom = self._box
         self._own = page.owners.pixels(number - 1)
-        self._margin, self._factor = page.margin(number), round(page.scale)
+        self._margin, self._factor = page.margin(number), page.factor
         self._bend = self._find_bend()
         ys, xs = np.nonzero(self._own) if self._bend.any() else ([0, bottom - top - 1], [0, 0])
         levelled = top + np.subtract(ys, self._bend[xs])

@@ -3,7 +3,6 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -69,10 +68,8 @@ def ornaments_of(components: Components, initials: list[int], size: float) -> ND
 
 def _is_decorated(components: Components, component: int) -> bool:
     """Whether a component is about square, and has more holes than any letter."""
-    if not 0.6 < components.width[component] / components.height[component] < 1.6:
-        return False
-    own = components.pixels(component).view(np.uint8)
-    return len(cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) > HOLES
+    is_square = 0.6 < components.width[component] / components.height[component] < 1.6
+    return bool(is_square and components.holes(component) >= HOLES)
 
 
 def _is_bold(components: Components, component: int, zones: list[NDArray], beside: list[Chain]) -> bool:
@@ -96,5 +93,4 @@ def _stands_first(components: Components, component: int, size: float) -> bool:
 
 def _strokes(components: Components, component: int) -> NDArray:
     """Return half the thickness of the thickest stroke in each row of a component."""
-    depths = cv2.distanceTransform(np.pad(components.pixels(component), 1).view(np.uint8), cv2.DIST_L2, 3)
-    return np.asarray(depths[1:-1].max(axis=1))
+    return np.asarray(components.depths(component).max(axis=1))
