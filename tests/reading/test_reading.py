@@ -1,12 +1,13 @@
 """Results, refusing, and the forms that images come in."""
 
+import gc
 import io
 import pickle
 from functools import partial
 
 import numpy as np
 import pytest
-from drawn import digits, noisy, sample, shape
+from drawn import digits, noisy, sample, sentences, shape, typeset
 from PIL import Image
 
 import glyphlearn
@@ -156,3 +157,18 @@ def test_pages_and_unreadable_files(model, tmp_path):
     for name, message in ("a.tif", "several pages"), ("b.png", r"b\.png"):
         with pytest.raises(glyphlearn.ImageError, match=message):
             model.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"), [("1234", {"pattern": r"\d+"}), ("\n".join(sentences(5, 0)), {"layout": "page"})]
+)
+def test_reading_leaves_no_reference_cycles(starter, text, options):
+    """They would keep each image until the collector runs, which in the command is seldom."""
+    starter.read(image := typeset(text), **options)  # Importing and compiling leave some, once.
+    gc.collect()
+    gc.disable()
+    try:
+        starter.read(image, **options)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
