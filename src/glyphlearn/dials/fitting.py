@@ -87,5 +87,5 @@ def _refined(
         centres = marks.angles(values) - scale.correction.at(marks.basis(angles))[0]
         within = centres + wrapped(angles - centres).clip(-marks.pitch / 2, marks.pitch / 2)
         targets = targets + wrapped(within - targets) * (1 - 1 / min(len(values), FOLDS))
-        weights = importance * np.where(scale.chance < STRAY * np.median(scale.chance), 0.01, 1)
+        weights = importance * np.where(scale.likelihood < STRAY * np.median(scale.likelihood), 0.01, 1)
     return marks, needle, trust, scale, angles, residuals

@@ -99,12 +99,12 @@ class Correction(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """A correction. As if each example were left out: its `mean` and `variance`, and its label's `chance`."""
+    """A correction. As if each example were left out: its `mean`, `variance` and label's `likelihood`."""
 
     correction: Correction
     mean: NDArray
     variance: NDArray
-    chance: NDArray
+    likelihood: NDArray
     merit: float  # the log odds of all the labels, and of the bend and the jitter
 
 
@@ -131,14 +131,14 @@ def _interval_regression(basis: NDArray, ends: NDArray, bend: float, jitter: flo
         mean = cavity * (mean / variance - pull)
         spread = np.sqrt(cavity + jitter**2)
         low, high = (ends - mean) / spread
-        chance = ndtr(high) - ndtr(low) + MISLABELLED * min(np.ptp(ends[:, 0]), 1)
-        at_low, at_high = np.exp(-np.square([low, high]) / 2) / np.sqrt(2 * np.pi) / chance
+        likelihood = ndtr(high) - ndtr(low) + MISLABELLED * min(np.ptp(ends[:, 0]), 1)
+        at_low, at_high = np.exp(-np.square([low, high]) / 2) / np.sqrt(2 * np.pi) / likelihood
         slope = (at_low - at_high) / spread
         curvature = (slope**2 + (high * at_high - low * at_low) / spread**2).clip(0, 0.999 / cavity)
         precision += (curvature / (1 - cavity * curvature) - precision) / 2
         pull += ((slope + mean * curvature) / (1 - cavity * curvature) - pull) / 2
-    merit = np.log(chance).sum() + BENDS[bend] - np.log(jitter / USUAL_JITTER) ** 2 / 2
-    return Fitted(correction, mean, cavity, chance, float(merit))
+    merit = np.log(likelihood).sum() + BENDS[bend] - np.log(jitter / USUAL_JITTER) ** 2 / 2
+    return Fitted(correction, mean, cavity, likelihood, float(merit))
 
 
 def spelt(value: float, labels: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
@@ -43,30 +43,21 @@ class SharedNetwork(ABC, Generic[Network]):
         """Open the repository's files."""
 
     def _network(self, progress: Progress = silent) -> Network:
-        return shared_network(self._open, self.repository, self.setting, progress)
-
-
-def shared_network(
-    opener: Callable[[Path], Network],
-    repository: Repository,
-    setting: str | None,
-    progress: Progress = silent,
-) -> Network:
-    """Return this process's network from a repository. The first time, `opener` is called on its folder."""
-    process = os.getpid()
-    key = process, setting, repository
-    with _locks.setdefault(process, Lock()):
-        if key not in _networks:
-            folder = locate(setting, repository, progress)
-            if folder is None:
-                raise PretrainedUnavailable(
-                    f"the pretrained {repository.role} is needed but turned off; "
-                    f'remove "off" from --pretrained or {VARIABLE}',
-                    reason="off",
-                )
-            _networks[key] = opener(folder)
-        network: Network = _networks[key]
-        return network
+        """Return this process's network, which is opened the first time."""
+        process = os.getpid()
+        key = process, self.setting, self.repository
+        with _locks.setdefault(process, Lock()):
+            if key not in _networks:
+                folder = locate(self.setting, self.repository, progress)
+                if folder is None:
+                    raise PretrainedUnavailable(
+                        f"the pretrained {self.repository.role} is needed but turned off; "
+                        f'remove "off" from --pretrained or {VARIABLE}',
+                        reason="off",
+                    )
+                _networks[key] = self._open(folder)
+            network: Network = _networks[key]
+            return network
 
 
 @contextmanager

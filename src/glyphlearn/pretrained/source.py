@@ -108,9 +108,7 @@ def _from_folder(repository: Repository, parent: Path) -> Path:
 
 def _from_hub(repository: Repository, progress: Progress) -> Path:
     """Return the revision's snapshot in the hub's cache, after downloading the files that it lacks."""
-    _require(
-        "huggingface_hub.constants"
-    )  # Much quicker to import than the client, which a full cache spares.
+    _require("huggingface_hub.constants")  # It is quicker to import than the client, which is seldom needed.
     from huggingface_hub.constants import HF_HUB_CACHE
 
     folder = Path(HF_HUB_CACHE, f"models--{OWNER}--{repository.name}", "snapshots", repository.revision)
