@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,14 +12,13 @@ from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.photos import MAX_PHOTO_SIDE, Photo
 from glyphlearn.datasets.readings import looks_like_photos
 from glyphlearn.datasets.value_boxes import box_file, read_box
-from glyphlearn.photos.appearance import SIZE, Appearance
+from glyphlearn.photos.appearance import SIZE, Appearance, describe
 from glyphlearn.photos.examples import open_photos
 from glyphlearn.photos.matching import UntaughtReader, detector_at_hand, likeness, sight
 from glyphlearn.photos.proposals import PASSES, propose
 from glyphlearn.photos.rectangles import Rectangle
 from glyphlearn.photos.scene import Scene
 from glyphlearn.photos.synthetic_values import expected_characters, synthetic_values
-from glyphlearn.pretrained.detector import TextBox
 from glyphlearn.progress import silent
 
 
@@ -31,15 +31,31 @@ def test_a_turned_rectangle_keeps_its_place_and_is_cut_out_upright():
     assert np.array_equal(Scene(pixels).patch(down, 4, 2), np.rot90(pixels[2:6, 2:4]))
 
 
+def proposed(*cores):
+    """Propose from a map with cores of 48 by 8 pixels, each an x, a y and a probability."""
+    probabilities = np.zeros((99, 400), np.float32)
+    for x, y, probability in cores:
+        probabilities[y - 4 : y + 4, x - 24 : x + 24] = probability
+    detector = SimpleNamespace(probabilities=lambda *_: probabilities)
+    return sorted(propose(Scene(np.zeros((99, 400), np.uint8)), PASSES[0], detector, [8]))
+
+
 def test_boxes_that_continue_one_another_are_also_proposed_as_one():
-    boxes = [Rectangle(x, y, 60, 20, 0) for x, y in [(40, 20), (120, 20), (300, 20), (120, 50)]]
-    found = propose(
-        Scene(np.zeros((99, 400), np.uint8)),
-        PASSES[0],
-        lambda *_: [TextBox(box.corners, 1) for box in boxes],
-        [8],
-    )
-    assert np.allclose(found, [*boxes, (80, 20, 140, 20, 0)])
+    found = proposed((40, 20, 1), (110, 20, 1), (300, 20, 1), (120, 50, 1))
+    expected = [(40, 20, 57.6), (75, 20, 127.6), (110, 20, 57.6), (120, 50, 57.6), (300, 20, 57.6)]
+    assert np.allclose(found, [(*each, 17.6, 0) for each in expected], atol=1e-3)
+
+
+def test_what_the_detector_barely_sees_is_proposed_too_as_it_may_be_a_second_value():
+    found = proposed((40, 20, 0.9), (200, 50, 0.05), (300, 80, 0.005))
+    assert np.allclose([box[:2] for box in found], [(40, 20), (200, 50)])
+
+
+def test_a_place_is_described_upside_down_as_if_it_were_cut_out_so():
+    photo, place = Scene(scene(np.random.default_rng(0), "AB1234")[0]), Rectangle(130, 90, 110, 30, 0.2)
+    features = describe(photo, [place, place.turned(2)])
+    assert np.allclose(features[[1, 0]], features[2:], atol=0.02)
+    assert not np.allclose(features[0], features[1], atol=0.1)
 
 
 @pytest.mark.parametrize(

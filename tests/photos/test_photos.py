@@ -6,19 +6,21 @@ import pytest
 from command import run
 from PIL import Image
 from scenes import SIZE, code, photo_folder, scene, tag
+from scipy.ndimage import binary_fill_holes
 
 import glyphlearn
 from glyphlearn import GlyphlearnError, SourceError
 from glyphlearn.cli import reports
 from glyphlearn.datasets.value_boxes import box_file
 from glyphlearn.lines import head_training, training
-from glyphlearn.photos import searching, synthetic_values
+from glyphlearn.photos import fitting, searching, synthetic_values
 
 
 @pytest.fixture(scope="module", autouse=True)
 def briefly():
     """Drawn codes are easy, and need little training."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "EFFORT", 1)
         patch.setattr(training, "PHOTO_STEPS", 1)
         patch.setattr(head_training, "BUDGET", 10_000)
         patch.setattr(synthetic_values, "FOR_EACH", 0)
@@ -59,7 +61,12 @@ def test_the_value_is_read_anywhere_at_any_angle_and_not_a_code_that_looks_diffe
     pixels, box = scene(rng, text := code(rng), angle=angle)
     result = tags.read(pixels)
     assert (result.status, result.text) == ("read", text)
-    assert np.allclose(result.lines[0].box, box, atol=22)  # The tag has margins.
+    yellow = pixels[box[1] : box[3], box[0] : box[2]].astype(int) @ (1, 1, -2) > 120
+    rows, columns = np.nonzero(binary_fill_holes(yellow) & ~yellow)  # the print on the tag
+    ink = np.add([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], box[:2] * 2)
+    around, outwards = result.lines[0].box, np.array([-1, -1, 1, 1])
+    assert (outwards * (around - ink) >= -3).all()  # It holds the print,
+    assert (outwards * np.subtract(around, box) <= 3).all()  # and lies on the tag.
 
 
 def test_boxes_are_in_the_pixels_of_a_photo_that_was_reduced(tags):

@@ -18,6 +18,7 @@ from glyphlearn.photos.rectangles import Rectangle
 from glyphlearn.photos.scene import Scene
 from glyphlearn.stored import Stored
 
+LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # of each tone, so that the strength of the light cancels
 DIRECTIONS = 8
 # The margins in heights, the patch's width and height in pixels, and its columns and rows of cells.
 CLOSE = (0.3, 0.2), (96, 24), (4, 4)
@@ -33,26 +34,27 @@ RIDGE = 0.1
 
 
 def describe(scene: Scene, places: Sequence[Rectangle]) -> NDArray[np.float32]:
-    """Return (places, SIZE) features."""
+    """Return the (2 x places, SIZE) features of the places `both_ways`."""
     if not places:
         return np.zeros((0, SIZE), np.float32)
     close, wide = (
-        np.log(
-            np.array([np.atleast_3d(scene.patch(place.grown(*margins), *size)) for place in places])
-            + np.float32(8)
-        )
+        np.array([np.atleast_3d(cv2.LUT(scene.patch(place.grown(*margins), *size), LOG)) for place in places])
         for margins, size, _ in (CLOSE, WIDE)
     )
-    grey, around = close.mean(axis=3), wide.mean(axis=3)
+    channels = np.full(close.shape[3], 1 / close.shape[3], np.float32)
+    grey, around = close @ channels, wide @ channels
     shading = _cell_means(around, WIDE[2])
     shading = (shading - shading.mean(axis=1, keepdims=True)) / (shading.std(axis=1, keepdims=True) + 0.15)
-    shape = np.log([[place.aspect] for place in places])
-    parts = _gradients(grey, CLOSE[2]), _gradients(around, WIDE[2]), shading, _colours(close, grey), shape
-    return np.hstack(parts, dtype=np.float32)
+    gradients = _gradients(grey, CLOSE[2]), _gradients(around, WIDE[2])
+    rest = _colours(close, grey), np.log([[place.aspect] for place in places])
+    # Half a turn reverses the order of the cells, and the direction of each gradient.
+    turned = (np.roll(each[:, ::-1], DIRECTIONS // 2, axis=2) for each in gradients)
+    parts = *gradients, shading, *rest, *turned, shading[:, ::-1], *rest
+    return np.hstack([part.reshape(len(places), -1) for part in parts], dtype=np.float32).reshape(-1, SIZE)
 
 
 def _gradients(patches: NDArray, cells: tuple[int, int]) -> NDArray:
-    """Return the root of each cell's share of the gradients in each direction."""
+    """Return the root of each cell's share of the gradients in each direction, as (patches, cells, 8)."""
     count, height, width = patches.shape
     down, across = (slope.reshape(-1, width) for slope in np.gradient(patches, axis=(1, 2)))
     strength, angle = (part.reshape(patches.shape) for part in cv2.cartToPolar(across, down))
@@ -67,7 +69,7 @@ def _gradients(patches: NDArray, cells: tuple[int, int]) -> NDArray:
     )
     sums += np.bincount((first + (lower + 1) % DIRECTIONS).ravel(), upper.ravel(), count * size)
     sums = sums.reshape(count, size) + 1e-3
-    return np.sqrt(sums / sums.sum(axis=1, keepdims=True))
+    return np.sqrt(sums / sums.sum(axis=1, keepdims=True)).reshape(count, -1, DIRECTIONS)
 
 
 def _cell_means(patches: NDArray, cells: tuple[int, int]) -> NDArray:
@@ -78,7 +80,7 @@ def _cell_means(patches: NDArray, cells: tuple[int, int]) -> NDArray:
 
 def _colours(patches: NDArray, grey: NDArray) -> NDArray:
     """Return the tints of the light and the dark pixels in the middle rows, and the spread of tones."""
-    middle = np.s_[:, 6:-6, 8:-8:2]
+    middle = np.s_[:, 6:-6, 7:-7:3]  # the same pixels after half a turn
     tones = grey[middle].reshape(len(grey), -1)
     tints = np.broadcast_to(
         (patches[middle] - grey[middle][..., None]).reshape(*tones.shape, -1), (*tones.shape, 3)

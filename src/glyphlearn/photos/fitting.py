@@ -35,6 +35,7 @@ from glyphlearn.registry import Options
 
 CROPS, MOST_CROPS = 160, 4  # Each line is cut in several ways, to give about so many crops; at most so many.
 VOTE = 0.7  # the usual share of PP-OCRv6, which bears clutter and perspective better than the other network
+EFFORT = 0.5  # of the usual training; with that share of the vote, more reads no better
 # The share of the head's corrections that is kept, by the number of different lines. Few would bias it.
 CORRECTION = {5: 0.5, 25: 1.0}
 MOST_RIVALS, RIVAL_LOOK = 100, 0.08  # other places that are read to fit the odds, and their least appearance
@@ -58,8 +59,9 @@ def fit_photos(
             )
         looks = Looks.fit(searched, chosen, roles, rng)
         # Appearance settles doubtful matches, and finds the values that an untaught reader cannot read.
-        chosen = {n: best for n, each in searched.items() if (best := looks.choose(n, each))}
-        looks = Looks.fit(searched, chosen, roles, rng)
+        settled = {n: best for n, each in searched.items() if (best := looks.choose(n, each))}
+        if settled != chosen:
+            chosen, looks = settled, Looks.fit(searched, settled, roles, rng)
         crops, greys = _crops(examples, searched, chosen, looks, detector)
         recogniser, made_up = _fit_lines(examples, crops, greys, options, rng, progress)
         positions, links = _layouts(searched, chosen, roles)
@@ -114,7 +116,9 @@ def _fit_lines(
     pictures = ImageBatch.of_grey(geometry.grey for geometry in geometries)
     drawn = np.r_[examples.drawn[crops[:, 0]], np.ones(len(made_up), bool)]
     lines = Examples(names + made_up, texts + made_up, pictures, drawn)
-    engine, head, calibration, record = fit_lines(lines, options, progress, expected_characters(texts), VOTE)
+    engine, head, calibration, record = fit_lines(
+        lines, options, progress, expected_characters(texts), VOTE, EFFORT
+    )
     if head:
         share = np.float32(np.interp(len(set(texts)), list(CORRECTION), list(CORRECTION.values())))
         head = replace(head, network=head.network.with_output(share * head.network.layers[-1]))

@@ -18,7 +18,7 @@ from glyphlearn.lines.decoder import Decoder
 from glyphlearn.lines.geometry import quantiles
 from glyphlearn.lines.recogniser import LineRecogniser
 from glyphlearn.photos.proposals import Pass, propose
-from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
+from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle, both_ways
 from glyphlearn.photos.scene import LONGEST, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.pretrained.recogniser import HEIGHT, Backbone
@@ -28,7 +28,8 @@ from glyphlearn.text import characters
 
 FOUND = 0.6  # the likeness to the typed text from which a place is taken to show it
 EXTRA = 0.4  # the cost of a character that was not typed, such as a unit's, against a wrong or missing one
-MOST_READ = 40  # boxes from one pass, the largest first
+MOST_READ = 48  # boxes from one pass
+LIKE_SHAPE = 1.4  # Once the value is found, only boxes of its aspect, within this factor, may show it again.
 GIVEN = 0.5  # the intersection over union with the user's box from which a place shows the value
 LOOKALIKES = str.maketrans("OQDIL|SBZ", "000111582")  # which an untaught reader cannot tell apart
 
@@ -90,14 +91,16 @@ def _folded(text: str) -> str:
 
 
 class Sighting(NamedTuple):
-    """The proposals in one photo: their `places`, the index of each one's pass, and their `likeness`.
+    """The proposals in one photo: their `places` both ways, and the index of each one's pass.
 
-    That is (places, lines), to each line of the typed value. It is 0 for a place that was not read.
+    `likeness` is (places, lines), to each line of the typed value. It is 0 for a place that was not read.
+    `run` is the number of passes that were run.
     """
 
     places: list[Rectangle]
     passes: NDArray[np.int64]
     likeness: NDArray[np.float64]
+    run: int
 
     def best(self, scores: NDArray) -> list[int] | None:
         """Return a place for each line, none on top of another, with the highest sum of such `scores`."""
@@ -117,10 +120,10 @@ class Sighting(NamedTuple):
         points = np.concatenate([self.places[place].corners for place in chosen])
         return Rectangle.around(points, self.places[chosen[0]].angle).corners
 
-    def found(self) -> list[int] | None:
-        """Return the place of each line, if all are plainly there."""
+    def found(self, least: float = FOUND) -> list[int] | None:
+        """Return the place of each line, if all have at `least` this likeness."""
         best = self.best(self.likeness)
-        return best if best and self.likeness[best, range(len(best))].min() >= FOUND else None
+        return best if best and self.likeness[best, range(len(best))].min() >= least else None
 
 
 def sight(
@@ -130,8 +133,9 @@ def sight(
     passes: Sequence[Pass],
     usual: int,
     within: Rectangle | None = None,
+    enough: float = FOUND,
 ) -> Sighting:
-    """Search a photo for typed lines: by the first `usual` passes, and then by more until they are found.
+    """Search a photo for typed lines: by the `usual` first passes, then by more until they are like `enough`.
 
     If the user put the value `within` a box, only that is searched, and its rows count as found.
     """
@@ -146,24 +150,34 @@ def sight(
         least = [FOUND * (place.iou(row) > GIVEN) for row in given] or [0.0] * len(lines)
         return [max(likeness(line, read[twin]), floor) for line, floor in zip(lines, least, strict=True)]
 
-    def sighting() -> Sighting:
-        return Sighting(places, np.array(origins, np.int64), np.array(rows).reshape(-1, len(lines)))
+    def sighting(run: int) -> Sighting:
+        return Sighting(places, np.array(origins, np.int64), np.array(rows).reshape(-1, len(lines)), run)
 
     if given := within.rows(len(lines)) if within else []:
-        places, origins = given.copy(), [-1] * len(lines)
-        rows = (FOUND * np.eye(len(lines))).tolist()
+        places, origins = both_ways(given), [-1] * 2 * len(lines)
+        rows = np.kron(np.eye(len(lines)), [[FOUND], [0]]).tolist()
     for number, search in enumerate(passes):
-        if number >= usual and sighting().found():
-            break
-        boxes = propose(scene, search, reader.detector, set(map(len, lines)))
-        boxes = sorted(boxes, key=lambda box: -box.width * box.height)[:MOST_READ]
-        boxes += [box.turned(2) for box in boxes]
-        for index, box in enumerate(boxes):
+        if number >= usual and sighting(number).found(FOUND if within else enough):
+            return sighting(number)
+        found = [places[best] for best in sighting(number).found() or ()]
+        boxes = both_ways(propose(scene, search, reader.detector, set(map(len, lines)))[:MOST_READ])
+        first = len(places)
+        places += boxes
+        origins += [number] * len(boxes)
+        rows += [[0.0] * len(lines)] * len(boxes)
+        for index in [*range(first, len(places), 2), *range(first + 1, len(places), 2)]:
             if within:
-                wanted = box.overlap(within) > 0.7 and box.turn_to(within) < pi / 4
+                wanted = places[index].overlap(within) > 0.7 and places[index].turn_to(within) < pi / 4
+            elif found:
+                wanted = any(_may_show_again(places[index], place) for place in found)
             else:  # Text is seldom upside down, so that is tried only where all else has failed.
-                wanted = 2 * index < len(boxes) or max(map(max, rows)) < FOUND
-            places.append(box)
-            origins.append(number)
-            rows.append(judge(box) if wanted else [0.0] * len(lines))
-    return sighting()
+                wanted = index % 2 == 0 or max(map(max, rows)) < FOUND
+            if wanted:
+                rows[index] = judge(places[index])
+    return sighting(len(passes))
+
+
+def _may_show_again(box: Rectangle, found: Rectangle) -> bool:
+    """Whether a box may be another of a place where the value was found, or of a second copy of the value."""
+    is_like = 1 / LIKE_SHAPE < box.aspect / found.aspect < LIKE_SHAPE
+    return box.turn_to(found) < pi / 2 and (is_like or box.overlap(found) > SAME_PLACE / 2)

@@ -18,7 +18,7 @@ from glyphlearn.lines.words import word_of
 from glyphlearn.photos.appearance import describe
 from glyphlearn.photos.locator import Locator, Role, position
 from glyphlearn.photos.proposals import propose, refine
-from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle
+from glyphlearn.photos.rectangles import SAME_BOX, SAME_PLACE, Rectangle, both_ways
 from glyphlearn.photos.scene import MARGIN, Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.reading.doubts import Doubt, with_doubts
@@ -29,7 +29,8 @@ PLACES = 6  # that are read for each role
 SURE = 0.96  # the confidence from which a reading needs no second crop
 FURTHER_PASSES, GRAVE_DOUBT = 1, 0.5  # for a value that is found, but read with less confidence than this
 HOPELESS, ABSURD = -3.5, -8.0  # the log odds under which a place is not read, and a reading is no guess
-UNLIKELY = -2.0  # the log odds under which a place is not refined and read again
+UNLIKELY = -2.0  # the log odds under which a place is not read a second time
+RIVAL = -1.0  # the log odds from which a second value leaves the first in doubt
 OTHER_WAY = 3.0  # A place is also read upside down if its log odds that way are lower by less than this.
 CLOSE_UP = 0.4  # Lines that fill this share of the image have no surroundings to be known by,
 CLOSE_UP_ODDS = 5.0  # so they start from these log odds.
@@ -56,9 +57,9 @@ class Value(NamedTuple):
     def guess(self) -> str:
         return "\n".join(view.line.guess for view in self.views)
 
-    @property
-    def fits(self) -> bool:
-        return self.odds > 0 and all(view.line.status != "mismatch" for view in self.views)
+    def fits(self, least: float = 0) -> bool:
+        """Whether it obeys the constraints, and has more than these log odds."""
+        return self.odds > least and all(view.line.status != "mismatch" for view in self.views)
 
     def is_apart_from(self, other: "Value") -> bool:
         return all(one.place.overlap(two.place) < SAME_PLACE for one in self.views for two in other.views)
@@ -105,13 +106,13 @@ class _Search:
         """Score places, each for text that runs either way."""
         if not places:
             return
-        scene, both = self.scene, places + [place.turned(2) for place in places]
+        scene, both = self.scene, both_ways(places)
         positions = np.array([position(place, scene) for place in both])
-        odds = self.reader.locator.before_reading(describe(scene, both), positions)
-        shares = np.array([place.width * place.height for place in places]) / (scene.width * scene.height)
+        odds = self.reader.locator.before_reading(describe(scene, places), positions)
+        shares = np.array([place.width * place.height for place in both]) / (scene.width * scene.height)
         close_up = np.outer(shares, [role.lines for role in self.roles]) > CLOSE_UP
-        close_up &= (positions[: len(places), 3] > 0.9)[:, None]
-        odds[: len(places)][close_up] = odds[: len(places)][close_up].clip(CLOSE_UP_ODDS)
+        close_up &= (positions[:, 3] > 0.9)[:, None]
+        odds[close_up] = odds[close_up].clip(CLOSE_UP_ODDS)
         self.places, self.odds = self.places + both, np.vstack([self.odds, odds])
 
     def values(self, views: int) -> list[Value]:
@@ -125,7 +126,7 @@ class _Search:
             else:
                 stacks = [Value([view], view.odds, view.odds) for view in lines]
             values += stacks if role.line == role.lines - 1 else []
-        return sorted(values, key=lambda value: (not value.fits, value.odds <= 0, -value.support))
+        return sorted(values, key=lambda value: (not value.fits(), value.odds <= 0, -value.support))
 
     def _extended(self, stack: Value, role: int, lines: list[View]) -> Iterator[Value]:
         for view in lines:
@@ -140,10 +141,13 @@ class _Search:
         for number in np.argsort(-self.odds[:, role], kind="stable")[: 8 * PLACES * views]:
             place, odds = self.places[number], float(self.odds[number, role])
             found = any(view.odds > 0 for group in groups for view in group)
-            if odds < (0 if found else HOPELESS):
+            if odds < (RIVAL if found else HOPELESS):
                 break
             group = next((group for group in groups if group[0].place.overlap(place) >= SAME_PLACE), [])
-            wanted = _adds_to(group, place, odds, views) if group else len(groups) < PLACES
+            if group:
+                wanted = odds > (0 if found else UNLIKELY) and _adds_to(group, place, odds, views)
+            else:
+                wanted = len(groups) < PLACES
             if wanted and (line := self._read(place)):
                 odds += locator.from_reading(line, formats)
                 groups += [] if group else [group]
@@ -189,17 +193,15 @@ class _Search:
         if not values or values[0].odds < ABSURD:
             return Result("unknown", REFUSED, "", lines=[], size=self.size)
         best, least = values[0], self.reader.decoder.min_confidence
-        rival = next(
-            (each for each in values if each.fits and each.guess != best.guess and each.is_apart_from(best)),
-            None,
-        )
+        others = (each for each in values if each.guess != best.guess and each.is_apart_from(best))
+        rival = next((each for each in others if each.fits(RIVAL)), None)
         sure = _probability(best.odds) * (min(_probability(best.odds - rival.odds), 0.5) if rival else 1)
         lines = []
         for number, view in enumerate(best.views):
             line = with_doubts(view.line, self._cuts(view, Role(len(best.views), number)), least)
             line = _discounted(line, sure, least, whole=sure <= 0.5)
             if sure <= 0.5 and line.status not in ("read", "mismatch"):
-                line = replace(line, status="ambiguous" if rival and best.fits else "unknown")
+                line = replace(line, status="ambiguous" if rival and best.fits() else "unknown")
             lines.append(self._placed(line, view.place, number))
         result = result_of(lines, self.size)
         if rival:

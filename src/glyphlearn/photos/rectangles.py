@@ -1,5 +1,6 @@
 """Turned rectangles around lines of text."""
 
+from collections.abc import Iterable
 from math import atan2, cos, hypot, pi, remainder, sin
 from typing import NamedTuple, Self
 
@@ -92,6 +93,11 @@ class Rectangle(NamedTuple):
         """Return the (2, 3) map from a patch of this size, which the rectangle fills, to the image."""
         axes = _axes(self.angle).T * (self.width / width, self.height / height)
         return np.column_stack([axes, self[:2] - axes @ (width / 2, height / 2)])
+
+
+def both_ways(places: Iterable[Rectangle]) -> list[Rectangle]:
+    """Return each place, followed by itself for text that is upside down."""
+    return [way for place in places for way in (place, place.turned(2))]
 
 
 def _axes(angle: float) -> NDArray:

@@ -18,8 +18,10 @@ from glyphlearn.photos.scene import Scene
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
 
-SURVEYED = 10  # photos are searched by every pass, to rank the passes
+SURVEYED = 10  # photos rank the passes
+SMALL, PLAIN = 8, 0.9  # They are searched by so many, and by the larger ones until they have this likeness.
 CHEAP = 0.1  # A second pass that costs less is always run, as it may find a rival.
+MISSED, AFFORDABLE = 0.04, 0.2  # While the usual passes miss this share, the next is added if it costs less.
 TIME_COST = 0.3  # the mean likeness that a pass at 1,000 pixels must add to be worth running always
 
 
@@ -37,21 +39,21 @@ class Searched(NamedTuple):
 def search_photos(
     examples: Examples, real: list[int], detector: Detector | None, progress: Progress
 ) -> tuple[list[Pass], int, dict[int, Searched]]:
-    """Search a few photos by every pass, and the rest by the best. Also return the ranked passes."""
+    """Search a few photos by many passes, and the rest by the best. Also return the ranked passes."""
     reader, searched = UntaughtReader(detector, examples.labels), dict[int, Searched]()
 
-    def search(numbers: list[int], passes: Sequence[Pass], usual: int) -> None:
+    def search(numbers: list[int], passes: Sequence[Pass], usual: int, enough: float) -> None:
         def one(number: int) -> Searched:
             photo, lines = examples.photos[number], examples.labels[number].splitlines()
             scene, within = Scene(photo.pixels()), None if photo.box is None else Rectangle.of(photo.box)
-            sighting = sight(scene, lines, reader, passes, usual, within)
+            sighting = sight(scene, lines, reader, passes, usual, within, enough)
             positions = np.array([evidence.position(place, scene) for place in sighting.places])
             return Searched(
                 photo,
                 (scene.width, scene.height),
                 lines,
                 sighting,
-                describe(scene, sighting.places),
+                describe(scene, sighting.places[::2]),
                 positions,
             )
 
@@ -59,18 +61,37 @@ def search_photos(
             searched[number] = each
             progress("Finding the values", len(searched) / len(real))
 
-    search(real[:: -(-len(real) // SURVEYED)], PASSES, len(PASSES))
+    search(real[:: -(-len(real) // SURVEYED)], PASSES, SMALL, PLAIN)
     passes, usual = _ranked([each.sighting for each in searched.values()])
-    search([number for number in real if number not in searched], passes, usual)
-    return passes, usual, dict(sorted(searched.items()))
+    search(rest := [number for number in real if number not in searched], passes, usual, FOUND)
+    return (
+        passes,
+        _widened(passes, usual, [searched[number].sighting for number in rest]),
+        dict(sorted(searched.items())),
+    )
+
+
+def _widened(passes: list[Pass], usual: int, sightings: list[Sighting]) -> int:
+    """Return how many passes to run always. Those that often miss a value would also miss a second one."""
+    needed = np.array([each.run for each in sightings if each.found()])
+    while np.sum(needed > usual) > MISSED * len(needed) and passes[usual].cost < AFFORDABLE:
+        usual += 1
+    return usual
+
+
+def _by_pass(sighting: Sighting) -> NDArray:
+    """Return the (passes, lines) best likeness. A pass that was not run counts as the last two."""
+    shown = np.array(
+        [sighting.likeness[sighting.passes == n].max(axis=0, initial=0) for n in range(len(PASSES))]
+    )
+    shown[sighting.run :] = shown[sighting.run - 2 : sighting.run].max(axis=0)
+    return shown
 
 
 def _ranked(sightings: list[Sighting]) -> tuple[list[Pass], int]:
     """Order the passes by what each adds for its time. Also return how many are worth running always."""
     numbers = range(len(PASSES))
-    shown = np.hstack(
-        [[each.likeness[each.passes == n].max(axis=0, initial=0) for n in numbers] for each in sightings]
-    )
+    shown = np.hstack(list(map(_by_pass, sightings)))
     shown[shown < FOUND] = 0
     costs, order = TIME_COST * np.array([search.cost for search in PASSES]), list[int]()
     while len(order) < len(PASSES):

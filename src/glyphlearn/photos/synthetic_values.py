@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from glyphlearn.photos.scene import LINE_HEIGHT
 
-ENOUGH, FOR_EACH = 30, 4  # different lines, from which none is made up; and how many are for each that lacks
+ENOUGH = 30, 45  # different lines, from which none is made up: of digits, and of capitals too
+FOR_EACH, MOST = 4, 112  # lines that are made up for each that lacks, and in all
 CAPITALS = "".join(sorted(set(ascii_uppercase) - set("IO")))  # Codes avoid the two that look like digits.
 VARIED = 3  # different runs of capitals, from which they are no unit or fixed prefix
 ROLLING = 0.7  # the share of the digits in a whole number's last half that are drawn as wheels in motion
@@ -38,7 +39,8 @@ def synthetic_values(texts: Sequence[str], rng: np.random.Generator) -> list[str
         )
         return kind[rng.integers(len(kind))]
 
-    count = FOR_EACH * (ENOUGH - len(set(texts))) if taught and expected else 0
+    lacking = ENOUGH[CAPITALS in expected] - len(set(texts))
+    count = min(FOR_EACH * lacking, MOST) if taught and expected else 0
     return ["".join(map(other, taught[number % len(taught)])) for number in range(count)]
 
 

@@ -56,10 +56,12 @@ class Detector(SharedNetwork["_Network"]):
         return text_boxes(self.probabilities(image, side), image.shape)
 
 
-def text_boxes(probabilities: np.ndarray, shape: tuple[int, ...]) -> list[TextBox]:
+def text_boxes(
+    probabilities: np.ndarray, shape: tuple[int, ...], threshold: float = CORE_PROBABILITY
+) -> list[TextBox]:
     """Return a box for each connected core of a map, in the pixels of an image of this shape."""
     scale = np.divide(shape[1::-1], probabilities.shape[::-1])
-    cores = (probabilities > CORE_PROBABILITY).view(np.uint8)
+    cores = (probabilities > threshold).view(np.uint8)
     count, labels, bounds, _ = cv2.connectedComponentsWithStats(cores)
     boxes = []
     for label in range(1, count):
@@ -77,8 +79,8 @@ def text_boxes(probabilities: np.ndarray, shape: tuple[int, ...]) -> list[TextBo
 
 def _from_top_left(corners: np.ndarray) -> np.ndarray:
     """Roll clockwise corners so that the first side is the one that points most nearly to the right."""
-    sides = np.roll(corners, -1, axis=0) - corners
-    return np.roll(corners, -int(np.argmax(sides[:, 0] / np.hypot(*sides.T))), axis=0)
+    sides = corners[[1, 2, 3, 0]] - corners
+    return np.asarray(corners[(np.arange(4) + np.argmax(sides[:, 0] / np.hypot(*sides.T))) % 4])
 
 
 class _Network:
