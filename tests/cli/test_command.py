@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from command import results, run
-from drawn import digit_folders, digits
+from drawn import digit_folders, digits, noisy
 from PIL import Image, ImageFont
 
 import glyphlearn
+from glyphlearn.cli import reports
 from glyphlearn.cli.options import READING_OPTIONS
 from glyphlearn.export.writers import export
 from glyphlearn.images.fonts import render_glyphs
@@ -154,3 +156,15 @@ def test_help_and_read_import_only_what_they_need(saved, examples):
 
 def test_the_commands_offer_every_option_of_reading():
     assert READING_OPTIONS.keys() == ReadingOptions.__annotations__.keys()
+
+
+@pytest.mark.parametrize(
+    ("labels", "copies", "why"),
+    [("01", 1, "Add a second example"), ("01", 4, "that are near copies"), ("0", 4, "from one label")],
+)
+def test_teaching_says_why_it_cannot_tell_its_error(labels, copies, why):
+    rng, (images, names) = np.random.default_rng(0), digits(1, only=labels)
+    model = glyphlearn.teach(
+        [noisy(rng, image, 2) for image in images.repeat(copies, 0)], np.repeat(names, copies)
+    )
+    assert why in " ".join(reports.teaching(model))

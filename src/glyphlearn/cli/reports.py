@@ -79,11 +79,12 @@ def _taught_glyphs(summary: Summary) -> Iterator[str]:
     taught = f"Taught {count(len(labels), 'label')} from {count(sum(labels.values()), 'example')}"
     yield taught + (f", and {count(refusals, 'image')} to refuse." if refusals else ".")
     yield f"Looks at: {summary.looks_at}"
-    if summary.error is None and not summary.tried:
+    if not summary.tried and all(number == 1 for number in labels.values()):
         yield "Expected error: cannot be told, as no label has two different examples, so confidence is a"
         yield "  cautious guess. Add a second example of each label."
     elif summary.error is None or summary.error_range is None:
-        why = "from one label" if len(labels) == 1 else "from so few different examples"
+        few = "so few different examples" if summary.tried else "examples that are near copies"
+        why = f"from {'one label' if len(labels) == 1 else few}"
         yield f"Expected error: cannot be told {why}. Measure it with glyphlearn test, and put"
         yield f"  images that should be refused under {UNKNOWN}."
     else:
