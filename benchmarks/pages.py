@@ -1,6 +1,5 @@
 """Whole pages, with and without the pretrained networks, beside Tesseract."""
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 import glyphlearn
 from benchmarks import ocr_peers
-from benchmarks.common import Run, print_table
+from benchmarks.common import Run, print_table, processor_timed
 from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.text_images import as_pages
 from glyphlearn.evaluation.line_matching import matched_lines
@@ -55,9 +54,8 @@ def _measure(run: Run, case: Case) -> Iterator[list[str]]:
         for seed in range(run.seeds):
             model = glyphlearn.teach(run.data / case.folder / "train", seed=seed, pretrained=setting)
             model.read(files[0])  # loads the kernels
-            start = time.process_time()
-            results = list(model.read_many(files, jobs=1))
-            times.append(1000 * (time.process_time() - start) / len(files))
+            results, seconds = processor_timed(list, model.read_many(files, jobs=1))
+            times.append(1000 * seconds / len(files))
             errors.append(_error(texts, [result.lines for result in results]))
         each = ", ".join(f"{error:.2f}" for error in errors)
         yield [case.folder, networks, f"**{np.mean(errors):.2f}**", each, f"{np.median(times):.0f}", *peer]

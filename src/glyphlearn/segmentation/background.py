@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glyphlearn.segmentation.scans import block_means, quantile
+
 Bytes = NDArray[np.uint8]
 
 GLANCE = 300  # The longer side, in pixels, at which light and polarity are judged.
@@ -21,6 +23,8 @@ PANEL_SOLIDITY = 0.92  # A panel fills its hull, which a bold word does not.
 
 def shrink(grey: Bytes, factor: int) -> Bytes:
     """Downsample by averaging squares of pixels. An odd remainder at the right and bottom is dropped."""
+    if 2 < factor <= min(grey.shape):
+        return block_means(np.require(grey, requirements=["C", "W"]), factor)
     height, width = (max(1, side // factor) for side in grey.shape)
     whole = grey[: height * factor, : width * factor]
     return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
@@ -76,7 +80,7 @@ def estimate_background(grey: Bytes) -> Bytes:
 
 def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes, Bytes]:
     """Return masks of the usual print and of all that is darker than grain, and each pixel's darkness."""
-    usual = float(np.percentile(background[::4, ::4], 75))
+    usual = quantile(background[::4, ::4], 0.75)
     light = np.maximum(background, np.uint8(max(usual / 2, 1)))  # In a black border, grain is all there is.
     darkness = cv2.divide(cv2.subtract(background, grey), light, scale=255)
     if _grain(darkness) > 2 * FAINTEST:
@@ -88,7 +92,7 @@ def ink_masks(grey: Bytes, background: Bytes) -> tuple[Bytes, Bytes, Bytes]:
     if grey.size > GLANCE**2:  # The dark edges of a sheet must not set the level for faint writing.
         inner = _inner(peaks)
         strokes = inner[inner > floor] if np.sum(inner > floor) > strokes.size / 5 else strokes
-    level = max(floor, INK_SHARE * float(np.percentile(strokes, 70))) if strokes.size else 255
+    level = max(floor, INK_SHARE * quantile(strokes, 0.7)) if strokes.size else 255
     return (darkness > level).view(np.uint8), (darkness > floor).view(np.uint8), np.asarray(darkness)
 
 
@@ -96,9 +100,8 @@ def is_noise(ink: Bytes) -> bool:
     """Whether ink is spread so evenly over the rows that there can be no lines with gaps between them."""
     if min(ink.shape) < GLANCE / 3:
         return False
-    profiles = cv2.resize(
-        ink.astype(np.float32), (max(1, ink.shape[1] // 100), len(ink)), None, 0, 0, cv2.INTER_AREA
-    )
+    bands = np.array_split(ink, ink.shape[1] // 100, axis=1)
+    profiles = np.hstack([cv2.reduce(band, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F) for band in bands])
     low, high = np.percentile(cv2.blur(profiles, (1, 3)), (5, 95))
     return bool(low > EVEN * high)
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.segmentation.components import Components
+from glyphlearn.segmentation.scans import touching_groups
 
 # In usual letter heights:
 LETTER = 0.62, 2.1  # Less is a mark. More is a large letter, or letters of two lines that touch.
@@ -79,12 +79,11 @@ def spacing_of(chains: list[Chain], size: float) -> float:
 
 def link(boxes: NDArray) -> NDArray[np.intp]:
     """Number (4, n) boxes from 0, so that those which overlap or touch, even through others, are alike."""
-    boxes = np.floor(boxes - np.tile(boxes[:2].min(axis=1), 2)[:, None]).astype(int)
+    boxes = (boxes - boxes[:2].min(axis=1)[[0, 1, 0, 1], None]).astype(np.int64)
     boxes[2:] = np.maximum(boxes[2:], boxes[:2] + 1)
-    canvas = np.zeros((boxes[3].max(), boxes[2].max()), np.uint8)
-    for left, top, right, bottom in zip(*boxes.tolist(), strict=True):
-        canvas[top:bottom, left:right] = 1
-    return cv2.connectedComponents(canvas, connectivity=4)[1][boxes[1], boxes[0]].astype(np.intp) - 1
+    order, groups = np.lexsort(boxes[:2]), np.empty(boxes.shape[1], np.intp)
+    groups[order] = touching_groups(np.ascontiguousarray(boxes[:, order]))
+    return groups
 
 
 def cores_of(components: Components, letters: NDArray[np.intp], reach: NDArray | float) -> NDArray:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from glyphlearn.segmentation.chains import Chain, boxes_of, chain_letters, link
 from glyphlearn.segmentation.components import Components
 from glyphlearn.segmentation.conventions import Conventions
+from glyphlearn.segmentation.scans import quantile
 from glyphlearn.segmentation.tab_stops import CLEARANCE, RAGGED, TabStop, Words, find_tab_stops, find_words
 
 COLUMN = 10  # The least width of a column's longer lines. A table's cells are narrower.
@@ -50,7 +51,7 @@ class _Side(NamedTuple):
 
     def is_prose(self, lines: int) -> bool:
         widths = self.widths
-        return bool(np.sum(widths > 0.6 * COLUMN) >= lines and np.quantile(widths, 0.75) >= COLUMN)
+        return bool(np.sum(widths > 0.6 * COLUMN) >= lines and quantile(widths, 0.75) >= COLUMN)
 
 
 def find_blocks(
@@ -119,8 +120,8 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
     before = _side(-right[~is_after], -left[~is_after], level[~is_after])
     after = _side(left[is_after], right[is_after], level[is_after])
     gaps = (before.near[:, None] + after.near)[abs(before.level[:, None] - after.level) < 0.8]
-    gap = float(np.median(gaps)) if len(gaps) else np.inf
-    least = float(np.quantile(gaps, 0.2)) if len(gaps) else np.inf
+    gap = quantile(gaps, 0.5) if len(gaps) else np.inf
+    least = quantile(gaps, 0.2) if len(gaps) else np.inf
     is_wide = gap > max(WIDE_GAP[0] * stop.space, WIDE_GAP[1])
     is_amid = _is_amid(stop, max(before, after, key=lambda side: len(side.level)).level, words, present)
     is_flush = flush >= max(SURE if is_amid else FLUSH, len((after if stop.starts else before).level) / 2)
@@ -149,7 +150,7 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
 def _is_amid(stop: TabStop, beside: NDArray, words: Words, present: NDArray[np.intp]) -> bool:
     """Whether a line of the same paragraph crosses an end of a tab stop, as with a river of spaces."""
     beside = np.sort(beside)
-    pitch = np.median(np.diff(beside)) if len(beside) > 1 else np.inf
+    pitch = quantile(np.diff(beside), 0.5) if len(beside) > 1 else np.inf
     ends = (stop.top - CLEARANCE, beside[0]), (stop.bottom + CLEARANCE, beside[-1])
     return any(
         abs(end - line) < 1.3 * pitch
@@ -179,7 +180,7 @@ def _level_share(one: _Side, other: _Side) -> float:
 
 def _are_notes(side: _Side, body: _Side, gap: float, trailing: bool, numbered: bool) -> bool:
     """Whether what stands beside a text is notes, and not its bullets, its punctuation or a table's cells."""
-    share, is_narrow = _level_share(body, side), np.quantile(side.widths, 0.75) < NUMBER
+    share, is_narrow = _level_share(body, side), quantile(side.widths, 0.75) < NUMBER
     if (is_narrow and gap < PHRASE_GAP) or (side.backed > 0.5 and len(side.level) > 2):
         return False
     if _level_share(side, body) < 0.6:

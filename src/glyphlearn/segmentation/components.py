@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.results import Box
 from glyphlearn.segmentation.background import Bytes
-from glyphlearn.segmentation.measures import measure
+from glyphlearn.segmentation.scans import measure
 
 MAX_SKEW = 12  # Degrees.
 SKEW_POINTS = 6000  # Of ink. More do not change the angle.
@@ -64,7 +64,11 @@ class Components:
 
     def mask(self, chosen: NDArray[np.bool_]) -> Bytes:
         """Return 1 on the pixels of the chosen components."""
-        return np.append(False, chosen).view(np.uint8).take(self.labels)
+        mask = np.zeros(self.labels.shape, np.uint8)
+        for component in np.flatnonzero(chosen).tolist():
+            left, top, right, bottom = self.box(component)
+            mask[top:bottom, left:right] |= self.pixels(component)
+        return mask
 
     def strokes(self, xs: NDArray, ys: NDArray) -> int:
         """Return how many strokes a path through these points crosses, from left to right."""
@@ -183,6 +187,8 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
             if is_thin and (width < height or not _is_headline(stroke, ink[y:, x : x + width], size)):
                 near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
                 rules[near] |= np.asarray(cv2.dilate(long[near], np.ones(beside)), np.uint8) & ink[near]
+    if not rules.any():
+        return rules
     # A descender that crosses an underline stays whole.
     crossing = cv2.morphologyEx(ink & ~rules, cv2.MORPH_CLOSE, np.ones((int(CROSSED * size + 1) | 1, 1)))
     return rules & ~np.asarray(crossing, np.uint8)

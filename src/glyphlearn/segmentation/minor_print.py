@@ -33,7 +33,7 @@ def find_minor_print(
             continue
         zoom = -(-ENLARGED // ((box[3] - box[1]) * left.page.factor))
         enlarged = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-        part = analyse_page(np.asarray(enlarged, np.uint8), conventions)
+        part = analyse_page(np.asarray(enlarged, np.uint8), conventions, prepared=True)
         if part and any(count_letters(row, part.components) > 1 for row in part.rows):
             left.take(box)
             yield part, to_page @ np.diag([1 / zoom, 1 / zoom, 1]), box

@@ -43,6 +43,7 @@ from glyphlearn.segmentation.nontext import (
 )
 from glyphlearn.segmentation.outlines import homogeneous
 from glyphlearn.segmentation.rows import Row, assign_ink, join_rows, with_initials, without_heads
+from glyphlearn.segmentation.scans import quantile
 from glyphlearn.segmentation.tall_pieces import ornaments_of, part_lines
 
 WORKING_SIDE = 1100  # Layout is found on a copy about this long, unless its letters are then too small.
@@ -102,7 +103,7 @@ class PageAnalysis(NamedTuple):
             window_of(image, box, margin) for image in (self.ink, self.background, self.owners.labels)
         )
         own = (owners == number).view(np.uint8)
-        tone = np.median(background[::2, ::4])
+        tone = quantile(background[::4, ::8], 0.5)
         border = (background < tone / 2).view(np.uint8)
         # A stroke's soft edge reaches beyond its mask.
         foreign = cv2.subtract(
@@ -113,9 +114,10 @@ class PageAnalysis(NamedTuple):
         )
         bare = np.where(border, np.uint8(tone), background)
         # The background's tone was taken from its lightest grains.
-        too_light = np.percentile(bare[::2, ::4].astype(int) - pixels[:: 2 * factor, :: 4 * factor], 40)
+        too_light = quantile(bare[::2, ::4].astype(np.int32) - pixels[:: 2 * factor, :: 4 * factor], 0.4)
         bare = cv2.add(bare, np.array([-too_light]))
-        cv2.copyTo(cv2.resize(bare, size), cv2.resize(foreign, size, interpolation=cv2.INTER_NEAREST), pixels)
+        enlarged = cv2.resize(foreign, (size[0], len(foreign)), interpolation=cv2.INTER_NEAREST)
+        cv2.copyTo(cv2.resize(bare, size), enlarged.repeat(factor, axis=0), pixels)
         return pixels
 
 
@@ -139,13 +141,12 @@ def _turned(image: NDArray, turn: NDArray, size: tuple[int, int], border: int = 
     return np.asarray(cv2.warpAffine(image, turn, size, None, cv2.INTER_NEAREST, border), np.uint8)
 
 
-def analyse_page(grey: Bytes, conventions: Conventions) -> PageAnalysis | None:
-    """Find a page's lines, or return None if it has none."""
-    factor = max(
-        1, round(np.sqrt(grey.size * 4 / 3) / (IDEOGRAPHIC_SIDE if conventions.ideographic else WORKING_SIDE))
-    )
+def analyse_page(grey: Bytes, conventions: Conventions, prepared: bool = False) -> PageAnalysis | None:
+    """Find a page's lines, or return None if it has none. A `prepared` one is dark on light and despeckled."""
+    side = IDEOGRAPHIC_SIDE if conventions.ideographic else WORKING_SIDE
+    factor = max(1, round(np.sqrt(grey.size * 4 / 3) / side))
     small = shrink(grey, factor)
-    page = despeckled(dark_on_light(grey, small, factor))
+    page = grey if prepared else despeckled(dark_on_light(grey, small, factor))
     copy, components = _binarise(small if page is grey else shrink(page, factor))
     while factor > 1 and 0 < components.letter_height() < CLEAR_LETTER:
         factor = max(1, int(factor * components.letter_height() / CLEAR_LETTER))

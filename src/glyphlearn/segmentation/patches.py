@@ -98,7 +98,9 @@ def smeared_boxes(marks: Bytes, down: float, across: float) -> list[Box]:
 
 def tones(grey: Bytes) -> NDArray:
     """Return the 3rd, 90th and 97th percentiles of a grey image."""
-    return np.searchsorted(np.bincount(grey.ravel()).cumsum(), grey.size * np.array([0.03, 0.9, 0.97]))
+    return np.searchsorted(
+        cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum(), grey.size * np.array([0.03, 0.9, 0.97])
+    )
 
 
 def _contrast(grey: Bytes) -> int:

@@ -137,7 +137,7 @@ def _analyse_pages(grey: Bytes, conventions: Conventions) -> list[tuple[PageAnal
 def _blocks(page: PageAnalysis, to_source: NDArray, conventions: Conventions) -> list[list[TextLine]]:
     """Return a page's blocks, with minor print and isolated marks in their places, and then slanted text."""
     if slanted := list(find_slanted(page, conventions)):
-        page = analyse_page(without(page, slanted), conventions) or page
+        page = analyse_page(without(page, slanted), conventions, prepared=True) or page
     lines, minor = _all_lines(page, to_source, conventions)
     in_order = iter(lines)
     blocks = [list(islice(in_order, len(rows))) for rows in page.blocks if rows]

@@ -34,6 +34,7 @@ SEARCH = np.arange(-12, 13, 3)  # Degrees about that direction. Ascenders and de
 BETTER = 2.5  # Times as many pairs of the letters must line up at their angle as on the level.
 MOST_PAIRED = 100  # Letters that tell the angle.
 UPRIGHT = 60  # Degrees, from which the letters may be those of successive lines.
+CLUTTER = 0.5  # The most other ink close by, as a share of their own.
 FOUND = 0.8  # The least share of them that must be in lines, once they are turned level.
 MOST_LETTERS = 1000  # That are not in level text. A page with more is a picture, or lies sideways.
 MOST_PATCHES = 8  # The largest. Each takes an analysis of its own.
@@ -74,11 +75,17 @@ def find_slanted(page: PageAnalysis, conventions: Conventions) -> Iterator[Slant
     for letters, angle in runs[:MOST_PATCHES]:
         if not is_free[letters].all():
             continue
-        members = _with_neighbours(page, letters, is_free & (spans < SPAN[1]))
+        # Dots, stops and stray letters go with them. Other ink must be little, as a frame's is.
+        members = np.isin(np.arange(len(spans)), letters)
+        near = cv2.dilate(components.mask(members), np.ones((int(size) | 1,) * 2)) > 0
+        neighbours = np.bincount(components.labels[near], minlength=len(spans) + 1)[1:] > 0
+        members |= neighbours & is_free & (spans < SPAN[1])
+        if np.count_nonzero(page.ink[near]) > (1 + CLUTTER) * components.area[members].sum():
+            continue
         own = components.mask(members)
         own |= np.asarray(cv2.dilate(own, np.ones((5, 5))), np.uint8) & (page.ink ^ 1)  # Its soft edges too.
         pixels, to_page = _levelled(page, own, angle)
-        part = analyse_page(pixels, conventions)
+        part = analyse_page(pixels, conventions, prepared=True)
         found = sum(count_letters(row, part.components) for row in part.rows) if part else 0
         if part and found >= max(LETTERS, FOUND * len(letters)):
             is_free &= ~members
@@ -88,10 +95,10 @@ def find_slanted(page: PageAnalysis, conventions: Conventions) -> Iterator[Slant
 def without(page: PageAnalysis, patches: list[Slanted]) -> Bytes:
     """Return the page's image with the patches' ink painted over."""
     own = np.bitwise_or.reduce([patch.own for patch in patches])
-    mask, background = (
-        cv2.warpAffine(image, page.to_page[:2], page.grey.shape[::-1]) for image in (own, page.background)
+    tones = cv2.warpAffine(
+        own * page.background, page.to_page[:2], page.grey.shape[::-1], flags=cv2.INTER_NEAREST
     )
-    return np.where(mask, background, page.grey)
+    return np.maximum(page.grey, tones)
 
 
 def _runs(components: Components, loose: NDArray[np.intp], size: float) -> Iterator[tuple[NDArray, float]]:
@@ -136,14 +143,6 @@ def _underlined(components: Components, spans: NDArray, size: float) -> Iterator
         )
         if is_band and MAX_SKEW / 2 < abs(angle) < 90 - MAX_SKEW / 2 and components.holes(long) >= LETTERS:
             yield np.array([long]), angle
-
-
-def _with_neighbours(page: PageAnalysis, letters: NDArray[np.intp], allowed: NDArray) -> NDArray[np.bool_]:
-    """Return which components are these letters, or are `allowed` and lie close by, as dots and stops do."""
-    components, numbers = page.components, np.arange(len(allowed))
-    is_letter = np.isin(numbers, letters)
-    near = cv2.dilate(components.mask(is_letter), np.ones((int(page.size) | 1,) * 2))
-    return np.asarray(is_letter | allowed & np.isin(numbers, components.labels[near > 0] - 1))
 
 
 def _levelled(page: PageAnalysis, own: Bytes, angle: float) -> tuple[Bytes, NDArray]:

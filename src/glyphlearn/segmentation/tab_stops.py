@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from glyphlearn.segmentation.chains import Chain, cores_of, link
 from glyphlearn.segmentation.components import Components
+from glyphlearn.segmentation.scans import quantile
 
 CELLS = 8  # Across a letter's height. Down it there is one: a band.
 LEAST_SPACE, USUAL_SPACE = 0.35, 0.8
@@ -114,7 +115,7 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
             crossed[int(level), start : max(stop, following[0])] = level
     before, after, previous = _gaps(left, right, words.level, shape)
     spaces = before[before < 2]
-    space = max(float(np.median(spaces)), LEAST_SPACE) if len(spaces) > len(chains) / 4 else USUAL_SPACE
+    space = max(quantile(spaces, 0.5), LEAST_SPACE) if len(spaces) > len(chains) / 4 else USUAL_SPACE
     # The gap after a detached initial is as straight as a gutter, but there is a wider one before it.
     is_initial = (words.right - words.left < INITIAL[0]) & (after < INITIAL[1]) & (before > after / 2)
     before, after = (
@@ -185,10 +186,10 @@ def _best_paths(against: NDArray, rewards: NDArray, crossed: NDArray) -> list[tu
 
 def _without_chance_ends(words: list[int], levels: NDArray, rewards: NDArray) -> list[int]:
     """Leave out the end of a gutter that runs on, past a blank, through the spaces of another line or two."""
-    if len(words) < 4 or np.median(rewards[words]) <= 1:
+    if len(words) < 4 or quantile(rewards[words], 0.5) <= 1:
         return words
     steps = np.diff(levels[words])
-    parts = np.split(words, np.flatnonzero(steps > 1.4 * np.median(steps)) + 1)
+    parts = np.split(words, np.flatnonzero(steps > 1.4 * quantile(steps, 0.5)) + 1)
     first, last = (len(part) * (len(part) < 3 and rewards[part].max() <= 1) for part in (parts[0], parts[-1]))
     return words[first : len(words) - last]
 
@@ -206,7 +207,7 @@ def _stretches(
     met = np.r_[-np.inf, met[np.isfinite(met)], np.inf]
     following, steps = np.searchsorted(met, levels), np.diff(levels)
     overruns = np.diff(following)
-    pitch = np.median(steps) if len(levels) >= max(OVERRUNS[1], overruns.sum() / share) else 0
+    pitch = quantile(steps, 0.5) if len(levels) >= max(OVERRUNS[1], overruns.sum() / share) else 0
     cuts = (overruns > OVERRUNS[0]) | ((overruns > 0) & (steps > (overruns + 1.4) * pitch))
     for start, stop in pairwise([0, *(np.flatnonzero(cuts) + 1).tolist(), len(levels)]):
         reach = 1.3 * pitch * overruns[start : stop - 1].any()
