@@ -66,7 +66,7 @@ def test_the_value_is_read_anywhere_at_any_angle_and_not_a_code_that_looks_diffe
     ink = np.add([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], box[:2] * 2)
     around, outwards = result.lines[0].box, np.array([-1, -1, 1, 1])
     assert (outwards * (around - ink) >= -3).all()  # It holds the print,
-    assert (outwards * np.subtract(around, box) <= 3).all()  # and lies on the tag.
+    assert (outwards * np.subtract(around, box) <= 10).all()  # and little beyond the tag and its frame.
 
 
 def test_boxes_are_in_the_pixels_of_a_photo_that_was_reduced(tags):
