@@ -1,7 +1,7 @@
 """Searches among packed binary patterns that pass over most of them, by keeping look-alikes together.
 
 Exact trees do not pay for finding the best fit: with so many dimensions their bounds rule out too little, and
-a scan takes a few nanoseconds a pattern. So a large search is cut short at the most promising blocks.
+a scan takes under a nanosecond a pattern. So a large search is cut short at the most promising blocks.
 """
 
 from typing import NamedTuple, Self
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.kernels import kernel
 from glyphlearn._compute.threads import parallel_map, spans
-from glyphlearn._compute.vectors import ones
+from glyphlearn._compute.vectors import WORDS, aligned, full, load, ones, popcount, store
 
 BLOCK = 128  # Patterns that are compared side by side, a word of each at a time.
 
@@ -47,9 +47,9 @@ class Blocks(NamedTuple):
         numbers = np.pad(order, (0, -len(order) % BLOCK), "edge").reshape(-1, BLOCK)
         counts = (np.unpackbits(patterns[block].view(np.uint8), axis=1).sum(axis=0) for block in numbers)
         centres = np.packbits([3 * count >= BLOCK for count in counts], axis=1).view(np.uint64)
-        return cls(
-            patterns[numbers].transpose(0, 2, 1).copy(), numbers, sizes[numbers].astype(float), centres
-        )
+        words = aligned((len(numbers), patterns.shape[1], BLOCK), np.uint64)
+        words[:] = patterns[numbers].mT
+        return cls(words, numbers, sizes[numbers].astype(float), centres)
 
     def best(self, images: NDArray[np.uint64], most: int | None = None) -> NDArray[np.int64]:
         """Return each image's pattern of best fit, the first of equals, among all or the `most` likeliest."""
@@ -58,12 +58,13 @@ class Blocks(NamedTuple):
         ink = np.bitwise_count(self.centres).sum(axis=1).clip(1).astype(np.float32)
 
         def part(span: slice) -> NDArray:
-            found = np.empty(span.stop - span.start, np.int64)
-            chosen = np.broadcast_to(np.arange(count), (len(found), count))
+            some, chosen = images[span], np.ones((span.stop - span.start, count), bool)
             if searched < count:
-                count_shared(images[span], self.centres, shared := np.empty(chosen.shape, np.float32))
-                chosen = np.argpartition(-(shared**2) / ink, searched, axis=1)[:, :searched]
-            _best_in_blocks(images[span], self.words, self.numbers, self.sizes, chosen.copy(), found)
+                count_shared(some, self.centres, shared := np.empty(chosen.shape, np.float32))
+                least_likely = np.argpartition(-(shared**2) / ink, searched, axis=1)[:, searched:]
+                np.put_along_axis(chosen, least_likely, False, axis=1)
+            inked, found = np.argsort(some == 0, axis=1, kind="stable"), np.empty(len(some), np.int64)
+            _best_in_blocks(some, inked, np.count_nonzero(some, axis=1), *self[:3], chosen, found)
             return found
 
         return np.concatenate(list(parallel_map(part, spans(len(images), 512))))
@@ -115,22 +116,39 @@ def _sides(bits: NDArray, run: int, sides: NDArray) -> None:
 
 @kernel
 def _best_in_blocks(
-    images: NDArray, words: NDArray, numbers: NDArray, sizes: NDArray, chosen: NDArray, found: NDArray
+    images: NDArray,
+    inked: NDArray,
+    lengths: NDArray,
+    words: NDArray,
+    numbers: NDArray,
+    sizes: NDArray,
+    chosen: NDArray,
+    found: NDArray,
 ) -> None:
-    shared = np.empty(words.shape[2], np.int64)
-    for n in range(len(images)):
-        best = -1.0
-        for block in chosen[n]:
-            shared[:] = 0
-            for word in range(images.shape[1]):
-                ink = images[n, word]
-                if ink:
-                    for place in range(len(shared)):
-                        shared[place] += ones(ink & words[block, word, place])
-            rivals = 0
-            for place in range(len(shared)):  # Most blocks have none, and this test needs no branch.
-                rivals += shared[place] ** 2 + 0.5 > best * sizes[block, place]
-            for place in range(len(shared) if rivals else 0):
-                fit = shared[place] ** 2 / sizes[block, place]  # But for the image's size, the same for all.
-                if fit > best or (fit == best and numbers[block, place] < found[n]):
-                    best, found[n] = fit, numbers[block, place]
+    """Search each block while it is in the cache. Image n has ink in the words `inked[n, :lengths[n]]`."""
+    shared, best = np.empty(BLOCK, np.uint64), np.zeros(len(images)) - 1
+    for block in range(len(words)):
+        for n in range(len(images)):
+            if not chosen[n, block]:
+                continue
+            for first in range(0, BLOCK, 4 * WORDS):
+                a = b = c = d = full(np.uint64(0))
+                for i in range(lengths[n]):
+                    word = inked[n, np.uint64(i)]
+                    ink, at = (
+                        full(images[n, np.uint64(word)]),
+                        (block * images.shape[1] + word) * BLOCK + first,
+                    )
+                    a = a + popcount(ink & load(words, at))
+                    b = b + popcount(ink & load(words, at + WORDS))
+                    c = c + popcount(ink & load(words, at + 2 * WORDS))
+                    d = d + popcount(ink & load(words, at + 3 * WORDS))
+                for k, counts in enumerate((a, b, c, d)):
+                    store(shared, first + k * WORDS, counts)
+            rivals, least = 0, best[n]
+            for place in range(BLOCK):  # Most blocks have none, and this test needs no branch.
+                rivals += float(shared[place]) ** 2 + 0.5 > least * sizes[block, place]
+            for place in range(BLOCK if rivals else 0):
+                fit = float(shared[place]) ** 2 / sizes[block, place]  # but for the image's own size
+                if fit > best[n] or (fit == best[n] and numbers[block, place] < found[n]):
+                    best[n], found[n] = fit, numbers[block, place]
