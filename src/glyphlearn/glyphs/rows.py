@@ -30,6 +30,9 @@ from glyphlearn.text import SPACE
 NARROWEST, WIDEST, WIDEST_GAP, WORD_GAP = 5, 36, 7, 8
 SPECK = 3.0  # pixels of ink
 SLIDES = 8  # places tried in a cell's width
+SURE_ODDS, SURE_ROOM = 2.0, 0.55  # the log odds of a sure window, and how many cells it keeps from the next
+DOUBTFUL_ROOM = 0.8  # and how many pitches a doubtful one keeps
+PITCH_QUANTILE = 0.15  # of the distances between sure windows, of which some span a doubtful glyph
 MOST_PIECES = 7  # of ink that one glyph may be broken into
 GLYPH_COST, CUT_COST = 0.3, 1.5  # in log probability: of each glyph, and of cutting ink that touches
 
@@ -162,20 +165,35 @@ class GlyphRowModel:
         )
         odds = np.log((probabilities[:, 0] + 1e-3) / (1.001 - probabilities[:, 0]))
         odds = np.convolve(np.pad(odds, 1, "edge"), [0.25, 0.5, 0.25], "valid")
-        kept: list[int] = []
-        for index in np.argsort(-odds):
-            # A doubtful cell counts only where there is a whole glyph's room for it.
-            room = (0.55 if odds[index] > 2 else 0.8) * cell
-            if not blank[index] and all(abs(places[index] - places[other]) >= room for other in kept):
-                kept.append(index)
+        kept = spaced_out(places, np.where(blank, -np.inf, odds), cell)
         half, columns = cell / line.across / 2, places / line.across + MARGIN
         return [
             _Glyph(classes[index], probabilities[index], columns[index] - half, columns[index] + half)
-            for index in sorted(kept)
+            for index in kept
         ]
 
     def _predict(self, images: list[NDArray]) -> Prediction:
         return self.recogniser.predict(ImageBatch.of_grey(images))
+
+
+def spaced_out(places: NDArray, odds: NDArray, cell: float) -> list[int]:
+    """Choose among windows by non-maximum suppression of their log odds, which are -inf for a blank one.
+
+    A doubtful window counts wherever there is a glyph's room for it, so that an unread glyph is refused and
+    not dropped. That room is judged by the sure ones' pitch, as loosely cropped cells overlap in a row.
+    """
+    kept: list[int] = []
+
+    def fill(candidates: NDArray, room: float) -> None:
+        for index in candidates.tolist():
+            if all(abs(places[index] - places[other]) >= room for other in kept):
+                kept.append(index)
+
+    order = np.argsort(-odds)[: np.isfinite(odds).sum()]
+    fill(order[odds[order] > SURE_ODDS], SURE_ROOM * cell)
+    pitch = np.quantile(np.r_[np.diff(np.sort(places[kept])), cell].clip(0, cell), PITCH_QUANTILE)
+    fill(order, DOUBTFUL_ROOM * pitch)
+    return sorted(kept)
 
 
 def _pieces(ink: NDArray) -> NDArray:
