@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ import glyphlearn
 from benchmarks import inspection
 from benchmarks.common import Run, print_table
 from glyphlearn.datasets.sources import list_source
+from glyphlearn.evaluation.summary import Summary
 from glyphlearn.images.folders import image_files
 
 SETS = """digits drum-gas drum-power drum-water lcd-cold lcd-dots lcd-italic meters-mixed faces parts shapes
@@ -18,6 +20,19 @@ pen-letters photo-letters""".split()  # noqa: SIM905
 HEADER = ["Error", "Read", "Wrong among read", "Right kept", "Untaught let in", "Teaching (processor s)"]
 
 Answers = list[tuple[float, bool]]  # each one's confidence, and whether it is right
+
+
+class Measured(NamedTuple):
+    """One model's figures of HEADER, its answers to the whole test set, and what teaching said of it."""
+
+    figures: list[float]
+    answers: Answers
+    summary: Summary
+
+    @property
+    def as_expected(self) -> bool:
+        low, high = self.summary.error_range
+        return 100 * low <= self.figures[0] <= 100 * high
 
 
 def report(run: Run) -> None:
@@ -53,23 +68,31 @@ def report(run: Run) -> None:
 
 def _sets(run: Run, title: str, pretrained: str | None) -> Answers:
     """Print each set's figures, as means over the seeds, and return all the answers."""
-    answers: Answers = []
+    sets: list[list[Measured]] = []
 
     def rows() -> Iterator[list[str]]:
-        sets = []
         for name in SETS:
             teachers = (
                 partial(glyphlearn.teach, seed=seed, pretrained=pretrained) for seed in range(run.seeds)
             )
-            seeds = [_measure(run, run.data / "glyphs" / name, teach) for teach in teachers]
-            answers.extend(answer for _, some, _ in seeds for answer in some)
-            sets.append([figures for figures, _, _ in seeds])
-            kept = sum("PP-OCRv6" in looks_at for _, _, looks_at in seeds)
-            yield [name, *(f"{mean:.1f}" for mean in np.mean(sets[-1], axis=0)), f"{kept} of {run.seeds}"]
-        yield ["**mean**", *(_over_seeds(column) for column in np.mean(sets, axis=0).T), ""]
+            sets.append(seeds := [_measure(run, run.data / "glyphs" / name, teach) for teach in teachers])
+            means = np.mean([each.figures for each in seeds], axis=0)
+            ranges = (100 * np.array(each.summary.error_range) for each in seeds)
+            expected = ", ".join(f"{low:.1f}-{high:.1f}" for low, high in ranges)
+            kept = _count(["PP-OCRv6" in each.summary.looks_at for each in seeds])
+            inside = _count([each.as_expected for each in seeds])
+            yield [name, *(f"{mean:.1f}" for mean in means), kept, expected, inside]
+        columns = np.mean([[each.figures for each in seeds] for seeds in sets], axis=0).T
+        inside = _count([each.as_expected for seeds in sets for each in seeds])
+        yield ["**mean**", *map(_over_seeds, columns), "", "", inside]
 
-    print_table(f"Glyphs from few examples, {title} (%)", ["Set", *HEADER, "Keeps PP-OCRv6"], rows())
-    return answers
+    header = ["Set", *HEADER, "Keeps PP-OCRv6", "Expected", "Error inside it"]
+    print_table(f"Glyphs from few examples, {title} (%)", header, rows())
+    return [answer for seeds in sets for each in seeds for answer in each.answers]
+
+
+def _count(holds: list[bool]) -> str:
+    return f"{sum(holds)} of {len(holds)}"
 
 
 def _over_seeds(figures: Sequence[float]) -> str:
@@ -85,10 +108,7 @@ def _test_set(run: Run, folder: Path) -> list[Sequence]:
     return [run.tested(part) for part in _listed(folder / "test")]
 
 
-def _measure(
-    run: Run, folder: Path, teach: Callable[..., glyphlearn.Model]
-) -> tuple[list[float], Answers, str]:
-    """Return the figures of HEADER, the answers to the whole test set, and what the model looks at."""
+def _measure(run: Run, folder: Path, teach: Callable[..., glyphlearn.Model]) -> Measured:
     test, start = _test_set(run, folder), time.process_time()
     model = teach(folder / "train")
     seconds = time.process_time() - start
@@ -103,7 +123,7 @@ def _measure(
 
     shares = whole.error, whole.trade_off().read, whole.trade_off().wrong, kept, half.trade_off().false_accept
     answers = [(result.confidence, result.guess == label) for label, result in whole.taught]
-    return [*(100 * share for share in shares), seconds], answers, model.summary.looks_at
+    return Measured([*(100 * share for share in shares), seconds], answers, model.summary)
 
 
 def _peer(run: Run, folder: Path) -> list[str]:

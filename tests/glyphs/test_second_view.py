@@ -75,7 +75,7 @@ def test_the_starter_gives_a_batch_of_lines_what_it_gives_each(columns):
 
 def test_an_answer_does_not_depend_on_the_images_beside_it(model):
     images, _ = digits(4, skip=5)
-    assert "the starter in close calls" in model.summary.looks_at
+    assert "the starter when in doubt" in model.summary.looks_at
     assert [model.read(image).confidence for image in images] == [
         result.confidence for result in model.read_many(images)
     ]
@@ -103,7 +103,7 @@ def pretrained_file(ppocr_folder, tmp_path_factory):
 
 def test_ppocr_is_kept_where_it_helps(pretrained_file, ppocr_folder):
     model, test = glyphlearn.load(pretrained_file, pretrained=ppocr_folder), worn_print(8, seed=1)
-    assert "PP-OCRv6 in close calls" in model.summary.looks_at
+    assert "PP-OCRv6 when in doubt" in model.summary.looks_at
     with_it, without = model.test(*test), glyphlearn.teach(*worn_print(3, seed=0)).test(*test)
     assert with_it.error <= without.error
     assert with_it.trade_off().read > without.trade_off().read

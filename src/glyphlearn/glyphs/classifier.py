@@ -18,7 +18,7 @@ class Evidence(NamedTuple):
     """A classifier's uncalibrated output for n images."""
 
     scores: NDArray  # (n, classes): about 1 for an image's own class, and 0 for an unlike one
-    similarity: NDArray  # (n,): similarity to the nearest taught example; 1 for a copy, 0 for the average
+    similarity: NDArray  # (n,): to the nearest taught example: 1 for a copy, 0 for the average, or less
     nearest: NDArray  # (n,): that example
 
     def of(self, rows: NDArray) -> "Evidence":

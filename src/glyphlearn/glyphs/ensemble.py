@@ -38,16 +38,17 @@ PERCEPTRON_CLASS_SIZE = 20  # the least mean class size for a perceptron; smalle
 PERCEPTRON_CLASSES = 500  # the most for a perceptron, whose time grows with their number
 SURFACE_WEIGHT = 0.6  # with more than this on the texture views, the images are taken for surfaces
 CLEAR_MARGIN = 0.4  # past this, a large set's second view would not change the answer
+LIGHT_VIEW, OVERTURNED = 0.15, 2.0  # a view of less weight cannot overturn a lead of so many times its weight
 
 
 @dataclass
 class Ensemble:
     """The `members` and their ensemble `weights`, both by view with the heaviest first.
 
-    Their close calls go to the `second_view` and then to the `matcher`, where those were kept.
+    What they leave in doubt goes to the `second_view` and then to the `matcher`, where those were kept.
     """
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     members: Mapping[str, ViewRidge | AveragedPerceptron]
     weights: dict[str, float]
@@ -153,15 +154,16 @@ def _averaged(
 ) -> Evidence:
     """Average the views' evidence for `count` images. `ask(view, rows)` gives one view's for some of them.
 
-    Of `linear` members, all but the first are asked only in close calls.
+    Light views, and of `linear` members all but the first, are asked only in close calls.
     """
     (main, total), *others = weights.items()
-    evidence = ask(main, rows := np.arange(count))
-    if linear:
-        rows = evidence.close_calls(CLEAR_MARGIN)
-    for view, weight in others if len(rows) else ():
-        total += weight
-        evidence = evidence.blended(rows, ask(view, rows), weight / total)
+    evidence = ask(main, everyone := np.arange(count))
+    for view, weight in others:
+        total, rows = total + weight, everyone
+        if linear or (weight < LIGHT_VIEW and evidence.scores.shape[1] > 1):
+            rows = evidence.close_calls(CLEAR_MARGIN if linear else OVERTURNED * weight)
+        if len(rows):
+            evidence = evidence.blended(rows, ask(view, rows), weight / total)
     return evidence
 
 

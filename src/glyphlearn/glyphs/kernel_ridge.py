@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from glyphlearn._compute.threads import spans
 from glyphlearn.glyphs.classifier import Evidence, Validation
-from glyphlearn.glyphs.codes import cosines, length
+from glyphlearn.glyphs.codes import BLOCK, cosines, length
+from glyphlearn.glyphs.local_residual import COST, LEAST_PEAK, allowed_peak, peaks
 from glyphlearn.glyphs.near_copies import representatives
 from glyphlearn.glyphs.ridge import Ridge, predict
 from glyphlearn.stored import Stored, nested
@@ -27,12 +28,17 @@ class Shard(NamedTuple):
 
 @dataclass
 class KernelRidge:
-    """A classifier of codes. `codes` has the same number of rows for each of the taught `examples`."""
+    """A classifier of codes. `codes` has the same number of rows for each of the taught `examples`.
+
+    If a code is made of `windows` on strokes, one that stands out beyond the `allowed_peak` costs similarity.
+    """
 
     examples: NDArray
     codes: NDArray[np.uint64]
     mean_cosine: float  # between examples
     shards: list[Shard]
+    windows: int = 0
+    allowed_peak: float = LEAST_PEAK
 
     def __post_init__(self) -> None:
         self._copies, self._lengths = len(self.codes) // len(self.examples), length(self.codes)
@@ -45,13 +51,14 @@ class KernelRidge:
         classes: NDArray,
         groups: NDArray,
         validated: NDArray | None = None,
+        windows: int = 0,
     ) -> tuple[Self, Validation]:
         """Fit to the codes of each example's copies, and validate in closed form.
 
         `examples`, `classes` and `groups` have an entry for each example. The examples of one group are left
         out together. Those at the places `validated` are tried: by default, the first of each group.
         """
-        self = cls(examples, codes, 0.0, [])
+        self = cls(examples, codes, 0.0, [], windows)
         copies = self._copies
         if validated is None:
             firsts = representatives(groups)
@@ -74,26 +81,37 @@ class KernelRidge:
                     _, i, j = np.intersect1d(validated, members[inside], return_indices=True)
                     scores[np.ix_(i, own)] = ridge.left_out(self._rows(inside))[j * copies]
         leave_class_out[np.arange(len(validated)), classes[validated]] = -1
-        near = self._by_example(near)
         same_class, same_group = (sets[validated, None] == sets for sets in (classes, groups))
+        fair = (same_class & ~same_group).any(axis=1)
+        if windows:
+            others = near[fair] * np.repeat(~same_group[fair], copies, axis=1)
+            self.allowed_peak = allowed_peak(self._peaks(codes[validated[fair] * copies], others))
+        near = self._by_example(near)
         return self, Validation(
             examples[validated],
             self._evidence(leave_one_out, near * ~same_group),
             self._evidence(leave_class_out, near * ~same_class),
-            (same_class & ~same_group).any(axis=1),
+            fair,
             _class_means(near, ~same_group, classes),
         )
 
     def score(self, codes: NDArray[np.uint64]) -> Evidence:
+        excess = np.zeros(len(codes), np.float32)
         scores = np.empty((len(codes), sum(len(shard.classes) for shard in self.shards)), np.float32)
         nearness = np.empty((len(codes), len(self.examples)), np.float32)
-        for span in spans(len(codes), 64):
+        for span in spans(len(codes), BLOCK):
             near = cosines(codes[span], self.codes, self._lengths)
             for own, members, weights in self.shards:
                 rows = near[:, self._rows(members)] if len(self.shards) > 1 else near
                 scores[span, own] = predict(rows, weights)
             nearness[span] = self._by_example(near)
-        return self._evidence(scores, nearness)
+            if self.windows:
+                excess[span] = self._peaks(codes[span], near) - self.allowed_peak
+        evidence = self._evidence(scores, nearness)
+        return evidence._replace(similarity=evidence.similarity - COST * excess.clip(0))
+
+    def _peaks(self, codes: NDArray[np.uint64], near: NDArray) -> NDArray:
+        return peaks(codes, self.codes, near, self._copies, self.windows)
 
     def _evidence(self, scores: NDArray, nearness: NDArray) -> Evidence:
         similarity = (nearness.max(axis=1) - self.mean_cosine) / (1 - self.mean_cosine)
@@ -129,13 +147,16 @@ class KernelRidge:
         return np.maximum.reduceat(near, np.arange(0, near.shape[1], self._copies), axis=1)
 
     def to_arrays(self) -> dict[str, NDArray]:
-        arrays = {"examples": self.examples, "usual": np.array(self.mean_cosine)}
+        arrays = {"examples": self.examples, "mean cosine": np.array(self.mean_cosine)}
+        arrays["allowed peak"] = np.array(self.allowed_peak)
         for number, shard in enumerate(self.shards):
             arrays |= nested(f"shard {number}", shard._asdict())
         return arrays
 
     @classmethod
-    def from_arrays(cls, stored: Stored, codes: NDArray[np.uint64], copies: int, classes: NDArray) -> Self:
+    def from_arrays(
+        cls, stored: Stored, codes: NDArray[np.uint64], copies: int, classes: NDArray, windows: int = 0
+    ) -> Self:
         examples = stored.take("examples", np.int64, (len(codes) // copies,), (0, len(classes) - 1))
         shards: list[Shard] = []
         while (part := stored.under(f"shard {len(shards)}")).has("classes"):
@@ -148,7 +169,9 @@ class KernelRidge:
             and (len(shards) > 1 or len(shards[0].members) == len(examples)),
             "shards",
         )
-        return cls(examples, codes, float(stored.take("usual", np.float64, (), (0, 0.9))), shards)
+        mean_cosine = float(stored.take("mean cosine", np.float64, (), (0, 0.9)))
+        peak = float(stored.take("allowed peak", np.float64, (), (LEAST_PEAK, 1e6)))
+        return cls(examples, codes, mean_cosine, shards, windows, peak)
 
 
 def _class_means(values: NDArray, counted: NDArray, classes: NDArray) -> NDArray:

@@ -31,7 +31,7 @@ def of_pretrained(backbone: Backbone, foreground: ForegroundMaps, rows: NDArray,
 
 def of_starter(foreground: ForegroundMaps, rows: NDArray, inked: bool) -> NDArray:
     """Return the output of the starter's last block. It reads a photo in both polarities, side by side."""
-    from glyphlearn.glyphs.starter_blocks import last_block  # Only close calls need wait for OpenCV.
+    from glyphlearn.glyphs.starter_blocks import last_block  # OpenCV is slow to import.
 
     if inked:
         lines = _crops(foreground, rows, inked, (32, 32), (1.25, 1.4))

@@ -34,7 +34,7 @@ from glyphlearn.stored import Stored, nested
 if TYPE_CHECKING:
     from glyphlearn.lines.decoder import LineModel
 
-VERSION = 5  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
+VERSION = 6  # of what is fitted here; raise it, as a method raises its own, to have old models retaught
 
 
 class Prediction(NamedTuple):
@@ -265,7 +265,7 @@ class GlyphRecogniser:
             | nested("emptiness", self.emptiness.to_arrays())
             | nested("inspection", self.inspection.to_arrays())
             | nested("several", self.several.to_arrays())
-            | nested("rehearsal", self.validation.to_arrays())
+            | nested("validation", self.validation.to_arrays())
             | nested("strays", self.strays.to_arrays())
         )
 
@@ -273,7 +273,7 @@ class GlyphRecogniser:
     def from_arrays(cls, stored: Stored, names: list[str], labels: list[str], options: Options) -> Self:
         labels, classes, unknown = number_labels(labels)
         method, arguments = _method(options)
-        record = ValidationRecord.from_arrays(stored.under("rehearsal"), classes)
+        record = ValidationRecord.from_arrays(stored.under("validation"), classes)
         return cls(
             labels,
             names,

@@ -1,11 +1,13 @@
 """A second view, which revises the ensemble's scores by kernel ridge regression on real-valued features.
 
 The features are PP-OCRv6's or the starter's for glyphs, and contrast at several scales for surfaces. They
-cost more than the views' codes, so a network is asked only in close calls.
+cost more than the views' codes, so a network is asked only about images that are in doubt. It has a say in
+close calls. It also finds untaught glyphs that the codes let in: a 6 has nearly all the edges of a 5, but a
+network that has learnt to read sets the two far apart.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -16,6 +18,7 @@ from glyphlearn._compute.logistic import softmax
 from glyphlearn._compute.threads import parallel_map, spans
 from glyphlearn._compute.vectors import WORDS
 from glyphlearn.glyphs import contrast, network_features
+from glyphlearn.glyphs.calibration import rank
 from glyphlearn.glyphs.classifier import MARGIN_ODDS, Evidence, Validation
 from glyphlearn.glyphs.kernel_ridge import KernelRidge
 from glyphlearn.glyphs.similarity import ranks
@@ -29,19 +32,22 @@ from glyphlearn.stored import Stored, as_array
 
 class Source(NamedTuple):
     size: int  # features
-    margin: float  # It is asked about images whose best class leads by less.
+    margin: float  # It has a say where the best class leads by less.
     weight: float  # the weight that it usually earns
     description: str
 
 
 SOURCES = {
-    "pretrained": Source(LOCAL_SIZE, 0.7, 0.55, "PP-OCRv6 in close calls"),
-    "starter": Source(network_features.STARTER_SIZE, 0.4, 0.3, "the starter in close calls"),
+    "pretrained": Source(LOCAL_SIZE, 0.7, 0.55, "PP-OCRv6 when in doubt"),
+    "starter": Source(network_features.STARTER_SIZE, 0.4, 0.3, "the starter when in doubt"),
     "contrast": Source(contrast.SIZE, np.inf, 0.75, "contrast at five scales"),
 }
 WEIGHTS, WEIGHT_SPREAD = np.arange(10) / 10, 0.15  # those tried, and how far from the usual one they may be
 LEAST_WEIGHT = 0.2  # a source that earns less is not worth its time
 LEAST_GAIN = 0.3  # in leave-one-out log loss; less is what any features gain where nothing is in doubt
+PLAINLY_FAMILIAR = 1.55  # an untaught glyph that is one stroke from a taught one stays under this
+STRANGENESS_COST = 4.0  # in the ensemble's similarity, of a unit by which this view's is under the usual
+ALIKE = 0.5  # no more is asked, however alike the examples are, as light and focus change
 EXAMPLES, CLASS_EXAMPLES = 1500, 4  # that are taught beside the validated: in all or, if more, of each class
 # A feature's code is a run of RUN bits in one word, which moves by one for each of LEVELS levels.
 RUN, LEVELS, LEVELS_PER_DEVIATION = 24, 40, 8
@@ -71,13 +77,17 @@ class Extractor:
 
 @dataclass(frozen=True)
 class SecondView:
-    """`levels` are the taught examples' features less `scaling[0]`, in steps of `scaling[1]`."""
+    """`levels` are the taught examples' features less `scaling[0]`, in steps of `scaling[1]`.
+
+    `usual_similarity` is that of a left-out example to the rest, or 0 if none could be left out.
+    """
 
     extractor: Extractor
     fingerprint: str
     scaling: NDArray
     levels: NDArray[np.uint8]
     ridge: KernelRidge
+    usual_similarity: float
     weight: float
 
     @classmethod
@@ -101,7 +111,7 @@ class SecondView:
             self, own = cls._fit(extractor, pictures, classes, groups, validation.examples, progress)
             losses = np.array(
                 [
-                    _loss(replace(self, weight=weight)._revised(validation, own), truth)
+                    _loss(replace(self, weight=weight)._validated(validation, own), truth)
                     for weight in WEIGHTS.tolist()
                 ]
             )
@@ -110,7 +120,7 @@ class SecondView:
             proven = extractor.source != "pretrained" or losses[best] < losses[0] - LEAST_GAIN
             if WEIGHTS[best] >= LEAST_WEIGHT and proven:
                 self = replace(self, weight=float(WEIGHTS[best]))
-                return self, self._revised(validation, own)
+                return self, self._validated(validation, own)
         return None, validation
 
     @classmethod
@@ -142,7 +152,9 @@ class SecondView:
         ridge, validation = KernelRidge.fit(
             _codes(levels), taught, classes[taught], groups[taught], np.searchsorted(taught, validated)
         )
-        return cls(extractor, extractor.fingerprint(), scaling, levels, ridge, 0.0), validation
+        similarities = validation.leave_one_out.similarity[validation.fair]
+        usual = min(float(np.median(similarities)), ALIKE) if len(similarities) else 0.0
+        return cls(extractor, extractor.fingerprint(), scaling, levels, ridge, usual, 0.0), validation
 
     def check(self) -> None:
         """Raise if PP-OCRv6 is needed and cannot be had, or is not the one that was taught with."""
@@ -150,24 +162,32 @@ class SecondView:
             raise other_weights(self.extractor.backbone.setting)
 
     def revise(self, evidence: Evidence, foreground: ForegroundMaps) -> Evidence:
-        """Blend this view's evidence into the ensemble's, for the close calls among the images."""
+        """Revise the ensemble's evidence for those of the images that it leaves in doubt."""
         self.check()
-        if not len(rows := self._asked(evidence)):
-            return evidence
-        codes = _codes(_quantised(self.extractor(foreground, rows), self.scaling))
-        return evidence.blended(rows, self.ridge.score(codes), self.weight)
-
-    def _revised(self, validation: Validation, own: Validation) -> Validation:
-        def blended(evidence: Evidence, other: Evidence) -> Evidence:
-            return evidence.blended(rows := self._asked(evidence), other.of(rows), self.weight)
-
-        return validation._replace(
-            leave_one_out=blended(validation.leave_one_out, own.leave_one_out),
-            leave_class_out=blended(validation.leave_class_out, own.leave_class_out),
+        return self._revised(
+            evidence,
+            lambda rows: self.ridge.score(_codes(_quantised(self.extractor(foreground, rows), self.scaling))),
         )
 
-    def _asked(self, evidence: Evidence) -> NDArray:
-        return evidence.close_calls(SOURCES[self.extractor.source].margin)
+    def _revised(self, evidence: Evidence, ask: Callable[[NDArray], Evidence]) -> Evidence:
+        """Blend in this view's evidence in close calls, and lower the similarity of what it finds strange.
+
+        `ask(rows)` gives that evidence for some of the images.
+        """
+        close = evidence.close_calls(SOURCES[self.extractor.source].margin)
+        rows = np.union1d(close, np.flatnonzero(rank(evidence, None).familiarity < PLAINLY_FAMILIAR))
+        if not len(rows):
+            return evidence
+        own = ask(rows)
+        evidence = evidence.blended(close, own.of(np.searchsorted(rows, close)), self.weight)
+        evidence.similarity[rows] -= STRANGENESS_COST * (self.usual_similarity - own.similarity).clip(0)
+        return evidence
+
+    def _validated(self, validation: Validation, own: Validation) -> Validation:
+        return validation._replace(
+            leave_one_out=self._revised(validation.leave_one_out, own.leave_one_out.of),
+            leave_class_out=self._revised(validation.leave_class_out, own.leave_class_out.of),
+        )
 
     def describe(self) -> str:
         return f"{SOURCES[self.extractor.source].description} {self.weight:.0%}"
@@ -179,6 +199,7 @@ class SecondView:
             "fingerprint": as_array(self.fingerprint),
             "scaling": self.scaling,
             "levels": self.levels,
+            "usual similarity": np.array(self.usual_similarity),
             "weight": np.array(self.weight),
         }
 
@@ -194,6 +215,7 @@ class SecondView:
             scaling,
             levels,
             KernelRidge.from_arrays(stored, _codes(levels), 1, classes),
+            float(stored.take("usual similarity", np.float64, (), (0, ALIKE))),
             float(stored.take("weight", np.float64, (), (0, 1))),
         )
 

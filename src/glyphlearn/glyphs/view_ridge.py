@@ -40,7 +40,9 @@ class ViewRidge:
         numbers = np.tile(np.arange(copies), len(patches))
         warps = view.augmentations(numbers, rng).reshape(-1, copies, 2, TERMS)
         encoder = Encoder.drawn(view, patches, rng)
-        ridge, validation = KernelRidge.fit(_codes(encoder, patches, warps), examples, classes, groups)
+        ridge, validation = KernelRidge.fit(
+            _codes(encoder, patches, warps), examples, classes, groups, windows=view.stroke_windows
+        )
         return cls(encoder, patches, warps, ridge), validation
 
     def score(self, patches: NDArray[np.uint8]) -> Evidence:
@@ -57,7 +59,9 @@ class ViewRidge:
         warps = stored.take("maps", np.float32, (len(patches), None, 2, TERMS), (-100, 100))
         stored.require((copies := warps.shape[1]) <= MAX_COPIES, "maps")
         encoder = Encoder.from_arrays(view, stored)
-        ridge = KernelRidge.from_arrays(stored, _codes(encoder, patches, warps), copies, classes)
+        ridge = KernelRidge.from_arrays(
+            stored, _codes(encoder, patches, warps), copies, classes, view.stroke_windows
+        )
         return cls(encoder, patches, warps, ridge)
 
 

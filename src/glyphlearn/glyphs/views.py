@@ -37,6 +37,7 @@ class View:
     design: Design = field(default_factory=Design)
     cell: int = 4
     window: tuple[int, int] | None = (3, 3)  # in cells; None counts firings wherever they are
+    strokes: bool = False  # whether it sees ink alone, so that a change in one window is not clutter
 
     @property
     def side(self) -> int:
@@ -80,6 +81,11 @@ class View:
         return (self._places if self.window else LEVELS) * self.design.blocks * WORDS
 
     @property
+    def stroke_windows(self) -> int:
+        """How many windows, one after the other in a code, can each show a stroke too many or too few."""
+        return self._places if self.strokes else 0
+
+    @property
     def _places(self) -> int:
         high, wide = self.window or (1, 1)
         return (self.shape[0] // self.cell - high + 1) * (self.shape[1] // self.cell - wide + 1)
@@ -108,8 +114,8 @@ _PHOTO = View(
 
 VIEWS = {
     # Ink on a plain background, centred and scaled by its moments
-    "ink": View(partial(framing.ink, upright=0.3), _HAND),
-    "upright ink": View(partial(framing.ink, upright=1.0), _HAND),
+    "ink": View(partial(framing.ink, upright=0.3), _HAND, strokes=True),
+    "upright ink": View(partial(framing.ink, upright=1.0), _HAND, strokes=True),
     # A cropped glyph among clutter, light or dark; and its middle, where there is less of the clutter
     "photo": _PHOTO,
     "close photo": replace(_PHOTO, framing=partial(framing.whole, share=0.72)),
