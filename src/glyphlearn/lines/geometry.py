@@ -56,7 +56,9 @@ def take_line(grey: NDArray[np.uint8]) -> tuple[LineGeometry, NDArray]:
 def _find_reduced(grey: NDArray[np.uint8]) -> LineGeometry:
     if (scale := min(MAX_HEIGHT / len(grey), MAX_WIDTH / grey.shape[1])) < 1:
         size = [max(1, round(side * scale)) for side in grey.shape[::-1]]
-        grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+        # Averaging by a fraction is slow, and a slight reduction needs none.
+        method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
+        grey = np.asarray(cv2.resize(grey, size, interpolation=method))
     return find_geometry(grey)
 
 

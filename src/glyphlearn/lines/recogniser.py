@@ -113,11 +113,15 @@ class LineRecogniser:
         return np.pad(self.engine.widths, (0, len(self.alphabet) - len(self.engine.widths)), "median")
 
     def recognise(self, geometry: LineGeometry, usual: SizePrior | None, hasty: bool) -> Recognition:
-        hypothesis = self.engine.read(geometry, usual, hasty)
+        head = self.head
+        # Where only the head knows most of the script, the engine's doubt says nothing about a line's scale.
+        is_led = bool(head and head.weight == 1 and head.extras)
+        hypothesis = self.engine.read(geometry, usual, hasty or is_led)
         slots, widths = hypothesis.slots, self._widths
-        if head := self.head:
+        if head:
             doubt = self.engine.profile.doubt if head.weight < 1 else np.inf
-            slots = head.revised(slots, head.opinions(geometry, hypothesis, doubt), head.weight)
+            opinions = [] if hasty and head.weight < 1 else head.opinions(geometry, hypothesis, doubt)
+            slots = head.revised(slots, opinions, head.weight)
         elif not self.texts:
             slots = with_twins(slots, self.engine.alphabet)
         if self.engine.profile.photographed:
