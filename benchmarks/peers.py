@@ -49,11 +49,11 @@ def best_peer(
     return error, name, min(seconds)
 
 
-def _normalised(scene: ForegroundMaps) -> list[NDArray[np.uint8]]:
+def _normalised(maps: ForegroundMaps) -> list[NDArray[np.uint8]]:
     rim = round(SIDE * (REACH - 1) / 2)
     whole, ink = (
-        cut(plane, scene.layout, frames, SIDE + 2 * rim, fade=plane is scene.ink)[:, rim:-rim, rim:-rim]
-        for plane, frames in (framing.whole(scene), framing.ink(scene, upright=0))
+        cut(plane, maps.layout, frames, SIDE + 2 * rim, fade=plane is maps.ink)[:, rim:-rim, rim:-rim]
+        for plane, frames in (framing.whole(maps), framing.ink(maps, upright=0))
     )
     centred = whole - whole.mean(axis=(1, 2), keepdims=True)
     return [

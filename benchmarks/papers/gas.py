@@ -1,4 +1,4 @@
-"""Clary's comparison of the gas with the map, and her next steps, on the capitals of pen-letters."""
+"""Clary's comparison of the gas with the map, and the next steps, on the capitals of pen-letters."""
 
 import numpy as np
 from numpy.typing import NDArray

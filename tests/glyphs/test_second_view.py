@@ -155,4 +155,4 @@ def test_teaching_goes_on_without_the_hub_and_asks_it_only_if_it_may(monkeypatch
     assert not asked
     with caplog.at_level(logging.WARNING, "glyphlearn"):
         assert glyphlearn.teach(images, labels).read(images[0]).text == "0"
-    assert caplog.messages == ["Teaching the built-in views alone: the hub is down"]
+    assert caplog.messages == ["Teaching without PP-OCRv6: the hub is down"]

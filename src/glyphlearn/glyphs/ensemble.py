@@ -220,7 +220,7 @@ def _select_views(
         patches = VIEWS[view].patches(foreground)
         return ViewRidge.fit(VIEWS[view], patches, sample, labels, sample, copies, rng)[1]
 
-    validations = _each_view(validate, reversed(VIEWS), rng, lambda done: progress("Trying views", done))
+    validations = _each_view(validate, reversed(VIEWS), rng, lambda done: progress("Choosing features", done))
     fair = validations["ink"].fair
     scores = np.stack([validations[view].leave_one_out.scores[fair] for view in VIEWS], axis=-1)
     return weigh_views(probabilities, scores, labels[fair]), shape_view
@@ -243,7 +243,7 @@ def _prepare(
     features, batches = [], pictures.batches()
     for part in parallel_map(prepare, batches):
         features.append(part)
-        progress("Looking", len(features) / len(batches))
+        progress("Preparing the images", len(features) / len(batches))
     return patches, np.concatenate(features)
 
 

@@ -51,7 +51,11 @@ class Standard:
         if len(np.unique(groups)) == 1:  # a fixed camera: its frames are all the variation that is known
             groups = np.arange(len(groups))
         tried = np.unique(groups, return_index=True)[1]
-        maps = np.array([departures(padded(features[n]), references[groups != groups[n]]) for n in tried])
+
+        def left_out(n: int) -> NDArray:
+            return departures(padded(features[n]), references[groups != groups[n]])
+
+        maps = np.array(list(parallel_map(left_out, tried.tolist())))
         if np.median((maps * _RIM).max(axis=(1, 2))) > CONSISTENT[not alone]:
             return None
         others = (maps.sum(axis=0) - maps) / (len(maps) - 1)

@@ -95,10 +95,8 @@ class GlyphRecogniser:
             calibration = Calibration.fit(validation, classes, sizes, unknown)
             inspection = Inspection.fit(examples.pictures, classes, groups, _real_classes(labels))
             several = SeveralObjects.fit(examples.pictures, classes)
-        one_out, class_out = (
-            rank(validation.leave_one_out, unknown),
-            rank(validation.leave_class_out, unknown),
-        )
+        one_out = rank(validation.leave_one_out, unknown)
+        class_out = rank(validation.leave_class_out, unknown)
         real = classes[validation.examples] != unknown
         record = ValidationRecord(
             validation.examples,

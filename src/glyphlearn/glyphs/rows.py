@@ -56,15 +56,11 @@ class GlyphRowModel:
     min_confidence, calibration = MIN_CONFIDENCE, Calibration()
 
     def __init__(self, recogniser: GlyphRecogniser, examples: ImageBatch) -> None:
-        self.recogniser, self.alphabet = (
-            recogniser,
-            [" ", *(label for label in recogniser.labels if label != UNKNOWN)],
-        )
+        self.recogniser = recogniser
+        self.alphabet = [" ", *(label for label in recogniser.labels if label != UNKNOWN)]
         self._symbols = np.cumsum([label != UNKNOWN for label in recogniser.labels])  # of each class
-        self.right_to_left, self.prior = (
-            is_right_to_left(self.alphabet),
-            TextPrior(LanguageModel.of([], self.alphabet)),
-        )
+        self.right_to_left = is_right_to_left(self.alphabet)
+        self.prior = TextPrior(LanguageModel.of([], self.alphabet))
         self.prior.language.scores[:] = 0
         self.conventions, self.detector = Conventions.of(self.alphabet), None
         sample = examples[np.unique(np.linspace(0, len(examples) - 1, 60).astype(int))]
@@ -124,11 +120,11 @@ class GlyphRowModel:
             # Every column of ink must be accounted for, and parting what touches must earn its place.
             width = np.diff(pieces[first : last + 1]).sum()
             touching = first > 0 and pieces[first, 0] == pieces[first - 1, 1]
-            merit = (
+            score = (
                 best[first][0] + width * np.log(probabilities[n, 0] + 0.02) - GLYPH_COST - CUT_COST * touching
             )
-            if merit > best[last + 1][0]:
-                best[last + 1] = merit, [*best[first][1], _Glyph(classes[n], probabilities[n], *spans[n])]
+            if score > best[last + 1][0]:
+                best[last + 1] = score, [*best[first][1], _Glyph(classes[n], probabilities[n], *spans[n])]
         return best[-1][1]
 
     def _alone(

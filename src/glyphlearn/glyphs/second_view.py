@@ -143,7 +143,7 @@ class SecondView:
         parts, batches = [], spans(len(taught), 32)
         for part in parallel_map(measure, batches):
             parts.append(part)
-            progress("Looking again", len(parts) / len(batches))
+            progress("Trying further features", len(parts) / len(batches))
         features = np.concatenate(parts, dtype=np.float64)
         # A few examples can agree in a feature by chance, so each variance leans towards the mean of all.
         deviations = np.sqrt(0.8 * features.var(axis=0) + 0.2 * features.var(axis=0).mean() + 1e-6)
@@ -249,8 +249,10 @@ def _can_be_had(backbone: Backbone, progress: Progress) -> bool:
         backbone.load(progress)
     except PretrainedUnavailable as error:
         if error.reason != "off":
-            level = logging.INFO if error.reason == "not installed" else logging.WARNING
-            logger.log(level, "Teaching the built-in views alone: %s", error)
+            by_default = error.reason == "not installed" and backbone.setting is None
+            logger.log(
+                logging.INFO if by_default else logging.WARNING, "Teaching without PP-OCRv6: %s", error
+            )
         return False
     return True
 

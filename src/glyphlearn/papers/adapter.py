@@ -202,7 +202,7 @@ class Adapter(ABC, Generic[Learnt]):
             held = firsts[(place[firsts] % FOLDS == fold) & ~alone[firsts]]
             held = np.sort(held[np.argsort(place[held], kind="stable")[:MAX_VALIDATED]])
             if len(held) and sum(len(examples) for _, examples in folds) < ENOUGH_VALIDATED:
-                folds.append((taught(np.setdiff1d(firsts, held), f"Trying {fold + 1}"), held))
+                folds.append((taught(np.setdiff1d(firsts, held), f"Cross-validating, fold {fold + 1}"), held))
         if alone.any():  # these can only stand for untaught images
             folds.append((final, firsts[alone[firsts]][:MAX_VALIDATED]))
         tried = np.concatenate([held for _, held in folds])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from paper_inputs import letters
 from scipy.spatial.distance import cdist
 
 from glyphlearn.images.variations import skews, warp_affine
@@ -11,13 +11,6 @@ from glyphlearn.learners import (
     GrowingNeuralGas,
 )
 from glyphlearn.papers.gng.gas import Gas, GasSettings
-
-
-def letters(text, side=31):
-    images = [Image.new("L", (side, side)) for _ in text]
-    for image, letter in zip(images, text, strict=True):
-        ImageDraw.Draw(image).text((side / 2, side / 2), letter, 255, ImageFont.load_default(30), anchor="mm")
-    return np.array(images)
 
 
 def reference_gas(samples, most, growth):

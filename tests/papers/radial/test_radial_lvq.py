@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from paper_inputs import column, letters
 from scipy import ndimage
 from sklearn.datasets import load_digits
 
@@ -19,17 +19,6 @@ from glyphlearn.papers.radial import lvq
 from glyphlearn.papers.radial.code import radial_codes
 
 ROWS, CLASSES = load_digits(return_X_y=True)
-
-
-def letters(text, side=31):
-    images = [Image.new("L", (side, side)) for _ in text]
-    for image, letter in zip(images, text, strict=True):
-        ImageDraw.Draw(image).text((side / 2, side / 2), letter, 255, ImageFont.load_default(30), anchor="mm")
-    return np.array(images)
-
-
-def column(*values):
-    return np.array(values, np.float32)[:, None]
 
 
 def test_a_radial_code_by_hand():

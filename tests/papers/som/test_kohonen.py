@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from paper_inputs import column
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
@@ -13,10 +14,6 @@ from glyphlearn.learners import (
 from glyphlearn.papers.som import kohonen as som
 
 ROWS, CLASSES = load_digits(return_X_y=True)
-
-
-def column(*values):
-    return np.array(values, np.float32)[:, None]
 
 
 @pytest.mark.parametrize("count", [30, 300])

@@ -1,4 +1,4 @@
-"""Clary's classifier: a growing neural gas over the ink of each label's drawings, with her next steps."""
+"""Clary's classifier: a growing neural gas over the ink of each label's drawings."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self

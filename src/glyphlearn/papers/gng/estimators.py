@@ -81,10 +81,8 @@ class GrowingNeuralGas(Quantiser):
         return self._advance(samples, len(samples), growth)
 
     def _start(self, samples: NDArray) -> None:
-        most, self._rng = (
-            checks.whole(self.max_nodes, "max_nodes", 2, NODE_LIMIT),
-            checks.generator(self.random_state),
-        )
+        most = checks.whole(self.max_nodes, "max_nodes", 2, NODE_LIMIT)
+        self._rng = checks.generator(self.random_state)
         self.gas_ = Gas(samples[self._rng.integers(len(samples), size=2)], most)
 
     def _growth(self) -> GasSettings:

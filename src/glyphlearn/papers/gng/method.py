@@ -1,4 +1,4 @@
-"""`--method gng`: Clary's classifier with the default gas, and with the next steps that she proposes."""
+"""`--method gng`: Clary's classifier with the default gas, and with the next steps that its paper proposes."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from glyphlearn.papers.adapter import INK, Adapter, Advance
 from glyphlearn.papers.gng.drawings import GasGraph, LabelGases, LabelSettings, ink_points
 from glyphlearn.stored import Stored
 
-# Her plain classifier, which is the estimator's default, expects one writer's centred letters.
+# The plain classifier, which is the estimator's default, expects one writer's centred letters.
 STYLES, TWO_WAY, AFFINE = 3, True, True
 
 

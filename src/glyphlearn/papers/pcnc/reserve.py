@@ -17,9 +17,7 @@ LANES = BITS // 32
 MAX_WEIGHT = 2**15 - 1  # weights are int16
 BATCH = 64  # images coded in one turn on a thread
 CACHE_BYTES = 2**28  # as many codes as fit in this are made once, and the rest in every cycle
-SKIP_MARGIN = (
-    0.01  # each such share of its excitation that a sample has beyond the reserve lets it skip a cycle
-)
+SKIP_MARGIN = 0.01  # each such share of its excitation beyond the reserve lets a sample skip a cycle
 
 
 class BinaryCode(Protocol):

@@ -26,9 +26,7 @@ KMEANS_ROUNDS = 5  # enough to bring each starting prototype inside its class
 
 
 class LvqSchedule(NamedTuple):
-    """An update rule and its steps. The learning rate, and the thermal rule's temperature, fall linearly to
-    0.
-    """
+    """An update rule and its steps. The rate, and the thermal rule's temperature, fall linearly to 0."""
 
     rule: str
     steps: int
@@ -146,7 +144,7 @@ def train(
 
 def _mean_gap(prototypes: NDArray, labels: NDArray, samples: NDArray, classes: NDArray) -> float:
     """Return the starting temperature: the mean gap between the distances to the own and the rival class."""
-    apart = search(samples, prototypes, lambda all: least_by_class(all, labels, classes.max() + 1))
+    apart = search(samples, prototypes, lambda every: least_by_class(every, labels, classes.max() + 1))
     rows = np.arange(len(samples))
     own, apart[rows, classes] = apart[rows, classes], FAR
     return float(abs(own - apart.min(axis=1)).mean(dtype=float))
