@@ -142,3 +142,20 @@ def test_taught_formats_settle_a_doubt_but_a_plain_new_one_is_read():
 def test_a_number_of_a_length_between_two_taught_ones_has_a_taught_format():
     formats = Formats.of([f"{n}.1" for n in (*range(10), *range(100, 140))], ALPHABET)
     assert words(slots("1", "2", {".": 0.4, "_": 0.6}, "1"), formats)[0][:2] == ("12.1", "12.1")
+
+
+def test_one_murky_word_does_not_cast_doubt_on_the_clear_ones():
+    prior, flat = np.array([[1.0, 0.0], [1.0, 0.0]]), TextPrior(LanguageModel.of([], ALPHABET))
+    clear, murky = (flat.decode(slots(*[{"1": sure, "2": 1 - sure}] * 4)) for sure in (0.99, 0.6))
+    right, lost = np.array([3] * 4), np.array([3] * 9)
+
+    def confidence(last):
+        calibration = Calibration.fit([clear] * 10 + [last], [right] * 10 + [lost], prior)
+        return np.concatenate(calibration(clear)).prod()
+
+    assert confidence(clear) < 0.99**4 < confidence(murky)
+
+
+def test_calibration_cannot_clear_a_doubt_about_unread_ink():
+    decoding = TextPrior(LanguageModel.of([], ALPHABET)).decode(slots({"a": 0.65, "?": 0.35}))
+    assert Calibration(np.array([[1.0, 3.0], [1.0, 3.0]]))(decoding)[0] == pytest.approx([0.75])

@@ -2,10 +2,12 @@
 
 import pytest
 from command import results, run
-from drawn import sentences, typeset
+from drawn import sentences, sheet, typeset
+from PIL import Image, ImageDraw, ImageFont
 
 import glyphlearn
-from glyphlearn.lines import replay, starter
+from glyphlearn.lines import replay
+from glyphlearn.lines.starter import FILE, load_starter
 
 PRINT = "The Quick brown fox, aged 47, jumps over a lazy dog!"
 
@@ -34,8 +36,8 @@ def test_a_letter_with_a_twin_is_read_in_the_script_that_is_asked_for():
 
 
 def test_its_files_are_small_and_every_symbol_can_be_replayed():
-    assert starter.FILE.stat().st_size + replay.FILE.stat().st_size < 5e6
-    assert set(starter.load_starter().alphabet) - set("".join(replay.load_replay().texts)) <= {" "}
+    assert FILE.stat().st_size + replay.FILE.stat().st_size < 5e6
+    assert set(load_starter().alphabet) - set("".join(replay.load_replay().texts)) <= {" "}
 
 
 def test_one_line_is_enough_and_untaught_characters_of_prose_are_still_read():
@@ -43,3 +45,29 @@ def test_one_line_is_enough_and_untaught_characters_of_prose_are_still_read():
     model = glyphlearn.teach([typeset(text)], [text], layout="line")
     assert model.summary.looks_at == "prose, by the built-in network"
     assert model.read(typeset(PRINT)).guess == PRINT
+
+
+def accented(text, letter, rows, reach):
+    """A line with a mark of twice this `reach` on one letter, between rows that count from the baseline."""
+    image, font = Image.fromarray(sheet(500, 80, (10, 52, text, 40))), ImageFont.load_default(40)
+    x = 10 + font.getlength(text[:letter]) + font.getlength(text[letter]) / 2
+    ImageDraw.Draw(image).ellipse((x - reach, 52 + rows[0], x + reach, 52 + rows[1]), 0)
+    return image
+
+
+@pytest.mark.parametrize(
+    ("letter", "rows", "reach"), [(4, (3, 8), 3), (9, (3, 8), 3), (4, (3, 6), 8), (4, (-31, -26), 3)]
+)
+def test_a_mark_that_the_reading_lacks_refuses_its_letter(starter, letter, rows, reach):
+    result = starter.read(accented("old miller and dog", letter, rows, reach))
+    assert result.guess == "old miller and dog"
+    assert [word.text == word.guess for word in result.lines[0].words] == [True, False, True, True]
+
+
+def test_what_a_crop_left_of_the_next_line_is_no_mark(starter):
+    assert starter.read(accented("old miller and dog", 4, (11, 16), 3)).text == "old miller and dog"
+
+
+def test_one_small_letter_tells_that_its_neighbours_are_no_capitals(starter):
+    assert starter.read(typeset("soccos vows see")).guess == "soccos vows see"
+    assert starter.read(typeset("cows cove")).guess == "cows cove"

@@ -7,6 +7,9 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import glyphlearn
 from glyphlearn.lines import fitting, head_training
+from glyphlearn.lines.geometry import find_geometry
+from glyphlearn.lines.normalise import MARGIN, Normalisation, normalise
+from glyphlearn.lines.synthetic_marks import with_point
 
 LIT = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg g adefg eg"
 SEGMENTS = dict(zip("0123456789-Er", LIT.split(), strict=True)) | {" ": ""}
@@ -82,3 +85,19 @@ def test_pictures_that_are_not_such_text_are_refused(meter):
         for _ in range(12)
     ]
     assert "read" not in [result.status for result in meter.read_many(turned + patterns + blots)]
+
+
+@pytest.mark.parametrize("text", ["20.96", "586.2", "8.8", "90.05"])
+def test_a_point_at_the_top_shows_that_a_number_is_upside_down(meter, text):
+    assert meter.read(display(text).rotate(180)).status != "read"
+
+
+@pytest.mark.parametrize("light", [False, True])
+def test_a_point_is_drawn_at_the_foot_of_the_gap_in_the_image_itself(light):
+    grey = ~np.array(display("2096")) if light else np.array(display("2096"))
+    line = normalise(find_geometry(grey), Normalisation(2.6, 2.75, light))
+    spans = MARGIN + np.array([(64, 94), (108, 138)]) / line.across
+    change = with_point(grey, light, line, spans, np.random.default_rng(0)).astype(int) - grey
+    ys, xs = np.nonzero(change)
+    assert (change[ys, xs] > 0).all() if light else (change[ys, xs] < 0).all()
+    assert (xs.mean(), ys.mean()) == pytest.approx((101, 70), abs=6)

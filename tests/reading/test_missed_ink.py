@@ -12,7 +12,8 @@ from command import run
 from drawn import noisy
 from PIL import Image
 
-from glyphlearn.results import REFUSED
+from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges
+from glyphlearn.results import REFUSED, Char
 
 FULL = "the bill for the month of May was sent"
 SMALL_PRINT = "all prices are subject to change without any notice"
@@ -183,3 +184,14 @@ def test_the_edge_of_a_page_cuts_its_lines_too(starter):
 def test_an_unread_line_can_be_exported(starter, tmp_path, kind):
     Image.fromarray(page((60, 400, SMALL_PRINT, 7, 0))).save(tmp_path / "a.png")
     run("read", "starter", tmp_path / "a.png", "--format", kind, "--output", tmp_path / "out")
+
+
+@pytest.mark.parametrize(("letter", "stems", "cut"), [("\u0627", 6, 6), ("\u0627", 2, 0), ("l", 6, 0)])
+def test_many_strokes_that_leave_the_image_show_a_cut_in_a_script_with_no_capitals(letter, stems, cut):
+    """Eight letters, of which the first are tall."""
+    grey, lefts = np.full((50, 300), 255, np.uint8), 40 + 30 * np.arange(8)
+    for number, left in enumerate(lefts):
+        grey[0 if number < stems else 12 : 30, left : left + 4] = 0
+    chars = [Char(letter, letter, 1.0, (left, 0, left + 4, 30)) for left in lefts]
+    text = PlacedText(chars, np.c_[lefts, lefts + 4], np.full(8, 15.0), 30.0, False)
+    assert len(list(cut_at_edges(text, grey))) == cut

@@ -246,12 +246,14 @@ class Augmenter:
             marks > 0
         )
         pairs = np.flatnonzero(chosen & self.digits[symbols[:-1]] & self.digits[symbols[1:]])
-        drawn = (
-            draw_point(
-                ink[:, starts[n] : stops[n + 1]], stops[n] - starts[n], marks[n] == self.colon, faint[n], rng
-            )
-            for n in pairs
-        )
+        if self.settings.raised:  # A point at the top shows a number that is upside down.
+            marks[pairs[rng.random(len(pairs)) < self.settings.raised]] = self.reject_class
+
+        def draw(n: int) -> bool:
+            pair = ink[:: -1 if marks[n] == self.reject_class else 1, starts[n] : stops[n + 1]]
+            return draw_point(pair, stops[n] - starts[n], marks[n] == self.colon, faint[n], rng)
+
+        drawn = map(draw, pairs)
         after = pairs[np.fromiter(drawn, bool)]
         return TrainingBatch(
             ink,

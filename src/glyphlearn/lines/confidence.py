@@ -13,6 +13,7 @@ from glyphlearn.lines.confusion import BLANK, REJECT, ConfusionNetwork
 from glyphlearn.text import SPACE
 
 PLAIN = 0.9  # a symbol that is likelier than this is plainly there
+MOST_GAIN = 0.1  # that calibration adds to a probability, so that a doubt about unread ink still refuses
 ODDS_SPREAD = np.array([0.15, 0.4])  # how far Platt scaling's slope and bias may stray from the profile's
 
 
@@ -99,8 +100,11 @@ class Calibration(NamedTuple):
 
     def __call__(self, decoding: Decoding) -> tuple[NDArray, NDArray]:
         """Return the calibrated probabilities of the symbols and of the gaps."""
-        (a, b), (c, d) = self.odds
-        return sigmoid(a * _log_odds(decoding.probabilities) + b), sigmoid(c * _log_odds(decoding.gaps) + d)
+        symbols, gaps = (
+            np.minimum(sigmoid(slope * _log_odds(raw) + bias), raw + MOST_GAIN)
+            for raw, (slope, bias) in zip((decoding.probabilities, decoding.gaps), self.odds, strict=True)
+        )
+        return symbols, gaps
 
 
 def _marked_words(decoding: Decoding, text: NDArray) -> Iterator[tuple[NDArray, NDArray, NDArray]]:

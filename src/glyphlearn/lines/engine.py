@@ -18,15 +18,12 @@ from glyphlearn.lines.normalise import RIM, Normalisation, NormalisedLine, norma
 from glyphlearn.lines.profile import PROFILES, Profile
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import ARCHITECTURE
-from glyphlearn.lines.unread_ink import unclaimed_columns
+from glyphlearn.lines.unread_ink import UNREAD, unclaimed_columns
 from glyphlearn.stored import Stored, as_array
 from glyphlearn.text import SPACE
 
 VOTERS = (0.84, 2), (1.19, -2)  # the vertical scale and lift of the neighbouring normalisations that vote
 CLEAR_DOUBT = 0.4  # is no reason to try other normalisations: in a photo, or for each character of prose
-UNREAD = (
-    0.35  # the probability given to a character in unexplained ink: enough to refuse, too little to guess
-)
 SWITCH_MARGIN = 0.5  # how much better another normalisation must read, in characters; more if both read badly
 
 

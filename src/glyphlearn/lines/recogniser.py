@@ -26,6 +26,7 @@ from glyphlearn.lines.rolling_wheels import doubt_rolling_wheels
 from glyphlearn.lines.sizing import SizePrior, Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.twins import TWINS, with_twins
+from glyphlearn.lines.unread_accents import doubt_unread_accents
 from glyphlearn.lines.validation import LineRecord
 from glyphlearn.pretrained.detector import Detector
 from glyphlearn.progress import Progress
@@ -126,6 +127,8 @@ class LineRecogniser:
             slots = with_twins(slots, self.engine.alphabet)
         if self.engine.profile.photographed:
             slots = doubt_rolling_wheels(slots, hypothesis.normalised, self.alphabet, self.engine.network)
+        else:
+            slots = doubt_unread_accents(slots, hypothesis.normalised, self.alphabet)
         return Recognition(
             slots,
             lambda symbols, columns, to_page: hypothesis.normalised.boxes(columns, widths[symbols], to_page),

@@ -22,7 +22,7 @@ def for_print(
     places, symbols = slots.best_path()
     small = places[np.isin(symbols, [alphabet.index(letter) for letter in SMALL_LETTERS])]
     boxes = line.boxes(slots.columns[small], np.full(len(small), 8), np.eye(2, 3))
-    if len(small) < 2 or (height := np.median(boxes[:, 3] - boxes[:, 1]) / line.down) < X_HEIGHT[1]:
+    if not len(small) or (height := np.median(boxes[:, 3] - boxes[:, 1]) / line.down) < X_HEIGHT[1]:
         return normalisation
     scale = float(height / X_HEIGHT[0])
     return normalisation._replace(

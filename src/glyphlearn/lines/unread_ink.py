@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from glyphlearn._compute.kernels import kernel
 from glyphlearn.lines.normalise import HEIGHT, INK, RIM
 
+UNREAD = 0.35  # the probability of the reject class in unexplained ink: enough to refuse, too little to guess
 TAIL = 1.0  # of a character's width
 UNCLAIMED = 0.45  # of a typical character's ink: more than this between characters is not just a speck
 

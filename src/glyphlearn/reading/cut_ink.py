@@ -17,7 +17,9 @@ from glyphlearn.segmentation.containers import Surroundings
 from glyphlearn.segmentation.outlines import transformed
 
 # No upright stroke ends at the top, or the bottom, of these. One that does shows a cut, not a tight crop.
-CLOSED_ABOVE, CLOSED_BELOW = frozenset("0235789BCDEFGOPQRSTZaceos"), frozenset("0235689BCDEGLOSUZceos")
+CLOSED_ABOVE = frozenset("0235789BCDEFGOPQRSTZaceos" + "БВГЕЗОПРСТЭЯавгезопрстэя" + "ΒΓΕΖΘΞΟΠΡΣΤΩεοπρστ")
+CLOSED_BELOW = frozenset("0235689BCDEGLOSUZceos" + "БВЕЗОСШЪЬЭбвезосшъьэ" + "ΒΔΕΖΘΞΟΣδεθοσυω")
+CROSSINGS = 4, 0.15  # In a script with no capitals, so many cut strokes, and for each letter, show a cut.
 SAME_WIDTH, SLIM = frozenset("023456789"), frozenset("1()[]{}/|:;IJfijlrt")
 NUMBER = frozenset("0123456789.,:")
 
@@ -132,7 +134,13 @@ def _opened(text: PlacedText, ink: NDArray[np.bool_], closed: frozenset[str]) ->
     owners = text.nearest(strip.left + strip.width / 2)
     known = {number for number, char in enumerate(text.chars) if char.guess in closed}
     opened = known & set(owners[crosses].tolist()) - set(owners[meets & ~crosses].tolist())
-    if len(opened) < max(min(2, len(text.chars)), len(known) / 2):
+    caseless = np.array(
+        [char.guess[:1].isalpha() and char.guess.upper() == char.guess.lower() for char in text.chars]
+    )
+    is_crossed = np.count_nonzero(crosses & caseless[owners]) >= max(
+        CROSSINGS[0], CROSSINGS[1] * caseless.sum()
+    )
+    if not is_crossed and len(opened) < max(min(2, len(text.chars)), len(known) / 2):
         return []
     return [Doubt(text.chars[number]) for number in set(owners[meets].tolist())]
 
