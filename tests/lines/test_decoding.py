@@ -15,6 +15,7 @@ from glyphlearn.lines.confusion import BLANK, ConfusionNetwork, vote
 from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.formats import Formats
 from glyphlearn.lines.language_model import LanguageModel
+from glyphlearn.lines.twins import TWINS, with_twins
 from glyphlearn.lines.words import words_of
 
 ALPHABET = " ab12.\u0303"
@@ -159,3 +160,12 @@ def test_one_murky_word_does_not_cast_doubt_on_the_clear_ones():
 def test_calibration_cannot_clear_a_doubt_about_unread_ink():
     decoding = TextPrior(LanguageModel.of([], ALPHABET)).decode(slots({"a": 0.65, "?": 0.35}))
     assert Calibration(np.array([[1.0, 3.0], [1.0, 3.0]]))(decoding)[0] == pytest.approx([0.75])
+
+
+@pytest.mark.parametrize(("others", "likeliest"), [("nn", "M"), ("\u0436\u0436", "\u043c")])
+def test_one_letter_of_another_script_must_be_plain(others, likeliest):
+    alphabet = [" ", *dict.fromkeys([*TWINS.values(), *"n\u043c\u0436"])]
+    rows = [*({letter: 1} for letter in others), {"\u043c": 0.9, "M": 0.1}]
+    probabilities = np.array([[row.get(entry, 0) for entry in [*alphabet, "?", "_"]] for row in rows], "f")
+    wide = with_twins(ConfusionNetwork(probabilities, 14.0 * np.arange(3)), alphabet)
+    assert [*alphabet, *TWINS][wide.probabilities[-1].argmax()] == likeliest

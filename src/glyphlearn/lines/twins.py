@@ -17,6 +17,7 @@ TWINS = dict(
     )
 )
 OTHER_SCRIPT = 0.98  # of a shape's probability is left to a twin that is not in the line's main script
+LONE_LETTER = 0.05  # the prior odds of just one letter of another script, such as a Cyrillic small m for an M
 
 
 def with_twins(slots: ConfusionNetwork, alphabet: Sequence[str]) -> ConfusionNetwork:
@@ -26,8 +27,12 @@ def with_twins(slots: ConfusionNetwork, alphabet: Sequence[str]) -> ConfusionNet
     """
     shapes, best = [alphabet.index(shape) for shape in TWINS.values()], slots.best_path()[1].tolist()
     seen = (alphabet[symbol] for symbol in best if symbol < len(alphabet) and symbol not in shapes)
-    scripts = Counter(filter(None, map(twinned_script, seen))).most_common(1)
-    main = scripts[0][0] if scripts else twinned_script("a")
+    scripts = Counter(filter(None, map(twinned_script, seen)))
+    main = max(scripts, key=scripts.__getitem__, default=twinned_script("a"))
+    if lone := {script for script, count in scripts.items() if count == 1 < scripts[main]}:
+        weights = [LONE_LETTER if twinned_script(symbol) in lone else 1 for symbol in alphabet]
+        weighed = slots.probabilities * np.array([*weights, 1, 1], np.float32)
+        slots = ConfusionNetwork(weighed / weighed.sum(axis=1, keepdims=True), slots.columns)
     wide, twins = slots.widened(len(alphabet) + len(TWINS)), np.arange(len(TWINS)) + len(alphabet)
     wide.probabilities[:, twins] = slots.probabilities[:, shapes]
     for places, letters in (shapes, TWINS.values()), (twins, TWINS):
