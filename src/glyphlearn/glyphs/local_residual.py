@@ -52,8 +52,8 @@ def _count(codes: NDArray, taught: NDArray, neighbours: NDArray, counts: NDArray
         for window in range(counts.shape[2]):
             extra = missing = own = 0
             for i in range(words):
-                word = np.uint64(window * words + i)
-                extra += ones(codes[n, word] & ~some[word])
-                missing += ones(every[word] & ~codes[n, word])
-                own += ones(codes[n, word])
+                at = np.uint64(window * words + i)
+                extra += ones(codes[n, at] & ~some[at])
+                missing += ones(every[at] & ~codes[n, at])
+                own += ones(codes[n, at])
             counts[0, n, window], counts[1, n, window], counts[2, n, window] = extra, missing, own

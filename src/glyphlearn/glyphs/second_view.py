@@ -250,9 +250,8 @@ def _can_be_had(backbone: Backbone, progress: Progress) -> bool:
     except PretrainedUnavailable as error:
         if error.reason != "off":
             by_default = error.reason == "not installed" and backbone.setting is None
-            logger.log(
-                logging.INFO if by_default else logging.WARNING, "Teaching without PP-OCRv6: %s", error
-            )
+            level = logging.INFO if by_default else logging.WARNING
+            logger.log(level, "Teaching without PP-OCRv6: %s", error)
         return False
     return True
 

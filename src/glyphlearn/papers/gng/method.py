@@ -1,4 +1,4 @@
-"""`--method gng`: Clary's classifier with the default gas, and with the next steps that its paper proposes."""
+"""`--method gng`: Clary's classifier with the default gas, and with the paper's next steps."""
 
 import numpy as np
 from numpy.typing import NDArray
