@@ -6,7 +6,7 @@ import pytest
 from command import run
 from PIL import Image
 from scenes import SIZE, code, photo_folder, scene, tag
-from scipy.ndimage import binary_fill_holes
+from scipy.ndimage import binary_fill_holes, gaussian_filter
 
 import glyphlearn
 from glyphlearn import GlyphlearnError, SourceError
@@ -92,6 +92,14 @@ def test_two_that_fit_are_ambiguous_unless_a_constraint_chooses(tags):
     assert {result.guess, result.alternatives[0].text} == {"AC1234", "HK5678"}
     assert tags.read(pixels, pattern=r"HK\d+").text == "HK5678"
     assert tags.read(pixels, lexicon=["BB0000"]).status == "mismatch"
+
+
+def test_a_second_value_leaves_doubt_though_it_is_faint_or_illegible(tags):
+    pixels, (left, top, right, bottom) = scene(np.random.default_rng(3), "AC1234", "HK5678", angle=0)
+    faint, blurred, second = pixels.copy(), pixels.copy(), np.s_[top + 4 : bottom - 4, left + 4 : right - 4]
+    faint[second] = 0.35 * pixels[second] + 0.65 * np.median(pixels[second], axis=(0, 1))
+    blurred[second] = gaussian_filter(pixels[second], (2, 2, 0))
+    assert [tags.read(each).status for each in (faint, blurred)] == ["ambiguous"] * 2
 
 
 def test_a_value_that_the_photos_edge_cuts_short_is_refused(tags):

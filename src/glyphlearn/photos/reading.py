@@ -30,8 +30,10 @@ SURE = 0.96  # the confidence from which a reading needs no second crop
 FURTHER_PASSES, GRAVE_DOUBT = 1, 0.5  # for a value that is found, but read with less confidence than this
 HOPELESS, ABSURD = -3.5, -8.0  # the log odds under which a place is not read, and a reading is no guess
 UNLIKELY = -2.0  # the log odds under which a place is not read a second time
-RIVAL = -1.0  # the log odds from which a second value leaves the first in doubt
-OTHER_WAY = 3.0  # A place is also read upside down if its log odds that way are lower by less than this.
+RIVAL = -1.0  # the log odds from which a second, legible value leaves the first in doubt
+ILLEGIBLE = 0.1  # the confidence under which a reading does not show that its place holds something else
+OTHER_WAY = 3.0  # A place is also read upside down if its log odds that way are lower by less than this,
+ONE_WAY = frozenset("347ABCDEFGJKLPRTUVY")  # unless it is surely read with two of these upright shapes.
 CLOSE_UP = 0.4  # Lines that fill this share of the image have no surroundings to be known by,
 CLOSE_UP_ODDS = 5.0  # so they start from these log odds.
 WIDENINGS = 2  # times that a crop is widened, while its text runs up to an end
@@ -39,11 +41,12 @@ WIDER = 1.0  # heights, each time
 
 
 class View(NamedTuple):
-    """One reading of a place, and the log odds that it is a line of the value."""
+    """One reading of a place, and the log odds that it is a line of the value: now, and before it was read."""
 
     place: Rectangle
     line: Line
     odds: float
+    prior: float
 
 
 class Value(NamedTuple):
@@ -57,9 +60,21 @@ class Value(NamedTuple):
     def guess(self) -> str:
         return "\n".join(view.line.guess for view in self.views)
 
-    def fits(self, least: float = 0) -> bool:
-        """Whether it obeys the constraints, and has more than these log odds."""
-        return self.odds > least and all(view.line.status != "mismatch" for view in self.views)
+    @property
+    def is_allowed(self) -> bool:
+        return all(view.line.status != "mismatch" for view in self.views)
+
+    @property
+    def fits(self) -> bool:
+        return self.odds > 0 and self.is_allowed
+
+    def rivals(self, best: "Value") -> bool:
+        """Whether it may be the value instead: it nearly fits too, or looks likelier but is illegible."""
+        if min(view.line.confidence for view in self.views) > ILLEGIBLE:
+            is_likely = self.odds > RIVAL
+        else:
+            is_likely = self.odds > 0 or min(view.prior for view in self.views) > max(best.odds, 0)
+        return is_likely and self.is_allowed and self.guess != best.guess and self.is_apart_from(best)
 
     def is_apart_from(self, other: "Value") -> bool:
         return all(one.place.overlap(two.place) < SAME_PLACE for one in self.views for two in other.views)
@@ -126,7 +141,7 @@ class _Search:
             else:
                 stacks = [Value([view], view.odds, view.odds) for view in lines]
             values += stacks if role.line == role.lines - 1 else []
-        return sorted(values, key=lambda value: (not value.fits(), value.odds <= 0, -value.support))
+        return sorted(values, key=lambda value: (not value.fits, value.odds <= 0, -value.support))
 
     def _extended(self, stack: Value, role: int, lines: list[View]) -> Iterator[Value]:
         for view in lines:
@@ -149,15 +164,15 @@ class _Search:
             else:
                 wanted = len(groups) < PLACES
             if wanted and (line := self._read(place)):
-                odds += locator.from_reading(line, formats)
                 groups += [] if group else [group]
-                group.append(View(place, line, odds))
+                group.append(View(place, line, odds + locator.from_reading(line, formats), odds))
         for group in groups:
             if (best := max(group, key=_odds)).odds > UNLIKELY and best.line.confidence < SURE:
                 place = refine(self.scene, best.place, self.reader.detector)
                 if line := self._read(place):
-                    gain = locator.from_reading(line, formats) - locator.from_reading(best.line, formats)
-                    group.append(View(place, line, best.odds + gain))
+                    group.append(
+                        View(place, line, best.prior + locator.from_reading(line, formats), best.prior)
+                    )
         return [_voted(group, self.reader.decoder.min_confidence) for group in groups]
 
     def _read(self, place: Rectangle) -> Line | None:
@@ -193,15 +208,14 @@ class _Search:
         if not values or values[0].odds < ABSURD:
             return Result("unknown", REFUSED, "", lines=[], size=self.size)
         best, least = values[0], self.reader.decoder.min_confidence
-        others = (each for each in values if each.guess != best.guess and each.is_apart_from(best))
-        rival = next((each for each in others if each.fits(RIVAL)), None)
+        rival = next((each for each in values if each.rivals(best)), None)
         sure = _probability(best.odds) * (min(_probability(best.odds - rival.odds), 0.5) if rival else 1)
         lines = []
         for number, view in enumerate(best.views):
             line = with_doubts(view.line, self._cuts(view, Role(len(best.views), number)), least)
             line = _discounted(line, sure, least, whole=sure <= 0.5)
             if sure <= 0.5 and line.status not in ("read", "mismatch"):
-                line = replace(line, status="ambiguous" if rival and best.fits() else "unknown")
+                line = replace(line, status="ambiguous" if rival and best.fits else "unknown")
             lines.append(self._placed(line, view.place, number))
         result = result_of(lines, self.size)
         if rival:
@@ -237,7 +251,8 @@ def _adds_to(views: list[View], crop: Rectangle, odds: float, most: int) -> bool
     if len(views) > most + 1 or any(view.place.iou(crop) > SAME_BOX for view in alike):
         return False
     if best not in alike:
-        return odds > best.odds - OTHER_WAY
+        is_upright = best.line.confidence >= SURE and sum(c in ONE_WAY for c in best.line.guess) > 1
+        return odds > best.odds - OTHER_WAY and not is_upright
     return best.odds <= 0 or (len(alike) < most and best.line.confidence < SURE)
 
 
@@ -251,7 +266,7 @@ def _voted(views: list[View], min_confidence: float) -> View:
     agreeing = [view for view in views if view.line.guess == guess]
     best = max(agreeing, key=lambda view: view.line.confidence)
     line = _discounted(best.line, support[guess] / sum(support.values()), min_confidence)
-    return View(best.place, line, max(map(_odds, agreeing)))
+    return View(best.place, line, max(map(_odds, agreeing)), max(view.prior for view in views))
 
 
 def _probability(odds: float) -> float:

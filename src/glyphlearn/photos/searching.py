@@ -21,7 +21,8 @@ from glyphlearn.progress import Progress
 SURVEYED = 10  # photos rank the passes
 SMALL, PLAIN = 8, 0.9  # They are searched by so many, and by the larger ones until they have this likeness.
 CHEAP = 0.1  # A second pass that costs less is always run, as it may find a rival.
-MISSED, AFFORDABLE = 0.04, 0.2  # While the usual passes miss this share, the next is added if it costs less.
+MISSED = 0.04  # While the usual passes miss this share of the values, the next is added,
+AFFORDABLE = 0.35  # if they then cost less than this together.
 TIME_COST = 0.3  # the mean likeness that a pass at 1,000 pixels must add to be worth running always
 
 
@@ -74,7 +75,8 @@ def search_photos(
 def _widened(passes: list[Pass], usual: int, sightings: list[Sighting]) -> int:
     """Return how many passes to run always. Those that often miss a value would also miss a second one."""
     needed = np.array([each.run for each in sightings if each.found()])
-    while np.sum(needed > usual) > MISSED * len(needed) and passes[usual].cost < AFFORDABLE:
+    costs = np.cumsum([search.cost for search in passes])
+    while np.sum(needed > usual) > MISSED * len(needed) and costs[usual] < AFFORDABLE:
         usual += 1
     return usual
 
