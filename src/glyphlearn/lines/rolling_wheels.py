@@ -56,8 +56,13 @@ def doubt_rolling_wheels(
     found = [n for n in range(number.end() if number else 0) if text[n] in digits]
     if len(found) < FEWEST:
         return slots
+    pitch = float(np.median(np.diff(slots.columns[places[found]])))
+    # Two digits may be read in the cell of one wheel. The surer stands for it.
+    sure = slots.probabilities[places, symbols]
+    in_cells = np.split(found, np.flatnonzero(np.diff(slots.columns[places[found]]) > CELL * pitch) + 1)
+    if len(found := [cell[sure[cell].argmax()] for cell in in_cells]) < FEWEST:
+        return slots
     columns = slots.columns[places[found]].clip(0, len(line.centre) - 1)
-    pitch = float(np.median(np.diff(columns)))
     cells = _cells([_pieces(line.ink[:, _around(column, CELL * pitch)]) for column in columns])
     # Normalisation bends the line towards a digit that is off it, so that is undone.
     placed = [cell + line.centre[int(column)] for cell, column in zip(cells, columns, strict=True)]
@@ -76,7 +81,11 @@ def doubt_rolling_wheels(
     for n, column, _ in turning:
         seen = logits[_around(column / STEP, CELL * pitch / STEP)]
         shown = max(known, key=lambda digit: (seen[:, known[digit]] - seen[:, BLANK]).max())
-        if text[n] != (before := digits[int(shown) - 1]):
+        others = abs(slots.columns - column) <= CELL * pitch
+        others[places[n]] = False
+        if text[n] != (before := digits[int(shown) - 1]) or others[places].any():
+            probabilities[others] = 0
+            probabilities[others, BLANK] = 1
             # Nearly all counters turn upwards, so a digit that is low is arriving.
             is_arriving = turn.followed and turn.dropped > 0 and text[n] == shown and before in known
             probabilities[places[n]] *= AS_READ

@@ -41,7 +41,7 @@ WIDER = 1.0  # heights, each time
 
 
 class View(NamedTuple):
-    """One reading of a place, and the log odds that it is a line of the value: now, and before it was read."""
+    """One reading of a place, and the log odds that it is a line of the value: now, and before reading."""
 
     place: Rectangle
     line: Line
