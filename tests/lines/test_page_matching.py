@@ -9,11 +9,13 @@ from drawn import sentences, typeset
 from PIL import Image
 
 from glyphlearn import SourceError
+from glyphlearn.datasets.listing import Listing
 from glyphlearn.evaluation.causes import likely_cause
 from glyphlearn.evaluation.summary import Confusion, Summary, Suspect
 from glyphlearn.lines import page_matching
-from glyphlearn.lines.examples import TranscribedPage, warn_if_tiny
+from glyphlearn.lines.examples import open_transcribed, warn_if_tiny
 from glyphlearn.lines.geometry import take_line
+from glyphlearn.lines.transcribed import TranscribedPage
 from glyphlearn.progress import silent
 
 TEXTS = sentences(24, seed=5)
@@ -39,6 +41,18 @@ def test_print_is_matched_by_reading_alone_in_any_order(monkeypatch):
     drawn = [*codes[1:], *TEXTS[:8]]
     typed = [*TEXTS[4:8], *codes[:3], *codes[4:], *TEXTS[:4]]
     assert matched(page_of(typed, drawn)) == [(text, drawn.index(text)) for text in typed if text in drawn]
+
+
+@pytest.mark.parametrize("letters", [{}, CIPHER], ids=["known", "unknown"])
+def test_a_page_is_turned_until_it_agrees_with_its_text(tmp_path, letters):
+    grey = np.array(typeset("\n".join(TEXTS[:12]), 24))
+    for turn in range(4):
+        Image.fromarray(np.rot90(grey, turn)).save(tmp_path / f"{turn}.png")
+        (tmp_path / f"{turn}.gt.txt").write_text("\n".join(TEXTS[:12]).translate(letters), "utf-8")
+    _, (upright, *turned) = open_transcribed(Listing.of(tmp_path), None, silent)
+    assert (len(upright.found), len(turned)) == (12, 3)
+    for page in turned:
+        assert all(np.array_equal(a.grey, b.grey) for a, b in zip(upright.found, page.found, strict=True))
 
 
 def test_a_script_that_the_starter_cannot_read_is_matched_by_its_words(monkeypatch):

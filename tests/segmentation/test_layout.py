@@ -277,6 +277,34 @@ def test_notes_close_beside_the_text_are_blocks_after_it(at_left, size, drop):
     assert sizes_of_blocks(page.image) == [16, 3, 2]
 
 
+@pytest.mark.parametrize("at_left", [False, True])
+def test_notes_beside_every_line_of_justified_text_are_no_table(at_left):
+    page = justified(Page(), 180, 40, 540, 12)
+    for row, note in enumerate(["Praise of", "the old poets", "in Rome", "and of wine"] * 3):
+        x = 160 - ImageFont.load_default(18).getlength(note) if at_left else 740
+        page.line(x, 43 + 30 * row, note, 18)
+    page.check()
+    assert sizes_of_blocks(page.image) == [12, 12]
+
+
+def test_a_dropped_initial_of_right_to_left_text_is_at_the_right_end_of_its_line():
+    page = Page().line(36, 22, "H", 78).prose(106, 40, 600, 2).prose(40, 102, 666, 3)
+    grey = np.array(page.image)
+    (one, *_), (other, *rest) = (
+        segment(np.ascontiguousarray(grey[:, ::step]), conventions=Conventions(step < 0)).lines
+        for step in (1, -1)
+    )
+    assert len(rest) == 4
+    assert len(one.pieces) == len(other.pieces) == 2
+    assert np.allclose(np.sort(900 - other.outline[:, 0]), np.sort(one.outline[:, 0]), atol=1)
+    assert cv2.contourArea(other.outline.astype(np.float32)) == cv2.contourArea(
+        one.outline.astype(np.float32)
+    )
+    initials = one.crop().pixels[:, :24], other.crop().pixels[:, :-25:-1]
+    assert np.sum(~initials[1]) == pytest.approx(np.sum(~initials[0]), rel=0.15)
+    assert np.sum(initials[1] < 128) > 30
+
+
 def test_a_head_and_a_foot_are_blocks():
     page = Page().line(300, 20, "THE RUNNING HEAD").prose(40, 90, 800, 8).line(430, 400, "128")
     assert sizes_of_blocks(page.image) == [1, 8, 1]

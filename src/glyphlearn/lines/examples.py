@@ -1,9 +1,7 @@
 """Open transcribed lines and pages as the lines that teaching works on. Nothing is learnt here."""
 
 import logging
-from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +12,9 @@ from glyphlearn.datasets.listing import Listing
 from glyphlearn.datasets.text_images import openers
 from glyphlearn.errors import ImageError, SourceError
 from glyphlearn.images.image_batch import ImageBatch
-from glyphlearn.lines.geometry import LineGeometry, take_line
+from glyphlearn.lines.geometry import take_line
+from glyphlearn.lines.page_turns import upright_page
+from glyphlearn.lines.transcribed import TranscribedLine, TranscribedPage
 from glyphlearn.progress import Progress
 from glyphlearn.segmentation.containers import layout_of_text
 from glyphlearn.segmentation.conventions import Conventions
@@ -25,27 +25,6 @@ BODY_HEIGHT = 3.2  # of a lower-case letter, in sizes of its line's geometry
 LEAST_HEIGHT = 6.5  # pixels; the strokes of lower letters run together
 
 logger = logging.getLogger("glyphlearn")
-
-
-class TranscribedLine(NamedTuple):
-    name: str
-    text: str
-    geometry: LineGeometry
-
-
-class TranscribedPage(NamedTuple):
-    """A page's `typed` lines and the lines `found` in its image, which have yet to be matched."""
-
-    name: str
-    typed: list[str]
-    found: list[LineGeometry]
-
-    def lines(self, pairs: Iterable[tuple[int, int]]) -> list[TranscribedLine]:
-        """Return the lines that these pairs of a typed and a found line's index make."""
-        return [
-            TranscribedLine(f"{self.name}#line {typed + 1}", self.typed[typed], self.found[found])
-            for typed, found in pairs
-        ]
 
 
 def open_transcribed(
@@ -94,7 +73,13 @@ def _segmented(
 ) -> TranscribedLine | TranscribedPage:
     layout = "page" if "page" in (listing.layout, layout_of_text(text)) else None
     found = segment(grey, "line" if number in listing.outlines else layout, conventions=conventions)
-    crops = [line.crop().pixels for line in found.lines]
-    if found.is_page():
-        return TranscribedPage(name, text.splitlines(), [take_line(crop)[0] for crop in crops])
-    return TranscribedLine(name, text, take_line(max(crops, key=np.size))[0])
+    if not found.is_page():
+        crop = max((line.crop().pixels for line in found.lines), key=np.size)
+        return TranscribedLine(name, text, take_line(crop)[0])
+
+    def turned(turns: int) -> TranscribedPage:
+        turn = (found.turn + turns) % 4
+        lines = (segment(grey, "page", conventions=conventions, turn=turn) if turns else found).lines
+        return TranscribedPage(name, text.splitlines(), [take_line(line.crop().pixels)[0] for line in lines])
+
+    return upright_page(turned, conventions.right_to_left)

@@ -19,12 +19,12 @@ from glyphlearn.errors import SourceError
 from glyphlearn.lines.alphabet import base_of, spelt, visual_clusters
 from glyphlearn.lines.confusion import monotonic_pairs
 from glyphlearn.lines.engine import LineEngine
-from glyphlearn.lines.examples import TranscribedLine, TranscribedPage
 from glyphlearn.lines.geometry import find_geometry
 from glyphlearn.lines.mismatch import why_unmatched
 from glyphlearn.lines.recogniser import LineRecogniser
 from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.lines.training import REVIEW_AT, Trainer
+from glyphlearn.lines.transcribed import TranscribedLine, TranscribedPage
 from glyphlearn.lines.twins import TWINS
 from glyphlearn.lines.word_shapes import WordShape, pitch_of, shape_fit
 from glyphlearn.progress import Progress
@@ -38,7 +38,7 @@ LEAST_MATCH = 0.4  # the similarity that a rough reading must have
 CHANCE = 0.7  # the quantile of all a page's similarities that unrelated lines reach
 PLACE = 0.2  # the similarity that the right length and word gaps are worth
 BETTER_MATCH = 0.15  # by which a sure match elsewhere must be more similar to rule out one in order
-MISFIT = 0.5  # of the median similarity of the matches, under which one is wrong
+MISMATCH = 0.5  # of the median similarity of the matches, under which one is wrong
 CLEAR = 0.3  # the doubt for each character under which a reading is clear
 KNOWN_SCRIPT = 0.8  # the share of a page's characters that a network must have, for any reading to be clear
 SHORT = 5  # characters, under which a reading says little
@@ -50,13 +50,15 @@ logger = logging.getLogger("glyphlearn")
 class Matching(NamedTuple):
     """A page's `typed` and `read` lines as they are compared, and each matched pair's similarity.
 
-    `pending` counts the typed lines that a better reading may yet match, or match surely.
+    `pending` counts the typed lines that a better reading may yet match, or match surely. `fit` is the
+    mean of how well each typed line's length and word gaps agree with those of its match.
     """
 
     typed: list[str]
     read: list[str]
     pairs: dict[tuple[int, int], float]
     pending: int = 0
+    fit: float = 0.0
 
     @property
     def sure(self) -> list[tuple[int, int]]:
@@ -73,7 +75,7 @@ def match_pages(
     right_to_left = is_right_to_left([text for page in pages for text in page.typed])
 
     def matched(engine: LineEngine) -> list[Matching]:
-        return list(parallel_map(partial(_match, engine, right_to_left), pages))
+        return list(parallel_map(partial(match_page, engine, right_to_left), pages))
 
     progress("Matching lines", 0)
     with serial_libraries:
@@ -88,7 +90,7 @@ def match_pages(
             kept = sum(len(old.pairs.keys() & new.pairs) for old, new in zip(before, matchings, strict=True))
             if kept >= ENOUGH * sum(len(each.pairs) for each in matchings):
                 break
-    matchings = _without_misfits(matchings)
+    matchings = _without_mismatches(matchings)
     lines = [line for page, each in zip(pages, matchings, strict=True) for line in page.lines(each.pairs)]
     readings = {page.name: each.read for page, each in zip(pages, matchings, strict=True)}
     for page, each in zip(pages, matchings, strict=True):
@@ -110,10 +112,10 @@ def match_pages(
     return lines
 
 
-def _without_misfits(matchings: list[Matching]) -> list[Matching]:
+def _without_mismatches(matchings: list[Matching]) -> list[Matching]:
     """Drop the pairs that only their places made, if they read far worse than most do."""
     usual = np.median([alike for each in matchings for alike in each.pairs.values()] or [0])
-    least = MISFIT * usual if usual > LEAST_MATCH else 0  # A network that cannot read yet is no judge.
+    least = MISMATCH * usual if usual > LEAST_MATCH else 0  # A network that cannot read yet is no judge.
 
     def fitting(each: Matching) -> dict[tuple[int, int], float]:
         return {
@@ -151,7 +153,8 @@ def _rough_reader(
     return trainer.engine
 
 
-def _match(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Matching:
+def match_page(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Matching:
+    """Pair a page's lines by what the engine reads, and in order by their places and word gaps."""
     visual = [spelt(visual_clusters(text, right_to_left), right_to_left) for text in page.typed]
     typed, expected = list(map(_folded, visual)), list(map(WordShape.of_text, visual))
     if not page.found:
@@ -171,7 +174,8 @@ def _match(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Ma
 
     # A line that cannot be read yet, such as a page number, can still match by its place and shape.
     chance = min(np.quantile(alike, CHANCE), LEAST_MATCH)
-    rough = np.maximum(alike - chance, 0) + PLACE * shape_fit(expected, shapes, pitch_of(expected, shapes))
+    fits = shape_fit(expected, shapes, pitch_of(expected, shapes))
+    rough = np.maximum(alike - chance, 0) + PLACE * fits
     gains = np.where(is_clear & (alike <= SURE_MATCH), -1, rough)
     best = np.where(is_sure, alike, 0) - BETTER_MATCH
     gains[(alike < best.max(axis=0)) | (alike < best.max(axis=1, keepdims=True))] = -1
@@ -184,7 +188,8 @@ def _match(engine: LineEngine, right_to_left: bool, page: TranscribedPage) -> Ma
             pairs[row] = column
     unclear = len(set(np.flatnonzero(~is_clear)) - set(pairs.values()))
     pending = min(len(typed) - len(pairs), unclear) + sum(alike[pair] <= SURE_MATCH for pair in pairs.items())
-    return Matching(typed, read, {pair: float(alike[pair]) for pair in sorted(pairs.items())}, pending)
+    fit = sum(fits[pair] for pair in pairs.items()) / len(typed)
+    return Matching(typed, read, {pair: float(alike[pair]) for pair in sorted(pairs.items())}, pending, fit)
 
 
 def _folded(text: str) -> str:

@@ -13,6 +13,7 @@ from glyphlearn.segmentation.scans import quantile
 from glyphlearn.segmentation.tab_stops import CLEARANCE, RAGGED, TabStop, Words, find_tab_stops, find_words
 
 COLUMN = 10  # The least width of a column's longer lines. A table's cells are narrower.
+MEASURE = 22  # The least width of justified text. Dates and codes of one length are narrower.
 PHRASE_GAP = 2.5  # A wider gap parts the cells of a table.
 BODY_LINES = 4  # The fewest beside which there can be a margin.
 FLUSH, SURE = 7, 14  # Lines set against a tab stop that is no river: in the open, and amid a paragraph.
@@ -48,6 +49,14 @@ class _Side(NamedTuple):
     @property
     def widths(self) -> NDArray:
         return np.asarray(self.far - self.near)
+
+    @property
+    def is_justified(self) -> bool:
+        """Whether most lines fill one long measure, as running text does and a table's cells do not."""
+        widths, measure = self.widths, quantile(self.widths, 0.5)
+        return bool(
+            measure > MEASURE and np.sum(abs(widths - measure) < RAGGED) >= max(FLUSH, 0.7 * len(widths))
+        )
 
     def is_prose(self, lines: int) -> bool:
         widths = self.widths
@@ -142,7 +151,7 @@ def _judge(stop: TabStop, words: Words, present: NDArray[np.intp], numbered: boo
     is_clear = (is_flush and stop.starts != trailing and (stop.starts or stop.is_straight)) or (
         is_wide and ((flush > 2 and stop.starts) or least > PHRASE_GAP)
     )
-    if not is_clear or not _are_notes(side, body, least, trailing, numbered):
+    if not is_clear or not _are_notes(side, body, least, stop.space, trailing, numbered):
         return None
     return "notes after" if trailing else "notes before"
 
@@ -178,7 +187,7 @@ def _level_share(one: _Side, other: _Side) -> float:
     return float((abs(one.level[:, None] - other.level).min(axis=1) < 0.6).mean())
 
 
-def _are_notes(side: _Side, body: _Side, gap: float, trailing: bool, numbered: bool) -> bool:
+def _are_notes(side: _Side, body: _Side, gap: float, space: float, trailing: bool, numbered: bool) -> bool:
     """Whether what stands beside a text is notes, and not its bullets, its punctuation or a table's cells."""
     share, is_narrow = _level_share(body, side), quantile(side.widths, 0.75) < NUMBER
     if (is_narrow and gap < PHRASE_GAP) or (side.backed > 0.5 and len(side.level) > 2):
@@ -188,7 +197,8 @@ def _are_notes(side: _Side, body: _Side, gap: float, trailing: bool, numbered: b
     if trailing and is_narrow:
         return share < NUMBER_SHARE and not numbered
     are_amounts = trailing and len(side.far) > 2 and np.ptp(side.far) < RAGGED
-    return share < NOTE_SHARE and not are_amounts
+    is_margin = gap > GUTTER * space and body.is_justified
+    return (share < NOTE_SHARE or is_margin) and not are_amounts
 
 
 def _parted(

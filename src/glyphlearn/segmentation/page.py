@@ -142,7 +142,7 @@ def _turned(image: NDArray, turn: NDArray, size: tuple[int, int], border: int = 
 
 
 def analyse_page(grey: Bytes, conventions: Conventions, prepared: bool = False) -> PageAnalysis | None:
-    """Find a page's lines, or return None if it has none. A `prepared` one is dark on light and despeckled."""
+    """Find a page's lines, or return None if it has none. A `prepared` one is already dark on light."""
     side = IDEOGRAPHIC_SIDE if conventions.ideographic else WORKING_SIDE
     factor = max(1, round(np.sqrt(grey.size * 4 / 3) / side))
     small = shrink(grey, factor)
@@ -224,7 +224,9 @@ def _find_lines(
         join_rows(block.chains, components, block.aside, spacing * (spacing > size))
         for block in find_blocks(chains, components, ties, spacing, conventions)
     ]
-    blocks = with_initials(blocks, [components.box(initial) for initial in initials])
+    blocks = with_initials(
+        blocks, [components.box(initial) for initial in initials], conventions.right_to_left
+    )
     blocks = [part for block in blocks for part in without_heads(block)]
     rows = [row for block in blocks for row in block]
     return components, Components(assign_ink(rows, components, tall, usable, size), len(rows)), chains, blocks

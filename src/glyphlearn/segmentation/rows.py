@@ -38,6 +38,12 @@ class Row(NamedTuple):
     aside: bool  # whether it is in a margin
     initial: Box | None = None  # a dropped one that it begins with
 
+    @property
+    def initial_sides(self) -> tuple[bool, bool]:
+        """Whether it has an initial at its left, and at its right."""
+        at_left = bool(self.initial and self.initial[0] < self.xs[0])
+        return at_left, bool(self.initial) and not at_left
+
 
 def join_rows(chains: list[Chain], components: Components, aside: bool, spacing: float) -> list[Row]:
     """Return the lines from the top down. Each chain continues the one that ends nearest its level.
@@ -107,14 +113,17 @@ def without_heads(rows: list[Row]) -> list[list[Row]]:
     return [part for part in (rows[:head], rows[head : len(rows) - foot], rows[len(rows) - foot :]) if part]
 
 
-def with_initials(blocks: list[list[Row]], initials: list[Box]) -> list[list[Row]]:
+def with_initials(blocks: list[list[Row]], initials: list[Box], right_to_left: bool) -> list[list[Row]]:
     """Give each dropped initial to the uppermost line that begins beside it."""
+    first, onward = (-1, -1) if right_to_left else (0, 1)
     for left, top, right, bottom in initials:
+        start = right if right_to_left else left
         beside = [
-            (row.ys[0], number, place)
+            (row.ys[first], number, place)
             for number, block in enumerate(blocks)
             for place, row in enumerate(block)
-            if top < row.ys[0] < bottom and left < row.xs[0] < right + 2 * MARK_GAP * row.size
+            if top < row.ys[first] < bottom
+            and 0 < onward * (row.xs[first] - start) < right - left + 2 * MARK_GAP * row.size
         ]
         if beside:
             _, number, place = min(beside)

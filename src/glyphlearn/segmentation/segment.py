@@ -180,7 +180,7 @@ def _lines(page: PageAnalysis, to_source: NDArray) -> list[TextLine]:
         letters = 0 if _is_remnant(row, page) else count_letters(row, page.components)
         line = TextLine("", strip.outline, strip.baseline, strip.crop, row.size * scale, letters)
         at_left, at_right = find_contacts(page, page.ink_box(number), (row.ys[0], row.ys[-1]), row.size)
-        cut_off = at_left and not row.initial, at_right
+        cut_off = at_left and not row.initial_sides[0], at_right and not row.initial_sides[1]
         crossings = transformed(find_crossings(page, number), to_source @ page.to_page)
         lines.append(
             replace(line, aside=row.aside, pieces=strip.pieces, cut_off=cut_off, crossings=crossings)

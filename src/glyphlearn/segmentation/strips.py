@@ -1,4 +1,4 @@
-"""Lay a found line out for the recogniser: straight, with its initial in front and its wide gaps closed."""
+"""Lay a found line out for the recogniser: straight, with its initial in line and its wide gaps closed."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -50,9 +50,14 @@ class Strip:
         upper, lower = np.c_[xs, self._top + bend], np.c_[xs, self._bottom + bend][::-1]
         if self._row.initial:
             left, top, right, bottom = self._row.initial
-            right, foot = min(right, xs[0]), max(bottom, lower[-1, 1])
-            upper = np.vstack([(left, min(top, upper[0, 1])), upper])
-            lower = np.vstack([lower, (right, lower[-1, 1]), (right, foot), (left, foot)])
+            at_left = self._row.initial_sides[0]
+            outer, inner = (left, min(right, xs[0])) if at_left else (right, max(left, xs[-1]))
+            above, below = (upper[0, 1], lower[-1, 1]) if at_left else (upper[-1, 1], lower[0, 1])
+            foot = max(bottom, below)
+            around = [(inner, below), (inner, foot), (outer, foot), (outer, min(top, above))]
+            if at_left:
+                return self._on_source(np.vstack([around[-1], upper, lower, *around[:-1]]))
+            return self._on_source(np.vstack([upper, *around[::-1], lower]))
         return self._on_source(np.vstack([upper, lower]))
 
     @property
@@ -81,7 +86,8 @@ class Strip:
                 for width, to_window in parts
             ]
             if self._row.initial:
-                self._paste_initial(strips[0], tone)
+                end = 0 if self._row.initial_sides[0] else -1
+                self._paste_initial(strips[end], parts[end], tone)
             pixels = np.hstack(strips)
         return Crop(pixels, self.pieces[0].to_source)
 
@@ -111,7 +117,8 @@ class Strip:
 
     @cached_property
     def _parts(self) -> list[_Part]:
-        return [*self._initial_parts(), *self._text_parts()]
+        text, initial = list(self._text_parts()), list(self._initial_parts())
+        return initial + text if self._row.initial_sides[0] else text + initial
 
     def _text_parts(self) -> Iterator[_Part]:
         (left, top, right, _), size, factor = self._box, self._row.size, self._factor
@@ -121,9 +128,9 @@ class Strip:
         if not (len(gaps) or self._row.initial or self._bend.any()):
             yield _Part((right - left + 2 * self._margin) * factor, np.eye(3))
             return
-        first = left - (1 if self._row.initial else self._margin)
+        before, after = (1 if has_initial else self._margin for has_initial in self._row.initial_sides)
         knots = self._knots[1:-1]
-        for start, stop in np.r_[first, gaps.ravel(), right + self._margin].reshape(-1, 2):
+        for start, stop in np.r_[left - before, gaps.ravel(), right + after].reshape(-1, 2):
             for a, b in pairwise([start, *knots[(knots > start) & (knots < stop)], stop]):
                 above, below = self._bend_at(np.array([a, b])) + self._top - top
                 shift, slope = (a - left + self._margin) * factor, (below - above) / (b - a)
@@ -137,17 +144,15 @@ class Strip:
             return
         (left, top, right, bottom), row, margin = self._row.initial, self._row, self._margin
         zoom = (bottom - top) / (CAPITAL * row.body)
-        foot = row.ys[0] + row.body / 2 - self._bend[0] - self._top + margin
-        x, y = left - zoom * margin - self._box[0] + margin, bottom - zoom * foot - self._box[1] + margin
+        end, before = (0, margin) if row.initial_sides[0] else (-1, 0.5)
+        foot = row.ys[end] + row.body / 2 - self._bend[end] - self._top + margin
+        x, y = left - zoom * before - self._box[0] + margin, bottom - zoom * foot - self._box[1] + margin
         to_window = np.array([[zoom, 0, x * self._factor], [0, zoom, y * self._factor], [0, 0, 1]])
         yield _Part(round((margin + (right - left) / zoom + 0.5) * self._factor), to_window)
 
-    def _paste_initial(self, part: NDArray, tone: float) -> None:
+    def _paste_initial(self, pixels: NDArray, part: _Part, tone: float) -> None:
         assert self._row.initial
         whole, to_page = self._page.window(self._row.initial, 0)
-        to_part = (
-            np.linalg.inv(self._page.from_window(self._box, self._margin) @ self._parts[0].to_window)
-            @ to_page
-        )
+        to_part = np.linalg.inv(self._page.from_window(self._box, self._margin) @ part.to_window) @ to_page
         smooth = cv2.GaussianBlur(whole, (0, 0), 0.4 / to_part[0, 0])
-        part[:] = cv2.warpAffine(smooth, to_part[:2], part.shape[::-1], borderValue=tone)
+        pixels[:] = cv2.warpAffine(smooth, to_part[:2], pixels.shape[::-1], borderValue=tone)

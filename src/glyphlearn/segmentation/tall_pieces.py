@@ -48,10 +48,10 @@ def part_lines(components: Components, chains: list[Chain], size: float, right_t
         if profile[waists].min() < WAIST * np.median(profile):
             cuts[component] = waists
         elif _is_decorated(components, component):
-            initials += [component] * (not right_to_left)
+            initials.append(component)
         elif not _is_bold(components, component, zones, [ordinary[n] for n in np.flatnonzero(beside)]):
             cuts[component] = waists
-        elif not right_to_left and _stands_first(components, component, size):
+        elif _stands_first(components, component, size, right_to_left):
             initials.append(component)
     return Parted(*components.cut(cuts), initials)
 
@@ -80,14 +80,15 @@ def _is_bold(components: Components, component: int, zones: list[NDArray], besid
     return bool(strokes.mean() >= BOLD and strokes[np.concatenate(zones)].min() >= 1)
 
 
-def _stands_first(components: Components, component: int, size: float) -> bool:
+def _stands_first(components: Components, component: int, size: float, right_to_left: bool) -> bool:
     """Whether no letter comes just before a component, and no other large one just after it."""
-    left, top, right, bottom = components.box(component)
-    level = (components.middle > top) & (components.middle < bottom) & (components.height > LETTER[0] * size)
-    before = (components.left < left) & (abs(components.right - left) < OPEN * size)
-    after = (
-        (components.body > LETTER[1] * size) & (components.left < right + size) & (components.right > right)
+    starts, ends = (
+        (-components.right, -components.left) if right_to_left else (components.left, components.right)
     )
+    start, end, (_, top, _, bottom) = starts[component], ends[component], components.box(component)
+    level = (components.middle > top) & (components.middle < bottom) & (components.height > LETTER[0] * size)
+    before = (starts < start) & (abs(ends - start) < OPEN * size)
+    after = (components.body > LETTER[1] * size) & (starts < end + size) & (ends > end)
     return not (level & (before | after)).any()
 
 
