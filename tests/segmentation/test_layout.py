@@ -305,6 +305,25 @@ def test_a_dropped_initial_of_right_to_left_text_is_at_the_right_end_of_its_line
     assert np.sum(initials[1] < 128) > 30
 
 
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_a_ruled_table_whose_cells_wrap_is_read_row_by_row(right_to_left):
+    page, y = Page().prose(40, 20, 800, 2), 150
+    page.line(40, 110, f"Item{' ' * 26}Use{' ' * 92}Price")
+    for row, n_lines in enumerate([2, 3, 2, 4]):
+        page.draw.line((30, y, 870, y), 0, 2)
+        page.line(40, y + 10, f"Item {row}").prose(210, y + 10, 460, n_lines).line(730, y + 10, f"{row}4.50")
+        y += 31 * n_lines + 20
+    for level in 100, y:
+        page.draw.line((30, level, 870, level), 0, 2)
+    page.prose(40, y + 20, 800, 2)
+    if not right_to_left:
+        page.check()
+    grey, conventions = np.array(page.image)[:, :: -1 if right_to_left else 1], Conventions(right_to_left)
+    assert sizes_of_blocks(grey, conventions=conventions) == [2, 1, 1, 2, 1, 1, 3, 1, 1, 2, 1, 1, 4, 1, 2]
+    first = segment(grey, conventions=conventions).blocks[2].lines[0]
+    assert first.outline[:, 0].mean() == pytest.approx(830 if right_to_left else 70, abs=10)
+
+
 def test_a_head_and_a_foot_are_blocks():
     page = Page().line(300, 20, "THE RUNNING HEAD").prose(40, 90, 800, 8).line(430, 400, "128")
     assert sizes_of_blocks(page.image) == [1, 8, 1]

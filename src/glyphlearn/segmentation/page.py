@@ -19,7 +19,7 @@ from glyphlearn.segmentation.background import (
     shrink,
 )
 from glyphlearn.segmentation.chains import Chain, find_chains, in_headings, spacing_of
-from glyphlearn.segmentation.columns import find_blocks
+from glyphlearn.segmentation.columns import ChainBlock, find_blocks
 from glyphlearn.segmentation.components import (
     Components,
     find_components,
@@ -44,6 +44,7 @@ from glyphlearn.segmentation.nontext import (
 from glyphlearn.segmentation.outlines import homogeneous
 from glyphlearn.segmentation.rows import Row, assign_ink, join_rows, with_initials, without_heads
 from glyphlearn.segmentation.scans import quantile
+from glyphlearn.segmentation.tables import find_table
 from glyphlearn.segmentation.tall_pieces import ornaments_of, part_lines
 
 WORKING_SIDE = 1100  # Layout is found on a copy about this long, unless its letters are then too small.
@@ -220,10 +221,13 @@ def _find_lines(
 
     spacing = spacing_of(chains, size)
     ties = np.hstack([boxes_of_leaders(copy.leaders, size), in_headings(tall, components, chains, size)])
-    blocks = [
-        join_rows(block.chains, components, block.aside, spacing * (spacing > size))
-        for block in find_blocks(chains, components, ties, spacing, conventions)
-    ]
+    parts, rest = list[ChainBlock](), chains
+    while table := find_table(rest, components, rules, size, conventions.right_to_left):
+        parts += find_blocks(table.above, components, ties, spacing, conventions)
+        parts += (ChainBlock(cell, False) for cell in table.cells)
+        rest = table.below
+    parts += find_blocks(rest, components, ties, spacing, conventions)
+    blocks = [join_rows(part.chains, components, part.aside, spacing * (spacing > size)) for part in parts]
     blocks = with_initials(
         blocks, [components.box(initial) for initial in initials], conventions.right_to_left
     )
