@@ -388,3 +388,13 @@ def test_a_forbidden_folder_is_named(tmp_path, monkeypatch):
         with pytest.raises(ImageError) as raised:
             pixels(path)
     assert str(raised.value) == f"{tmp_path}: permission denied"
+
+
+@pytest.mark.parametrize("blue", [0, 1])
+def test_a_palette_gives_its_exact_tones(tmp_path, blue):
+    tones = np.arange(256, dtype=np.uint8)[::-1].reshape(16, 16)
+    colours = np.dstack([tones, tones, tones ^ blue])
+    image = Image.fromarray(255 - tones)
+    image.putpalette(colours.tobytes())
+    image.save(tmp_path / "a.png")
+    assert np.array_equal(pixels(tmp_path / "a.png"), colours if blue else tones)

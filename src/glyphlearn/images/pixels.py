@@ -76,8 +76,13 @@ def flatten(image: Image.Image) -> Image.Image:
         image = Image.fromarray(np.dstack([as_bytes(values), as_bytes(visible)]))
     if image.has_transparency_data:
         return _composite(image.convert("RGBA"))
-    mode = "L" if image.mode in ("1", "L") else "RGB"
+    mode = "L" if image.mode in ("1", "L") or _has_grey_palette(image) else "RGB"
     return image if image.mode == mode else image.convert(mode)
+
+
+def _has_grey_palette(image: Image.Image) -> bool:
+    palette = image.getpalette() if image.mode == "P" else None
+    return palette is not None and palette[0::3] == palette[1::3] == palette[2::3]
 
 
 def _composite(image: Image.Image) -> Image.Image:
