@@ -32,7 +32,7 @@ WIDEST_GAP = 0.8  # between two digits of a wheel
 
 # The standard errors by which a digit must be off the line, if a part of another is in sight and if none is.
 SIGNIFICANT = {True: 3.0, False: 4.0}
-LEAVING, AS_READ, OTHER = 0.65, 0.1, 0.25  # the shares of a turning wheel's slot, which no threshold passes
+SHARES = 0.6, 0.11, 0.29  # of a turning wheel's slot: for the guess, its other digit and the reject class
 
 
 class Turn(NamedTuple):
@@ -71,25 +71,24 @@ def doubt_rolling_wheels(
         return slots
 
     # The network may have read either of a wheel's digits. Turned back, the one that shows most is plain.
-    ink, turning = line.ink.copy(), list(zip(found, columns, cells, strict=True))[-turn.wheels :]
-    for _, column, pieces in turning:
-        cell, (top, bottom) = ink[:, _around(column, pitch / 2)], pieces[0]
-        cell[: max(top - 1, 0)] = cell[bottom + 1 :] = 0
-        cell[:] = np.roll(cell, -round(turn.dropped), axis=0)
+    turning = slice(-turn.wheels, None)
+    ink = _turned_back(line.ink, cells[turning], columns[turning], pitch, round(turn.dropped))
     logits, probabilities = network(frames(ink[RIM:-RIM])), slots.probabilities.copy()
     known = {digit: alphabet.index(digit) for digit in digits if digit in alphabet}
-    for n, column, _ in turning:
+    for n, column in zip(found[turning], columns[turning], strict=True):
         seen = logits[_around(column / STEP, CELL * pitch / STEP)]
         shown = max(known, key=lambda digit: (seen[:, known[digit]] - seen[:, BLANK]).max())
         others = abs(slots.columns - column) <= CELL * pitch
         others[places[n]] = False
+        # A network that gives the digit before the one that shows most has been taught to, and is trusted.
         if text[n] != (before := digits[int(shown) - 1]) or others[places].any():
             probabilities[others] = 0
             probabilities[others, BLANK] = 1
             # Nearly all counters turn upwards, so a digit that is low is arriving.
             is_arriving = turn.followed and turn.dropped > 0 and text[n] == shown and before in known
-            probabilities[places[n]] *= AS_READ
-            probabilities[places[n], [known[before if is_arriving else text[n]], REJECT]] += LEAVING, OTHER
+            guess, other = (before, text[n]) if is_arriving else (text[n], before)
+            probabilities[places[n]] = 0
+            np.add.at(probabilities[places[n]], [known[guess], known.get(other, REJECT), REJECT], SHARES)
     return ConfusionNetwork(probabilities, slots.columns)
 
 
@@ -117,6 +116,16 @@ def find_turn(cells: list[NDArray], columns: NDArray, number: str) -> Turn | Non
         if score > 1 and beyond > OVERHANG and (followed or WHOLE[0] < 1 + beyond - moved < WHOLE[1]):
             turns[score] = Turn(len(number) - first, steps[inner], followed)
     return turns[max(turns)] if turns else None
+
+
+def _turned_back(ink: NDArray, cells: list[NDArray], columns: NDArray, pitch: float, rows: int) -> NDArray:
+    """Return the ink with the digits of these cells raised by so many rows, and with nothing else in them."""
+    ink = ink.copy()
+    for ((top, bottom), *_), column in zip(cells, columns, strict=True):
+        cell = ink[:, _around(column, pitch / 2)]
+        cell[: max(top - 1, 0)] = cell[bottom + 1 :] = 0
+        cell[:] = np.roll(cell, -rows, axis=0)
+    return ink
 
 
 def _pieces(cell: NDArray) -> list[list[int]]:
