@@ -12,7 +12,7 @@ from glyphlearn.lines.sizing import SizePrior
 from glyphlearn.reading.cut_ink import PlacedText, cut_at_edges
 from glyphlearn.reading.doubts import Doubt, unread_line, with_doubts
 from glyphlearn.reading.merit import chars_of, merit, read_bare
-from glyphlearn.results import Box, Line, Points, box_around
+from glyphlearn.results import Box, Line, Points, bounds, box_around
 from glyphlearn.segmentation.containers import FEW_LINES, Segmentation, TextLine
 from glyphlearn.segmentation.outlines import transformed
 
@@ -24,6 +24,7 @@ NEAR_EDGE = 3  # pixels from the edge of a page, within which a line may be cut
 TEXT_LIKE = 4  # letters in a row, from which what cannot be read is marked and not dropped
 PLAIN = 0.9  # the confidence of a digit that shows a mark on soiled paper to be a number
 WORDY = 1.4  # the merit that shows it to be a word: that of four sure letters
+MIRROR_GAIN = 1.5  # times the merit; many letters are other letters in a mirror, and read as well
 TWO_SHAPES = frozenset("abdefghijlmnqrty")  # letters whose capitals are more than larger copies
 
 
@@ -121,8 +122,9 @@ class FoundLines:
         return line if self.decoder.min_confidence else None
 
     def _shows_through(self, place: TextLine, worth: float) -> bool:
-        """Whether a line reads better in a mirror, as print on the back of the sheet does."""
-        return merit([read_bare(self.decoder, self.crops[place][:, ::-1].copy(), hasty=True)]) > max(worth, 0)
+        """Whether a line reads clearly better in a mirror, as print on the back of the sheet does."""
+        mirrored = read_bare(self.decoder, self.crops[place][:, ::-1].copy(), hasty=True)
+        return merit([mirrored]) > MIRROR_GAIN * max(worth, 0)
 
     def _margins(self, place: TextLine) -> NDArray:
         return np.r_[place.outline.min(axis=0), self.size - place.outline.max(axis=0)]
@@ -197,15 +199,13 @@ def on_source(line: Line, place: TextLine, size: Size) -> Line:
 
 def placed(line: Line, place: TextLine, block: str, size: Size) -> Line:
     """Return a reading with the ID, outline and baseline of the place where it was read."""
-
-    def whole(points: NDArray) -> Points:
-        return tuple((x, y) for x, y in points.clip(0, size).round().astype(int).tolist())
-
-    outline, baseline = whole(place.outline), whole(place.baseline)
+    outline, baseline = _whole(place.outline, size), _whole(place.baseline, size)
     return replace(line, id=place.id, block=block, outline=outline, baseline=baseline)
 
 
 def box_of(place: TextLine, size: Size) -> Box:
-    corners = place.outline.clip(0, size).round()
-    left, top, right, bottom = map(int, (*corners.min(axis=0), *corners.max(axis=0)))
-    return left, top, right, bottom
+    return bounds(_whole(place.outline, size))
+
+
+def _whole(points: NDArray, size: Size) -> Points:
+    return tuple((x, y) for x, y in points.clip(0, size).round().astype(int).tolist())

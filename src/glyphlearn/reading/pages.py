@@ -36,10 +36,8 @@ def read_page(decoder: Decoder, picture: Picture, found: Segmentation) -> list[L
     lines, detector = page.lines(), decoder.model.detector
     if not detector or not found.is_page():
         return _renumbered(list(lines.values()))
-    sound, letters = (
-        _sound(lines),
-        {place: max(place.letters, len(line.guess)) for place, line in lines.items()},
-    )
+    sound = _sound(lines)
+    letters = {place: max(place.letters, len(line.guess)) for place, line in lines.items()}
     if sum(letters[place] for place in sound) > (1 - IN_DOUBT) * sum(letters.values()):
         return _renumbered(list(lines.values()))
     conventions, turn = decoder.model.conventions, page.found.turn
@@ -126,9 +124,8 @@ def _mended(lines: dict[TextLine, Line], sound: list[TextLine], detected: FoundL
         waiting &= ~group
         beaten = [old[n] for n in np.flatnonzero(rivals[group].any(axis=0))]
         read = {n: line for n in np.flatnonzero(group).tolist() if (line := detected.line(new[n]))}
-        if merit(read.values()) <= max(merit(lines[place] for place in beaten), 0) + DETECTOR_GAIN * len(
-            read
-        ):
+        to_beat = max(merit(lines[place] for place in beaten), 0)
+        if merit(read.values()) <= to_beat + DETECTOR_GAIN * len(read):
             continue
         placed |= {place: [] for place in beaten}
         if beaten and 2 * len(sound) > len(old):  # Otherwise the order of the old lines is not to be trusted.

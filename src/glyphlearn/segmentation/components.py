@@ -177,8 +177,8 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
     """Return a mask of long straight strokes: rules, underlines, grids and the edges of sheets."""
     across, down = (int(length * size) | 1 for length in RULE)
     rules = np.zeros_like(ink)
-    for shape, beside in ((1, across), (3, 1)), ((down, 1), (1, 3)):
-        long = np.asarray(cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape), borderValue=0), np.uint8)
+    upright = np.asarray(cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((down, 1)), borderValue=0), np.uint8)
+    for long, beside in (level_runs(ink, across), (3, 1)), (upright, (1, 3)):
         outlines = cv2.findContours(long, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         for x, y, width, height in map(cv2.boundingRect, outlines):
             stroke, length = long[y : y + height, x : x + width], max(width, height)
@@ -192,6 +192,16 @@ def find_rules(ink: Bytes, size: float) -> Bytes:
     # A descender that crosses an underline stays whole.
     crossing = cv2.morphologyEx(ink & ~rules, cv2.MORPH_CLOSE, np.ones((int(CROSSED * size + 1) | 1, 1)))
     return rules & ~np.asarray(crossing, np.uint8)
+
+
+def level_runs(mask: Bytes, length: int) -> Bytes:
+    """Return 1 on each unbroken row of a mask that has at least this odd length, by an opening."""
+    runs = np.zeros_like(mask)
+    if len(rows := np.flatnonzero(cv2.reduce(mask, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) >= length)):
+        cores = cv2.erode(mask[rows], np.ones((1, length)), borderValue=0)
+        if (found := cores.any(axis=1)).any():
+            runs[rows[found]] = cv2.dilate(cores[found], np.ones((1, length)))
+    return runs
 
 
 def _is_headline(stroke: Bytes, ink: Bytes, size: float) -> bool:

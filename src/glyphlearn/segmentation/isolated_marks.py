@@ -89,6 +89,8 @@ class IsolatedMarks:
         if _are_dashes(pieces, size):
             return "dashes" if len(pieces.area) >= LONG_ROW or not self._is_soiled(box, 1) else None
         high = np.flatnonzero(pieces.height > HEIGHT[0] * size)
+        if len(high) > 1:  # A box or a ring around a number counts neither way.
+            high = high[pieces.width[high] < pieces.right.max() - pieces.left.min()]
         characters = [piece for piece in high.tolist() if pieces.is_character(piece)]
         if 2 * pieces.area[characters].sum() <= pieces.area[high].sum():
             return None

@@ -12,6 +12,7 @@ from glyphlearn.segmentation.conventions import Conventions
 from glyphlearn.segmentation.page import PageAnalysis, analyse_page
 from glyphlearn.segmentation.patches import Leftovers, smeared_boxes, tones
 from glyphlearn.segmentation.rows import count_letters
+from glyphlearn.segmentation.scans import quantile
 
 LINK = 1.5  # Letter heights. Marks that are closer side by side make one patch.
 ENLARGED = 20  # Pixels. A lower patch is enlarged, so that the smallest letters are told from grain.
@@ -27,10 +28,10 @@ def find_minor_print(
     """Yield an analysis of each patch that has words, the (3, 3) map from it to the page, and its box."""
     marks = left.page.marks & ~left.taken
     patches = [box for box in smeared_boxes(marks, 1, LINK * left.size) if _may_be_words(box, marks, left)]
-    for box in filter(left.is_print, patches[:MOST_PATCHES]):
-        pixels, to_page = left.cut_out(box, left.margin(box))
-        if _strokes(pixels) < STROKES:
+    for box in patches[:MOST_PATCHES]:
+        if _strokes(left.page.window(box, 0)[0]) < STROKES or not left.is_print(box):
             continue
+        pixels, to_page = left.cut_out(box, left.margin(box))
         zoom = -(-ENLARGED // ((box[3] - box[1]) * left.page.factor))
         enlarged = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         part = analyse_page(np.asarray(enlarged, np.uint8), conventions, prepared=True)
@@ -51,6 +52,6 @@ def _may_be_words(box: Box, marks: Bytes, leftovers: Leftovers) -> bool:
 
 
 def _strokes(grey: Bytes) -> int:
-    """Return the most strokes that one row of pixels crosses."""
+    """Return how many strokes a quarter of the rows of pixels cross."""
     ink = grey < tones(grey)[:2].mean()
-    return int(np.diff(ink, prepend=False, append=False).sum(axis=1).max()) // 2
+    return int(quantile(np.diff(ink, prepend=False, append=False).sum(axis=1), 0.75)) // 2

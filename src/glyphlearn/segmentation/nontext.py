@@ -20,9 +20,7 @@ LEADER = 7  # Evenly spaced dots in a row. Fewer may be an ellipsis.
 LEADER_GAP = 1.6  # The most between them, in letter heights.
 
 FAINT = 0.8  # Of the usual letter's darkness. What is darker is never taken for show-through.
-EVEN_INK = (
-    4  # Times the spread of the letters' darkness. Uneven ink, as a pen's, has faint letters of its own.
-)
+EVEN_INK = 4  # Times the spread of the letters' darkness. Uneven ink, as a pen's, has faint letters too.
 SOFT = 0.9  # Of the steepness of the usual letter's edges. Grey and coloured print is as crisp as black.
 
 

@@ -21,10 +21,7 @@ RAGGED = 0.7  # How far from a tab stop a word may begin, and still be set again
 # A word that is set against a path scores 1 beside a space, and up to WIDE beside a wide gap.
 WIDE, OPEN = 3.0, 2.0  # The second is for a word with nothing beside it.
 CROSSING, DRIFT = 3.0, 0.35  # What a path loses by crossing a line, and by moving one cell sideways.
-INITIAL = (
-    2.0,
-    2.5,
-)  # The widest letter that is set apart at the start of a verse, and the widest gap after it.
+INITIAL = 2.0, 2.5  # The widest letter that is set apart at a verse's start, and the widest gap after it.
 CLEARANCE = 0.8  # From the end of a tab stop to the middle of the line that crosses it.
 OVERRUNS = 6, 12  # So many lines in a row may overrun a tab stop that has at least so many set against it.
 OVERRUN_SHARE = 1 / 8, 1 / 3  # Where words end, and where they begin. Ragged ends are overrun by chance.

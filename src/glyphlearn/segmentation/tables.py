@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.segmentation.background import Bytes
 from glyphlearn.segmentation.chains import Chain, boxes_of, chain_letters
-from glyphlearn.segmentation.components import RULE, Components, outer_boxes
+from glyphlearn.segmentation.components import RULE, Components, level_runs, outer_boxes
 
 # In letter heights:
 ALIGNED = 2  # By which the ends of a table's rules may differ.
@@ -61,11 +60,9 @@ def find_table(
 
 def _rulings(rules: Bytes, size: float) -> Iterator[tuple[int, int, list[int]]]:
     """Yield the left and right ends and the levels of each series of level rules that are alike and close."""
-    if not cv2.hasNonZero(rules):
-        return
-    level = cv2.morphologyEx(rules, cv2.MORPH_OPEN, np.ones((1, int(RULE[0] * size) | 1)), borderValue=0)
+    level = level_runs(rules, int(RULE[0] * size) | 1)
     series: list[tuple[int, int, list[int]]] = []
-    for left, top, right, bottom in sorted(outer_boxes(np.asarray(level, np.uint8)), key=lambda box: box[1]):
+    for left, top, right, bottom in sorted(outer_boxes(level), key=lambda box: box[1]):
         for first, last, ys in series:
             if max(abs(left - first), abs(right - last)) < ALIGNED * size and top - ys[-1] < TALLEST * size:
                 ys.append((top + bottom) // 2)
