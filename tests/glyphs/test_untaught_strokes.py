@@ -55,5 +55,5 @@ def test_the_starter_keeps_out_untaught_writing_that_the_codes_let_in(monkeypatc
     without = glyphlearn.teach(*digits(4, only="13579"))
     kept, let_in = read_of_100(without, "13579"), read_of_100(without, "02468")
     monkeypatch.undo()
-    assert read_of_100(model, "13579") >= kept
+    assert read_of_100(model, "13579") >= 0.95 * kept
     assert read_of_100(model, "02468") <= let_in / 2

@@ -46,8 +46,9 @@ WEIGHTS, WEIGHT_SPREAD = np.arange(10) / 10, 0.15  # those tried, and how far fr
 LEAST_WEIGHT = 0.2  # a source that earns less is not worth its time
 LEAST_GAIN = 0.3  # in leave-one-out log loss; less is what any features gain where nothing is in doubt
 PLAINLY_FAMILIAR = 1.55  # an untaught glyph that is one stroke from a taught one stays under this
-STRANGENESS_COST = 4.0  # in the ensemble's similarity, of a unit by which this view's is under the usual
-ALIKE = 0.5  # no more is asked, however alike the examples are, as light and focus change
+STRANGE = 0.7  # an image is strange under this share of the left-out examples' median similarity
+ALIKE = 0.5  # a higher median counts as this, as light and focus change however alike the examples are
+STRANGENESS_COST = 3.0  # in the ensemble's similarity, of each unit by which an image is under that
 EXAMPLES, CLASS_EXAMPLES = 1500, 4  # that are taught beside the validated: in all or, if more, of each class
 # A feature's code is a run of RUN bits in one word, which moves by one for each of LEVELS levels.
 RUN, LEVELS, LEVELS_PER_DEVIATION = 24, 40, 8
@@ -79,7 +80,7 @@ class Extractor:
 class SecondView:
     """`levels` are the taught examples' features less `scaling[0]`, in steps of `scaling[1]`.
 
-    `usual_similarity` is that of a left-out example to the rest, or 0 if none could be left out.
+    `strange_under` is the similarity under which an image is strange, or 0 if no example could be left out.
     """
 
     extractor: Extractor
@@ -87,7 +88,7 @@ class SecondView:
     scaling: NDArray
     levels: NDArray[np.uint8]
     ridge: KernelRidge
-    usual_similarity: float
+    strange_under: float
     weight: float
 
     @classmethod
@@ -153,8 +154,8 @@ class SecondView:
             _codes(levels), taught, classes[taught], groups[taught], np.searchsorted(taught, validated)
         )
         similarities = validation.leave_one_out.similarity[validation.fair]
-        usual = min(float(np.median(similarities)), ALIKE) if len(similarities) else 0.0
-        return cls(extractor, extractor.fingerprint(), scaling, levels, ridge, usual, 0.0), validation
+        strange = STRANGE * min(float(np.median(similarities)), ALIKE) if len(similarities) else 0.0
+        return cls(extractor, extractor.fingerprint(), scaling, levels, ridge, strange, 0.0), validation
 
     def check(self) -> None:
         """Raise if PP-OCRv6 is needed and cannot be had, or is not the one that was taught with."""
@@ -180,13 +181,15 @@ class SecondView:
             return evidence
         own = ask(rows)
         evidence = evidence.blended(close, own.of(np.searchsorted(rows, close)), self.weight)
-        evidence.similarity[rows] -= STRANGENESS_COST * (self.usual_similarity - own.similarity).clip(0)
+        evidence.similarity[rows] -= STRANGENESS_COST * (self.strange_under - own.similarity).clip(0)
         return evidence
 
     def _validated(self, validation: Validation, own: Validation) -> Validation:
+        # If left-out classes lost similarity too, the threshold would fall, and let in other mistakes.
+        lenient = replace(self, strange_under=0.0)
         return validation._replace(
             leave_one_out=self._revised(validation.leave_one_out, own.leave_one_out.of),
-            leave_class_out=self._revised(validation.leave_class_out, own.leave_class_out.of),
+            leave_class_out=lenient._revised(validation.leave_class_out, own.leave_class_out.of),
         )
 
     def describe(self) -> str:
@@ -199,7 +202,7 @@ class SecondView:
             "fingerprint": as_array(self.fingerprint),
             "scaling": self.scaling,
             "levels": self.levels,
-            "usual similarity": np.array(self.usual_similarity),
+            "strange under": np.array(self.strange_under),
             "weight": np.array(self.weight),
         }
 
@@ -215,7 +218,7 @@ class SecondView:
             scaling,
             levels,
             KernelRidge.from_arrays(stored, _codes(levels), 1, classes),
-            float(stored.take("usual similarity", np.float64, (), (0, ALIKE))),
+            float(stored.take("strange under", np.float64, (), (0, ALIKE))),
             float(stored.take("weight", np.float64, (), (0, 1))),
         )
 

@@ -10,10 +10,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glyphlearn.evaluation.summary import Suspect, ValidationRecord
+from glyphlearn.evaluation.summary import SUSPICION, Suspect, ValidationRecord
 from glyphlearn.stored import Stored
 
-LIKELY = 0.7  # the probability of the other class; less than a lone suspect needs, as kinship must agree
 FEWEST, FEWEST_OTHERS = 3, 2  # strays, and examples of their label that are not, for means to tell anything
 # As shares of the strays' kinship with the class that they look like: the most that they have with their own,
 # and the most that the rest of their own has with that class.
@@ -35,7 +34,7 @@ class Strays:
             return cls(belongs)
         # Kinship counts from an ordinary class's. Of very few classes, the farthest has to stand for that.
         ordinary = np.sort(kinship, axis=1)[:, [(kinship.shape[1] - 2) // 2]]
-        kinship, sure = kinship - ordinary, confidences >= LIKELY
+        kinship, sure = kinship - ordinary, confidences >= SUSPICION
         pairs, counts = np.unique(np.column_stack([truth, guesses])[sure], axis=0, return_counts=True)
         for label, guess in pairs[counts >= FEWEST]:
             strays = sure & (truth == label) & (guesses == guess)
