@@ -101,7 +101,7 @@ def segment(
 
 def may_be_one_line(size: tuple[int, int]) -> bool:
     """Whether an image of this width and height has the shape of a cropped line."""
-    return size[0] >= size[1] and size[1] < SHEET[1]
+    return size[0] >= LINE_SHAPE * size[1] and size[1] < SHEET[1]
 
 
 def fills_image(box: Box, size: tuple[int, int]) -> bool:
