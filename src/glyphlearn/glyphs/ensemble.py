@@ -48,7 +48,7 @@ class Ensemble:
     What they leave in doubt goes to the `second_view` and then to the `matcher`, where those were kept.
     """
 
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     members: Mapping[str, ViewRidge | AveragedPerceptron]
     weights: dict[str, float]
