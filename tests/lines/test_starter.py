@@ -6,7 +6,7 @@ from drawn import sentences, sheet, typeset
 from PIL import Image, ImageDraw, ImageFont
 
 import glyphlearn
-from glyphlearn.lines import replay
+from glyphlearn.lines import replay, training
 from glyphlearn.lines.starter import FILE, load_starter
 
 PRINT = "The Quick brown fox, aged 47, jumps over a lazy dog!"
@@ -62,6 +62,14 @@ def test_a_mark_that_the_reading_lacks_refuses_its_letter(starter, letter, rows,
     result = starter.read(accented("old miller and dog", letter, rows, reach))
     assert result.guess == "old miller and dog"
     assert [word.text == word.guess for word in result.lines[0].words] == [True, False, True, True]
+
+
+def test_marks_that_the_taught_texts_leave_out_are_ignored(monkeypatch):
+    monkeypatch.setattr(training, "MOST_STEPS", 20)
+    texts = ["old miller and dog", "the mill is closed", "one man and a boat"]
+    for rows, status in ((3, 8), "read"), ((11, 16), "unknown"):
+        model = glyphlearn.teach([accented(text, 4, rows, 3) for text in texts], texts, layout="line")
+        assert model.read(accented("the man is old", 4, (3, 8), 3)).status == status
 
 
 def test_what_a_crop_left_of_the_next_line_is_no_mark(starter):

@@ -62,7 +62,8 @@ class LineEngine:
 
     The network's classes are the `alphabet`, then `outsiders` that it recognises only to refuse them, then
     the reject class and the blank. If the taught lines were `cluttered` beside their text, as by a bezel or a
-    unit, ink at the ends of a line that the network passes over is not held against it.
+    unit, ink at the ends of a line that the network passes over is not held against it. Nor is an accent
+    that it does not read, if the taught texts `drop_accents`.
     """
 
     alphabet: list[str]
@@ -72,6 +73,7 @@ class LineEngine:
     network: Network
     profile: Profile
     cluttered: bool = False
+    drop_accents: bool = False
 
     def hypothesis(self, geometry: LineGeometry, normalisation: Normalisation) -> Hypothesis:
         """Normalise a line and run the network. Ink that no symbol explains becomes a doubt."""
@@ -151,7 +153,7 @@ class LineEngine:
             "usual": np.array(usual),
             "sizing": np.array(rest),
             "profile": np.array(PROFILES.index(self.profile), np.int64),
-            "cluttered": np.array(self.cluttered),
+            "ignores": np.array([self.cluttered, self.drop_accents]),
             "widths": self.widths,
             "weights": self.network.weights,
         }
@@ -167,8 +169,5 @@ class LineEngine:
         weights = stored.take("weights", np.float32, (ARCHITECTURE.weight_count(classes),), (-100, 100))
         widths = stored.take("widths", np.float64, (len(alphabet),), (1e-9, 1e4))
         profile = PROFILES[int(stored.take("profile", np.int64, (), (0, len(PROFILES) - 1)))]
-        network, cluttered = (
-            Network(ARCHITECTURE, classes, weights),
-            bool(stored.take("cluttered", np.bool_, ())),
-        )
-        return cls(alphabet, outsiders, sizing, widths, network, profile, cluttered)
+        network, ignores = Network(ARCHITECTURE, classes, weights), stored.take("ignores", np.bool_, (2,))
+        return cls(alphabet, outsiders, sizing, widths, network, profile, *ignores.tolist())

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from glyphlearn.lines.head import Head
 
 STARTER_ODDS = np.array([(0.8, 1.0), (0.9, 0.9)])  # it is too modest on real print, which is less worn
-VERSION = 2  # raise it when stored arrays would give other answers, to have old models retaught
+VERSION = 3  # raise it when stored arrays would give other answers, to have old models retaught
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class LineRecogniser:
             slots = with_twins(slots, self.engine.alphabet)
         if self.engine.profile.photographed:
             slots = doubt_rolling_wheels(slots, hypothesis.normalised, self.alphabet, self.engine.network)
-        else:
+        elif not self.engine.drop_accents:
             slots = doubt_unread_accents(slots, hypothesis.normalised, self.alphabet)
         return Recognition(
             slots,

@@ -23,6 +23,7 @@ from glyphlearn.lines.sizing import Sizing
 from glyphlearn.lines.starter import load_starter
 from glyphlearn.lines.template_alignment import align_by_templates
 from glyphlearn.lines.twins import TWINS
+from glyphlearn.lines.unread_accents import with_unread_accents
 from glyphlearn.progress import Progress
 from glyphlearn.text import SPACE
 
@@ -50,7 +51,7 @@ UNKNOWN = 0.2  # nor can it if it lacks this share of the text's symbols
 WELL_READ = 0.12  # above this error rate, other normalisations are tried, and a photo counts for less
 MISLABELLED_MARGIN = 0.35  # a line whose error rate is this far above the median is taken to be mislabelled
 CLUTTER = 0.3  # of a character's ink: more than this at the ends of a line is not a speck
-CLUTTERED = 0.15  # the share of lines with untranscribed ink at an end, above which that is usual
+CLUTTERED = 0.15  # the share of lines with untranscribed ink at an end, or accents, above which that is usual
 
 
 class Trainer:
@@ -214,7 +215,7 @@ class Trainer:
         self._learn_layout()
 
     def _learn_layout(self) -> None:
-        """Take the widths, the usual polarity and the clutter from the lines as they are now aligned."""
+        """Take the widths, the usual polarity and what is ignored from the lines as they are now aligned."""
         clusters, spans, count = (
             np.concatenate(self.spelling.texts),
             np.concatenate(self.spans),
@@ -233,7 +234,18 @@ class Trainer:
         light = np.array([self.normalisations[line].light for line in self.typical])
         clutter = np.mean([_has_clutter(self.images[line], self.spans[line]) for line in self.typical[:200]])
         sizing = self.engine.sizing.with_polarity(lightness, light)
-        self.engine = replace(self.engine, widths=widths, sizing=sizing, cluttered=bool(clutter > CLUTTERED))
+        accents = np.mean([self._drops_accents(line) for line in self.typical[:200]])
+        self.engine = replace(
+            self.engine,
+            widths=widths,
+            sizing=sizing,
+            cluttered=bool(clutter > CLUTTERED),
+            drop_accents=bool(accents > CLUTTERED),
+        )
+
+    def _drops_accents(self, line: int) -> bool:
+        text = [self.spelling.clusters[cluster] for cluster in self.spelling.texts[line]]
+        return bool(with_unread_accents(unpacked(self.images[line]), text, self.spans[line].mean(axis=1)))
 
 
 def _has_clutter(image: NDArray, spans: NDArray) -> bool:

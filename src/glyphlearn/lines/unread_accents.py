@@ -15,7 +15,6 @@ from glyphlearn.lines.confusion import REJECT, ConfusionNetwork
 from glyphlearn.lines.normalise import INK, NormalisedLine
 from glyphlearn.lines.unread_ink import UNREAD
 from glyphlearn.segmentation.components import find_components
-from glyphlearn.text import SPACE
 
 # No part of these lies above the small letters, or below the baseline, so none can break off there.
 BARE_ABOVE, BARE_BELOW = frozenset("acegmnopqrsuvwxyz"), frozenset(ascii_letters) - set("fgjpqyJQ")
@@ -33,16 +32,24 @@ def doubt_unread_accents(
 ) -> ConfusionNetwork:
     """Return a line's slots with a doubt on each Latin letter that has an unread mark above or below it."""
     places, symbols = slots.best_path()
-    places, symbols = places[symbols != SPACE], symbols[symbols != SPACE].tolist()
-    bare = np.array([_bare(alphabet[symbol] if symbol < len(alphabet) else "?") for symbol in symbols])
-    for column, is_below in _marks(line.ink) if bare.any() else ():
-        apart = abs(slots.columns[places] - column)
+    letters = [alphabet[symbol] if symbol < len(alphabet) else "?" for symbol in symbols.tolist()]
+    if not len(doubted := places[with_unread_accents(line.ink, letters, slots.columns[places])]):
+        return slots
+    probabilities = slots.probabilities.copy()
+    probabilities[doubted] *= 1 - UNREAD
+    probabilities[doubted, REJECT] += UNREAD
+    return ConfusionNetwork(probabilities, slots.columns)
+
+
+def with_unread_accents(ink: NDArray, letters: Sequence[str], columns: NDArray) -> list[int]:
+    """Return which of the `letters`, at these `columns` of normalised ink, have a mark that they lack."""
+    bare, found = np.array(list(map(_bare, letters))), []
+    columns = np.where([letter == " " for letter in letters], np.inf, columns)
+    for column, is_below in _marks(ink) if bare.any() else ():
+        apart = abs(columns - column)
         if apart.min() < REACH and bare[apart < REACH, int(is_below)].all():
-            probabilities, place = slots.probabilities.copy(), places[apart.argmin()]
-            probabilities[place] *= 1 - UNREAD
-            probabilities[place, REJECT] += UNREAD
-            slots = ConfusionNetwork(probabilities, slots.columns)
-    return slots
+            found.append(int(apart.argmin()))
+    return found
 
 
 def _marks(ink: NDArray) -> Iterator[tuple[float, bool]]:
