@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Self
+from unicodedata import category
 
 import cv2
 import numpy as np
@@ -123,7 +124,10 @@ def cut_at_edges(text: PlacedText, grey: Bytes, trimmed: bool = False) -> Iterat
 
 
 def _opened(text: PlacedText, ink: NDArray[np.bool_], closed: frozenset[str]) -> list[Doubt]:
-    """Return the characters that meet the first row, if most of the `closed` ones run strokes into it."""
+    """Return the characters that meet the first row, if strokes run into it that would end before it.
+
+    Those are most of the `closed` characters' or, in a script with no capitals, more than its tallest few.
+    """
     strip = find_components(
         np.ascontiguousarray(ink[: max(3, round(OVERSHOOT * text.height))]).view(np.uint8)
     )
@@ -134,12 +138,8 @@ def _opened(text: PlacedText, ink: NDArray[np.bool_], closed: frozenset[str]) ->
     owners = text.nearest(strip.left + strip.width / 2)
     known = {number for number, char in enumerate(text.chars) if char.guess in closed}
     opened = known & set(owners[crosses].tolist()) - set(owners[meets & ~crosses].tolist())
-    caseless = np.array(
-        [char.guess[:1].isalpha() and char.guess.upper() == char.guess.lower() for char in text.chars]
-    )
-    is_crossed = np.count_nonzero(crosses & caseless[owners]) >= max(
-        CROSSINGS[0], CROSSINGS[1] * caseless.sum()
-    )
+    caseless = np.array([bool(char.guess) and category(char.guess[0]) == "Lo" for char in text.chars])
+    is_crossed = np.sum(crosses & caseless[owners]) >= max(CROSSINGS[0], CROSSINGS[1] * caseless.sum())
     if not is_crossed and len(opened) < max(min(2, len(text.chars)), len(known) / 2):
         return []
     return [Doubt(text.chars[number]) for number in set(owners[meets].tolist())]
