@@ -32,7 +32,7 @@ KNOWN_SHARE = 0.5  # of the taught letters and digits, which PP-OCRv6 must know 
 # it must do better than an even vote.
 VOTES = {0.5: 0.0, 0.7: 0.7, 0.3: 0.7, 1.0: 1.2, 0.0: 0.8}
 # The mean of two networks' log odds is too modest where they agree. In values, both vote on nearly all.
-EXTREMISING = 1.15
+EXTREMISING = 1.3
 
 logger = logging.getLogger("glyphlearn")
 
