@@ -53,10 +53,8 @@ def under_load(model: Path, images: Path, seconds: float) -> list[object]:
         command, stderr=subprocess.PIPE, text=True, env=os.environ | {"GLYPHLEARN_TOKEN": ""}
     ) as process:
         try:
-            port, server = (
-                int(re.search(r":(\d+)/", process.stderr.readline())[1]),
-                psutil.Process(process.pid),
-            )
+            port = int(re.search(r":(\d+)/", process.stderr.readline())[1])
+            server = psutil.Process(process.pid)
             memory = [server.memory_info().rss]
             with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
                 answers, alone = zip(*(_post(connection, body) for body in bodies), strict=True)

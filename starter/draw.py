@@ -120,10 +120,8 @@ class Corpus:
     def _display(self, rng: Random, style: str, worn: float) -> DrawnLine:
         text, slant, tracking = texts.reading(rng), 0.0, 0.0
         if style == "segments" and rng.random() < 0.8:
-            glyphs, slant = (
-                segment_glyphs(rng),
-                rng.choice([0, rng.uniform(0.03, 0.22), rng.uniform(0.03, 0.15)]),
-            )
+            glyphs = segment_glyphs(rng)
+            slant = rng.choice([0, rng.uniform(0.03, 0.22), rng.uniform(0.03, 0.15)])
         elif style == "segments":
             text = text.replace(",", ".")
             if rng.random() < 0.15:
@@ -212,10 +210,8 @@ class Corpus:
             relief, angle = wear.blur(coverage, rng.uniform(0.8, 1.4)), rng.uniform(0, 2 * np.pi)
             down, across = np.gradient(relief)
             shading = across * float(np.cos(angle)) + down * float(np.sin(angle))
-            coverage, contrast = (
-                relief * rng.uniform(0.3, 0.8) + shading * rng.uniform(1.5, 3),
-                contrast * 0.7,
-            )
+            coverage = relief * rng.uniform(0.3, 0.8) + shading * rng.uniform(1.5, 3)
+            contrast = contrast * 0.7
         texture = wear.noise(rng, coverage.shape, rng.choice([0.7, 1.2, 8])) * (0.12 * worn * rng.random())
         scene = background + (coverage + texture) * (contrast if light else -contrast)
         slant = rng.gauss(0, 0.12 if style == "inkjet" else 0.03)

@@ -26,15 +26,13 @@ def measure(*words: str, one_core: bool = False) -> Cost:
     """Of Python with these arguments. Pages that processes share are counted once."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as messages:
         start = looked = time.perf_counter()
-        process, peak = (
-            psutil.Popen(
-                [sys.executable, *words],
-                stdout=out,
-                stderr=messages,
-                preexec_fn=_keep_to_one_core if one_core else None,
-            ),
-            0,
+        process = psutil.Popen(
+            [sys.executable, *words],
+            stdout=out,
+            stderr=messages,
+            preexec_fn=_keep_to_one_core if one_core else None,
         )
+        peak = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             time.sleep(GLANCE)
             if time.perf_counter() > looked + LOOK:

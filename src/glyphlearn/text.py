@@ -23,6 +23,11 @@ def plain_pages(text: str) -> str:
     return "\f".join("\n".join(filter(None, lines)) for lines in pages).rstrip("\f")
 
 
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 file" or "1,200 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 

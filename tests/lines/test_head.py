@@ -97,7 +97,7 @@ def test_teaching_goes_on_in_one_line_when_the_hub_cannot_be_reached(tmp_path, m
         monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
         monkeypatch.delenv("GLYPHLEARN_PRETRAINED")
         done = run("teach", tmp_path, "-o", tmp_path / "m.glyph")
-    (said,) = (line for line in done.stderr.splitlines() if "built-in network alone" in line)
+    (said,) = (line for line in done.stderr.splitlines() if "Teaching without PP-OCRv6" in line)
     assert "GLYPHLEARN_PRETRAINED" in said
     assert "built-in network" in done.stdout
 

@@ -76,6 +76,15 @@ def test_what_a_crop_left_of_the_next_line_is_no_mark(starter):
     assert starter.read(accented("old miller and dog", 4, (11, 16), 3)).text == "old miller and dog"
 
 
+def test_a_gap_as_wide_as_the_line_s_spaces_is_not_passed_over(starter):
+    texts = ["jumps near a about seven", "and happy -239.96", "books -3199 and 2206", "near -562.29 fox that"]
+    results = list(starter.read_many(map(typeset, texts)))
+    assert results[0].guess == texts[0]
+    assert all(
+        result.status != "read" or result.text == text for result, text in zip(results, texts, strict=True)
+    )
+
+
 def test_one_small_letter_tells_that_its_neighbours_are_no_capitals(starter):
     assert starter.read(typeset("soccos vows see")).guess == "soccos vows see"
     assert starter.read(typeset("cows cove")).guess == "cows cove"

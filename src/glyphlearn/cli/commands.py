@@ -23,6 +23,7 @@ from glyphlearn.cli.process import Exit
 from glyphlearn.cli.terminal import progress_bar, say
 from glyphlearn.errors import ImageError, needing
 from glyphlearn.export.writers import FORMATS
+from glyphlearn.text import counted
 
 app = typer.Typer(
     add_completion=False,
@@ -133,7 +134,7 @@ def teach(
     print(*reports.teaching(model), sep="\n")
     print(f"Saved {output}. It holds the taught images: share it only as you would share them.")
     if failures:
-        say(f"Left out {reports.count(len(failures), 'image')} that could not be read.")
+        say(f"Left out {counted(len(failures), 'image')} that could not be read.")
     raise typer.Exit(Exit.FAILED if failures else Exit.DONE)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from glyphlearn.cli.reports import count
 from glyphlearn.cli.standard_input import as_typed, piped
 from glyphlearn.cli.terminal import say, show_count
 from glyphlearn.datasets.page_xml import is_xml_name
@@ -15,6 +14,7 @@ from glyphlearn.export.writers import FORMATS, ExportOptions, export
 from glyphlearn.images.inputs import Rest, expand
 from glyphlearn.model import Model, ReadingOptions
 from glyphlearn.results import Result
+from glyphlearn.text import counted
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class ReadCommand:
             out.write(self._results(out.pending(_files(paths, folder, self.overlay))))
         done = out.outcomes.total() - out.outcomes["error"]
         earlier = f", {out.earlier:,} of them from an earlier run" if out.earlier else ""
-        say(f"The results of {count(done, 'file')} are in {folder}{earlier}.")
+        say(f"The results of {counted(done, 'file')} are in {folder}{earlier}.")
         return set(out.outcomes)
 
     def _results(self, files: Iterable[Rest]) -> Iterator[Result]:

@@ -7,6 +7,7 @@ from textwrap import fill
 from typing import TYPE_CHECKING, cast
 
 from glyphlearn.results import UNKNOWN
+from glyphlearn.text import counted
 
 if TYPE_CHECKING:
     from glyphlearn.cameras.recogniser import CameraSummary
@@ -18,11 +19,6 @@ RARE = 3  # A character with fewer examples than this is often misread, so it is
 MAX_RARE, MAX_SHOWN = 60, 10  # The lists of rare characters, and all other lists, are cut to these lengths.
 DIGITS = set("0123456789")
 WIDTH = 100  # Long lines are wrapped at this many characters.
-
-
-def count(number: int, thing: str) -> str:
-    """Return a number with its noun, as in "1 file" or "1,200 files"."""
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def teaching(model: Model) -> Iterator[str]:
@@ -47,13 +43,13 @@ def _taught_regions(summary: CameraSummary) -> Iterator[str]:
 
 
 def _taught_lines(summary: Summary, lines: int, kind: str = "line") -> Iterator[str]:
-    yield f"Taught {count(len(summary.counts), 'character')} from {count(lines, kind)}."
+    yield f"Taught {counted(len(summary.counts), 'character')} from {counted(lines, kind)}."
     yield f"Reads the text as {summary.looks_at}."
     if summary.error is None or summary.error_range is None:
         yield "Expected CER: cannot be told, as too few lines could be held out. That takes at least 10 real"
         yield "  lines with different texts. Add more, or measure it with: glyphlearn test"
     else:
-        tried = f"{summary.error:.1%} on {count(summary.tried, 'line')}, before they were taught"
+        tried = f"{summary.error:.1%} on {counted(summary.tried, 'line')}, before they were taught"
         yield f"Expected CER: {_range(*summary.error_range)} ({tried})"
         if summary.error > POOR_CER:
             from glyphlearn.evaluation.causes import likely_cause
@@ -76,8 +72,8 @@ def _taught_lines(summary: Summary, lines: int, kind: str = "line") -> Iterator[
 def _taught_glyphs(summary: Summary) -> Iterator[str]:
     labels = {label: number for label, number in summary.counts.items() if label != UNKNOWN}
     refusals = summary.counts.get(UNKNOWN, 0)
-    taught = f"Taught {count(len(labels), 'label')} from {count(sum(labels.values()), 'example')}"
-    yield taught + (f", and {count(refusals, 'image')} to refuse." if refusals else ".")
+    taught = f"Taught {counted(len(labels), 'label')} from {counted(sum(labels.values()), 'example')}"
+    yield taught + (f", and {counted(refusals, 'image')} to refuse." if refusals else ".")
     yield f"Looks at: {summary.looks_at}"
     if not summary.tried and all(number == 1 for number in labels.values()):
         yield "Expected error: cannot be told, as no label has two different examples, so confidence is a"
@@ -88,7 +84,7 @@ def _taught_glyphs(summary: Summary) -> Iterator[str]:
         yield f"Expected error: cannot be told {why}. Measure it with glyphlearn test, and put"
         yield f"  images that should be refused under {UNKNOWN}."
     else:
-        tried = f"{summary.error:.1%} by leaving out each of {count(summary.tried, 'example')}"
+        tried = f"{summary.error:.1%} by leaving out each of {counted(summary.tried, 'example')}"
         yield f"Expected error: {_range(*summary.error_range)} ({tried})"
     if summary.refused is not None:
         yield f"Expected refusals: {summary.refused:.0%}"
@@ -108,7 +104,7 @@ def contents(model: Model) -> Iterator[str]:
         yield "The starter: the built-in network as it comes, trained on open fonts. It reads lines and pages"
         yield "of ordinary print, and holds no examples."
         yield "Expected CER: cannot be told without your lines. To measure it: glyphlearn test starter SOURCE"
-        yield f"It reads {count(len(model.labels), 'character')}:"
+        yield f"It reads {counted(len(model.labels), 'character')}:"
         yield _filled(" ".join(model.labels))
         return
     yield f"A {model.layout} model, method {model.method}, seed {model.seed}. It holds the taught images."

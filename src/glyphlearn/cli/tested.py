@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from glyphlearn.cli.reports import WIDTH, confusions, count
+from glyphlearn.cli.reports import WIDTH, confusions
 from glyphlearn.evaluation.frames import CameraEvaluation
 from glyphlearn.evaluation.metrics import Evaluation, TextEvaluation
 from glyphlearn.evaluation.wording import by_status, notes, trade_off_table
-from glyphlearn.text import percent
+from glyphlearn.text import counted, percent
 
 THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
@@ -22,7 +22,7 @@ def testing(evaluation: Evaluation | TextEvaluation) -> Iterator[str]:
 def _tested_frames(evaluation: CameraEvaluation) -> Iterator[str]:
     total, whole = len(evaluation.taught) + len(evaluation.errors), evaluation.tallies["whole readings"]
     failed = f", {len(evaluation.errors):,} error" if evaluation.errors else ""
-    yield f"Tested {count(total, 'frame')}: {by_status(evaluation.taught)}{failed}."
+    yield f"Tested {counted(total, 'frame')}: {by_status(evaluation.taught)}{failed}."
     yield from _notes(evaluation)
     yield f"Wholly right: {evaluation.right:,} of {total:,} (of the guesses, refused or not)"
     yield f"Wrong among those read: {whole.wrong:,} of {whole.read:,}"
@@ -37,13 +37,13 @@ def _tested_frames(evaluation: CameraEvaluation) -> Iterator[str]:
 
 
 def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
-    yield f"Tested {count(len(evaluation.taught), 'transcription')}: {by_status(evaluation.taught)}."
+    yield f"Tested {counted(len(evaluation.taught), 'transcription')}: {by_status(evaluation.taught)}."
     yield from _notes(evaluation)
     if evaluation.error is not None:
         pages = "whole pages; " * evaluation.match_lines
         yield f"CER: {evaluation.error:.2%} ({pages}of the guesses, refused or not)"
     if evaluation.given and evaluation.given.error is not None:
-        lines = count(len(evaluation.given.taught), "line")
+        lines = counted(len(evaluation.given.taught), "line")
         yield f"CER on the given lines: {evaluation.given.error:.2%} ({lines}, read where the XML marks them)"
     for unit, tally in evaluation.tallies.items():
         read, wrong = map(percent, tally.shares)
@@ -55,7 +55,7 @@ def _tested_text(evaluation: TextEvaluation) -> Iterator[str]:
 
 def _tested_glyphs(evaluation: Evaluation) -> Iterator[str]:
     total, now = len(evaluation.taught), evaluation.trade_off()
-    yield f"Tested {count(total, 'image')} of taught labels, and {len(evaluation.untaught):,} of others."
+    yield f"Tested {counted(total, 'image')} of taught labels, and {len(evaluation.untaught):,} of others."
     yield from _notes(evaluation)
     if evaluation.error is not None:
         wrong = round(evaluation.error * total)

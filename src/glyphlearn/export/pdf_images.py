@@ -109,10 +109,8 @@ def _from_png(png: bytes) -> PdfImage:
 def _from_tiff(page: tiff.TiffImageFile, file: BinaryIO) -> PdfImage | None:
     """Take the data of a page that is one strip of Group 4, or strips of JPEG."""
     tags, coding = page.tag_v2, page.info["compression"]
-    size, photometric = (
-        (tags[tiff.IMAGEWIDTH], tags[tiff.IMAGELENGTH]),
-        tags.get(tiff.PHOTOMETRIC_INTERPRETATION),
-    )
+    size = (tags[tiff.IMAGEWIDTH], tags[tiff.IMAGELENGTH])
+    photometric = tags.get(tiff.PHOTOMETRIC_INTERPRETATION)
     if tiff.STRIPBYTECOUNTS not in tags or tiff.TILEWIDTH in tags:
         return None
     if coding == "group4" and len(tags[tiff.STRIPOFFSETS]) == 1 and page.mode == "1":

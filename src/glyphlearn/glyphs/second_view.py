@@ -6,7 +6,6 @@ close calls. It also finds untaught glyphs that the codes let in: a 6 has nearly
 network that has learnt to read sets the two far apart.
 """
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -25,7 +24,7 @@ from glyphlearn.glyphs.similarity import ranks
 from glyphlearn.images.foreground import ForegroundMaps
 from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.pretrained.recogniser import LOCAL_SIZE, Backbone
-from glyphlearn.pretrained.source import PretrainedUnavailable, Setting, other_weights
+from glyphlearn.pretrained.source import Setting, other_weights
 from glyphlearn.progress import Progress
 from glyphlearn.stored import Stored, as_array
 
@@ -52,8 +51,6 @@ STRANGENESS_COST = 3.0  # in the ensemble's similarity, of each unit by which an
 EXAMPLES, CLASS_EXAMPLES = 1500, 4  # that are taught beside the validated: in all or, if more, of each class
 # A feature's code is a run of RUN bits in one word, which moves by one for each of LEVELS levels.
 RUN, LEVELS, LEVELS_PER_DEVIATION = 24, 40, 8
-
-logger = logging.getLogger("glyphlearn")
 
 
 @dataclass(frozen=True)
@@ -240,23 +237,10 @@ def _candidates(
         )
         return
     inked = share("ink", "upright ink", "object", "rings") > share("photo", "close photo")
-    if validation.fair.any() and _can_be_had(backbone, progress):
+    if validation.fair.any() and backbone.can_be_had(progress):
         yield Extractor("pretrained", inked, backbone), SOURCES["pretrained"].weight
     if share("ink", "upright ink", "photo", "close photo") > 0.5 and not large:
         yield Extractor("starter", inked, backbone), SOURCES["starter"].weight
-
-
-def _can_be_had(backbone: Backbone, progress: Progress) -> bool:
-    """Load PP-OCRv6. If it is not turned off and yet cannot be had, say so."""
-    try:
-        backbone.load(progress)
-    except PretrainedUnavailable as error:
-        if error.reason != "off":
-            by_default = error.reason == "not installed" and backbone.setting is None
-            level = logging.INFO if by_default else logging.WARNING
-            logger.log(level, "Teaching without PP-OCRv6: %s", error)
-        return False
-    return True
 
 
 def _loss(validation: Validation, truth: NDArray) -> float:

@@ -154,10 +154,8 @@ class Augmenter:
         pieces = self._sample_runs(distribution, rng)
         layout = self._lay_out(pieces, rng)
         kept = slice(np.searchsorted(layout[0].cumsum(), self.settings.columns) + 1)
-        pieces, (widths, heights, lift, shear) = (
-            _Pieces(*(each[kept] for each in pieces)),
-            (each[kept] for each in layout),
-        )
+        pieces = _Pieces(*(each[kept] for each in pieces))
+        (widths, heights, lift, shear) = (each[kept] for each in layout)
         stops = widths.cumsum()
         starts = stops - widths
         degradation = rng.uniform(-1, 1, (4, self.settings.runs))[:, pieces.runs]
@@ -253,7 +251,7 @@ class Augmenter:
             pair = ink[:: -1 if marks[n] == self.reject_class else 1, starts[n] : stops[n + 1]]
             return draw_point(pair, stops[n] - starts[n], marks[n] == self.colon, faint[n], rng)
 
-        drawn = map(draw, pairs)
+        drawn = map(draw, pairs.tolist())
         after = pairs[np.fromiter(drawn, bool)]
         return TrainingBatch(
             ink,

@@ -151,12 +151,10 @@ def _spikes(posteriors: NDArray) -> NDArray:
 @kernel
 def _group_rivals(spikes: NDArray, within: float) -> tuple[NDArray, NDArray]:
     """Put each spike, strongest first, in the nearest slot with room. Return those slots, and all columns."""
-    slots, columns, filled, count = (
-        np.empty(len(spikes), np.int64),
-        np.empty(len(spikes)),
-        np.zeros(len(spikes)),
-        0,
-    )
+    slots = np.empty(len(spikes), np.int64)
+    columns = np.empty(len(spikes))
+    filled = np.zeros(len(spikes))
+    count = 0
     for n in range(len(spikes)):
         slots[n], nearest = count, within
         for slot in range(count):

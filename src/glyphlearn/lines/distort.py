@@ -35,10 +35,8 @@ def warp_pieces(
             )
             for y in range(HEIGHT):
                 down = (y - (HEIGHT - 1) / 2) * placement[n, 3]
-                u, v = (
-                    min(max(column + placement[n, 4] * down, 0.0), right),
-                    min(max(middle + down, 0.0), bottom),
-                )
+                u = min(max(column + placement[n, 4] * down, 0.0), right)
+                v = min(max(middle + down, 0.0), bottom)
                 i, j = np.uint64(v), np.uint64(u)
                 below, beside = np.uint64(v + 1), np.uint64(u + 1)
                 upper = atlas[i, j] + (u - j) * (atlas[i, beside] - atlas[i, j])

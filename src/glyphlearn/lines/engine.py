@@ -45,10 +45,8 @@ class Hypothesis(NamedTuple):
         """Return the number of characters, and a cost for those that are unsure, rejected or half seen."""
         symbols, peaks = self.characters()
         probabilities = self.slots.probabilities
-        reject, empty = (
-            symbols == probabilities.shape[1] - 2,
-            probabilities[:, BLANK] + probabilities[:, SPACE],
-        )
+        reject = symbols == probabilities.shape[1] - 2
+        empty = probabilities[:, BLANK] + probabilities[:, SPACE]
         peaks = peaks[~reject]
         half_seen = -1.5 * np.log(empty[empty > 0.5]).sum()
         # A stray reject among clear characters is no fault of the scaling; another would only pass it off.

@@ -1,6 +1,5 @@
 """Teaching lines from end to end: train both networks, and let held-out lines weigh and calibrate them."""
 
-import logging
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,8 +32,6 @@ KNOWN_SHARE = 0.5  # of the taught letters and digits, which PP-OCRv6 must know 
 VOTES = {0.5: 0.0, 0.7: 0.7, 0.3: 0.7, 1.0: 1.2, 0.0: 0.8}
 # The mean of two networks' log odds is too modest where they agree. In values, both vote on nearly all.
 EXTREMISING = 1.3
-
-logger = logging.getLogger("glyphlearn")
 
 
 def fit_lines(
@@ -96,12 +93,7 @@ def fit_lines(
 
 def _backbone(setting: str | None, text: str, progress: Progress) -> Backbone | None:
     """Return PP-OCRv6 if it can be had and knows the script. If it cannot be had, say so."""
-    try:
-        backbone = Backbone(setting).load(progress)
-    except PretrainedUnavailable as error:
-        if error.reason != "off":
-            level = logging.INFO if error.reason == "not installed" else logging.WARNING
-            logger.log(level, "Teaching the built-in network alone: %s", error)
+    if not (backbone := Backbone(setting)).can_be_had(progress):
         return None
     known = set(backbone.characters)
     letters = [character in known for character in text if character.isalnum()]

@@ -9,9 +9,8 @@ from glyphlearn.lines.features import STEP
 from glyphlearn.lines.normalise import RIM
 from glyphlearn.text import SPACE
 
-UNRECOGNISED = (
-    1e-4  # the least probability of a symbol at a frame, so that the others place one not yet learnt
-)
+# The least probability of a symbol at a frame, so that the others place one not yet learnt.
+UNRECOGNISED = 1e-4
 LEEWAY = 400  # frames that a symbol may lie from where even spacing puts it
 STRAYING = 0.4  # the cost in pixels of ink of cutting a pixel away from where the widths say
 

@@ -29,10 +29,8 @@ class Formats(NamedTuple):
         novelty = (sum(count == 1 for count in counts.values()) + 0.5) / (counts.total() + 0.5)
         formats = {*counts, *_between(counts)}
         prefixes = sorted({known[:end] for known in formats for end in range(len(known) + 1)})
-        states, kinds = (
-            {prefix: state for state, prefix in enumerate(prefixes)},
-            list(map(format_of, alphabet)),
-        )
+        states = {prefix: state for state, prefix in enumerate(prefixes)}
+        kinds = list(map(format_of, alphabet))
         edges = [
             (state, symbol, states[prefix + kind])
             for prefix, state in states.items()

@@ -41,13 +41,11 @@ class HeadTrainer:
         progress: Progress,
         effort: float = 1,
     ) -> None:
-        engine, lines = (
-            trainer.engine,
-            [
-                (line.geometry, chosen)
-                for line, chosen in zip(trainer.lines, trainer.normalisations, strict=True)
-            ],
-        )
+        engine = trainer.engine
+        lines = [
+            (line.geometry, chosen)
+            for line, chosen in zip(trainer.lines, trainer.normalisations, strict=True)
+        ]
         widths = np.array([geometry.grey.shape[1] / chosen.across * ZOOM for geometry, chosen in lines])
         order = np.tile(rng.permutation(len(lines)), COPIES)
         spent = widths[order].cumsum()

@@ -178,12 +178,10 @@ def _find_boxes(
                         v = line[min(max(int(u), 0), width - 1)] + y - (height - 1) / 2
                         across = to_source[0, 0] * u + to_source[0, 1] * v + to_source[0, 2]
                         down = to_source[1, 0] * u + to_source[1, 1] * v + to_source[1, 2]
-                        left, top, right, bottom = (
-                            min(left, across),
-                            min(top, down),
-                            max(right, across),
-                            max(bottom, down),
-                        )
+                        left = min(left, across)
+                        top = min(top, down)
+                        right = max(right, across)
+                        bottom = max(bottom, down)
             if right >= left:
                 break
         wide, high = abs(to_source[0, 0]) / 2, abs(to_source[1, 1]) / 2

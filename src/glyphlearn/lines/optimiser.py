@@ -60,11 +60,9 @@ class Optimiser:
             return Network(start.architecture, start.classes, weights)
 
         self.schedule, self.done = schedule, 0
-        self.network, self._trained, self._start = (
-            like(start.weights.copy()),
-            like(start.weights.copy()),
-            start,
-        )
+        self.network = like(start.weights.copy())
+        self._trained = like(start.weights.copy())
+        self._start = start
         self._mean, self._power = like(), like()
         self._samplers, self._dice = rng.spawn(SHARDS), rng.spawn(SHARDS)
 

@@ -21,6 +21,7 @@ from glyphlearn.lines.decoder import Recognition
 from glyphlearn.lines.decoding import TextPrior
 from glyphlearn.lines.engine import LineEngine
 from glyphlearn.lines.geometry import LineGeometry
+from glyphlearn.lines.narrow_spaces import with_narrow_spaces
 from glyphlearn.lines.profile import PROSE
 from glyphlearn.lines.rolling_wheels import doubt_rolling_wheels
 from glyphlearn.lines.sizing import SizePrior, Sizing
@@ -124,6 +125,7 @@ class LineRecogniser:
             opinions = [] if hasty and head.weight < 1 else head.opinions(geometry, hypothesis, doubt)
             slots = head.revised(slots, opinions, head.weight)
         elif not self.texts:
+            slots = with_narrow_spaces(slots, hypothesis.normalised.ink, self.engine.alphabet)
             slots = with_twins(slots, self.engine.alphabet)
         if self.engine.profile.photographed:
             slots = doubt_rolling_wheels(slots, hypothesis.normalised, self.alphabet, self.engine.network)

@@ -37,10 +37,8 @@ class Replay(NamedTuple):
     ) -> Callable[[np.random.Generator], Sample] | None:
         """Return a source of batches of the words that the classes spell, around the least taught."""
         classes = spelling.alphabet + spelling.outsiders
-        places, wanted = (
-            {symbol: place for place, symbol in enumerate(classes)},
-            self.photographed <= profile.photographed,
-        )
+        places = {symbol: place for place, symbol in enumerate(classes)}
+        wanted = self.photographed <= profile.photographed
         if not (words := [n for n in np.flatnonzero(wanted).tolist() if places.keys() >= set(self.texts[n])]):
             return None
         augmenter = Augmenter(

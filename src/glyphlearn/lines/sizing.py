@@ -32,10 +32,8 @@ class SizePrior(NamedTuple):
 
     def size_of(self, geometry: LineGeometry) -> float:
         """Return the posterior estimate of a line's size, or its measured size if that is an outlier."""
-        doubt, apart = (
-            GUESS_ERROR**2 / (geometry.length + 0.1) + LEAST_ERROR**2,
-            np.log(geometry.size) - self.size,
-        )
+        doubt = GUESS_ERROR**2 / (geometry.length + 0.1) + LEAST_ERROR**2
+        apart = np.log(geometry.size) - self.size
         if apart**2 > 9 * (self.variance + doubt):
             return geometry.size
         return float(np.exp(self.size + apart * self.variance / (self.variance + doubt)))

@@ -22,10 +22,8 @@ def draw_reject_mark(width: int, rng: np.random.Generator) -> NDArray:
         if (kind := rng.random()) < 0.6:
             cv2.polylines(canvas, [corners[: rng.integers(2, 4)]], False, 255, thickness)
         elif kind < 0.9:
-            centre, axes = (
-                corners[:2].mean(axis=0).astype(int),
-                abs(corners[0] - corners[1]) // 2,
-            )
+            centre = corners[:2].mean(axis=0).astype(int)
+            axes = abs(corners[0] - corners[1]) // 2
             start = rng.uniform(0, 360)
             cv2.ellipse(
                 canvas,

@@ -103,10 +103,8 @@ class Trainer:
         some = [self.lines[line] for line in self.typical[:: len(self.typical) // count + 1]]
         if profile.photographed:
             self.engine = replace(self.engine, sizing=survey.best_sizing(self.engine, some))
-        self.absent_marks, strangeness = (
-            survey.absent_marks(self.engine, some),
-            survey.strangeness(self.engine, some),
-        )
+        self.absent_marks = survey.absent_marks(self.engine, some)
+        strangeness = survey.strangeness(self.engine, some)
         self.normalisations = survey.first_normalisations(self.engine.sizing, self.lines, lengths)
         self.errors, self.images, self.spans = np.zeros(len(typed)), list[NDArray](), list[NDArray]()
         self.cluster_widths = np.array([widths[symbols].sum() for symbols in spelling.spellings])
@@ -174,10 +172,8 @@ class Trainer:
             line, text = self.lines[number], self.spelling.texts[number]
             read = line.best_fit(self.engine, self.normalisations[number], enough)
             self.normalisations[number], self.errors[number] = read.normalisation, line.error(read)
-            ink, lengths = (
-                read.normalised.ink,
-                np.array([len(self.spelling.spellings[each]) for each in text]),
-            )
+            ink = read.normalised.ink
+            lengths = np.array([len(self.spelling.spellings[each]) for each in text])
             self.spans[number] = align_by_network(
                 read.posteriors, ink, line.symbols, lengths, self.cluster_widths[text]
             )
@@ -216,15 +212,11 @@ class Trainer:
 
     def _learn_layout(self) -> None:
         """Take the widths, the usual polarity and what is ignored from the lines as they are now aligned."""
-        clusters, spans, count = (
-            np.concatenate(self.spelling.texts),
-            np.concatenate(self.spans),
-            len(self.cluster_widths),
-        )
-        totals, counts = (
-            np.bincount(clusters, np.diff(spans)[:, 0], count),
-            np.bincount(clusters, None, count),
-        )
+        clusters = np.concatenate(self.spelling.texts)
+        spans = np.concatenate(self.spans)
+        count = len(self.cluster_widths)
+        totals = np.bincount(clusters, np.diff(spans)[:, 0], count)
+        counts = np.bincount(clusters, None, count)
         self.cluster_widths = np.maximum((totals + self.cluster_widths) / (counts + 1), 2)
         widths = self.engine.widths.copy()
         for symbols, width in zip(self.spelling.spellings, self.cluster_widths, strict=True):

@@ -70,6 +70,6 @@ def _marks(ink: NDArray) -> Iterator[tuple[float, bool]]:
 @cache
 def _bare(symbol: str) -> tuple[bool, bool]:
     """Return whether a symbol is a letter with nothing above it, and one with nothing below it."""
-    base, *marks = unicodedata.normalize("NFD", symbol)
+    base, *marks = list(unicodedata.normalize("NFD", symbol))
     below = [unicodedata.combining(mark) in BELOW for mark in marks]
     return base in BARE_ABOVE and all(below), base in BARE_BELOW and not any(below)

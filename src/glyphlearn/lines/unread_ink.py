@@ -20,11 +20,9 @@ def unclaimed_columns(ink: NDArray, centres: NDArray, widths: NDArray, ends_too:
         running[x + 1] = running[x]
         for y in range(RIM + 7, len(ink) - RIM - 7):
             running[x + 1] += ink[y, x] > np.float32(INK)
-    starts, stops, masses = (
-        np.zeros(count + 1, np.int64),
-        np.zeros(count + 1, np.int64),
-        np.zeros(count, np.int64),
-    )
+    starts = np.zeros(count + 1, np.int64)
+    stops = np.zeros(count + 1, np.int64)
+    masses = np.zeros(count, np.int64)
     stops[count] = columns
     for n in range(count):
         stops[n] = int(min(max(centres[n] - (0.6 * widths[n] + 2), 0), columns))

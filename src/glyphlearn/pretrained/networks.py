@@ -1,5 +1,6 @@
 """Opening each pretrained network once in a process, for its threads to share, and naming a damaged file."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -37,6 +38,18 @@ class SharedNetwork(ABC, Generic[Network]):
         """
         self._network(progress)
         return self
+
+    def can_be_had(self, progress: Progress) -> bool:
+        """Load the network for teaching. If it is not turned off and yet cannot be had, say so."""
+        try:
+            self.load(progress)
+        except PretrainedUnavailable as error:
+            if error.reason != "off":
+                by_default = error.reason == "not installed" and self.setting is None
+                level = logging.INFO if by_default else logging.WARNING
+                logging.getLogger("glyphlearn").log(level, "Teaching without PP-OCRv6: %s", error)
+            return False
+        return True
 
     @abstractmethod
     def _open(self, folder: Path) -> Network:

@@ -36,12 +36,10 @@ PEER = 0.65  # Lower print beside a value is its unit.
 
 NEXT_CELL = 1.27  # Pitches, within which the next character ends: a display's 1 has a wide gap before it.
 NARROW = 0.75  # Of the width of its kind, under which a character at the edge has lost a part.
-CLEAN = (
-    0.2  # Of the strokes' contrast. On a background more mottled than this, ink at the edge tells nothing.
-)
-PLAIN = (
-    0.2  # Of the strokes' contrast. Where the background varies more, a scrap is mostly a bezel or a unit.
-)
+# Of the strokes' contrast. On a background more mottled than this, ink at the edge tells nothing.
+CLEAN = 0.2
+# Of the strokes' contrast. Where the background varies more, a scrap is mostly a bezel or a unit.
+PLAIN = 0.2
 FULL = 0.7  # Of the strokes' contrast, which a cut stroke has at the edge and a smudge has not.
 
 SIDES: tuple[Literal["left"], Literal["right"]] = "left", "right"

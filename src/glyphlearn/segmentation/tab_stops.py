@@ -102,10 +102,8 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
     crossed = np.full(shape, np.nan)  # the level of the line that a path would cross in each cell
     for start, stop, level in ties.T.tolist():
         crossed[min(int(level), shape[0] - 1), int(start * CELLS) : int((stop + 2) * CELLS)] = level
-    tied, spans = (
-        np.isfinite(crossed),
-        list(zip(left.tolist(), right.tolist(), words.level.tolist(), strict=True)),
-    )
+    tied = np.isfinite(crossed)
+    spans = list(zip(left.tolist(), right.tolist(), words.level.tolist(), strict=True))
     for chain in chains:
         own = sorted({spans[word] for word in words.of[chain.components].tolist()})
         for (start, stop, level), following in zip(own, [*own[1:], own[-1]], strict=True):
@@ -115,10 +113,8 @@ def find_tab_stops(words: Words, chains: list[Chain], ties: NDArray) -> list[Tab
     space = max(quantile(spaces, 0.5), LEAST_SPACE) if len(spaces) > len(chains) / 4 else USUAL_SPACE
     # The gap after a detached initial is as straight as a gutter, but there is a wider one before it.
     is_initial = (words.right - words.left < INITIAL[0]) & (after < INITIAL[1]) & (before > after / 2)
-    before, after = (
-        np.where(is_initial[previous] & (before < INITIAL[1]), 0, before),
-        np.where(is_initial, 0, after),
-    )
+    before = np.where(is_initial[previous] & (before < INITIAL[1]), 0, before)
+    after = np.where(is_initial, 0, after)
     stops = []
     for starts, edges, gaps in (True, left, before), (False, right, after):
         against = np.full(shape, -1)

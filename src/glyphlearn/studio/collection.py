@@ -131,9 +131,5 @@ def head(keys: Iterable[str], keep: list[str]) -> list[str]:
     return [key for key in keep if others.pop(key, False)] + list(others)[:ROWS]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def quoted(text: str, most: int = 40) -> str:
     return f"“{text if len(text) <= most else text[:most] + '…'}”"

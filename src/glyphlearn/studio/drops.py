@@ -13,12 +13,12 @@ from glyphlearn.datasets.transcriptions import TEXT_ENDING, images_of_texts
 from glyphlearn.files import read_text
 from glyphlearn.images.folders import is_image_name
 from glyphlearn.studio import kinds
-from glyphlearn.studio.collection import Collection, counted
+from glyphlearn.studio.collection import Collection
 from glyphlearn.studio.folder import Folder, Move, folded, numbered, portable
 from glyphlearn.studio.glyphs import Glyphs, checked_label
 from glyphlearn.studio.history import Change
 from glyphlearn.studio.uploads import Upload, same_files
-from glyphlearn.text import composed
+from glyphlearn.text import composed, counted
 
 MOST_REMARKS = 3
 

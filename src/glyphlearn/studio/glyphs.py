@@ -23,10 +23,11 @@ from glyphlearn.images.image_batch import ImageBatch
 from glyphlearn.images.load import load_page, page_count
 from glyphlearn.progress import Progress
 from glyphlearn.results import UNKNOWN
-from glyphlearn.studio.collection import Collection, Json, Tally, action, counted, head, quoted, view
+from glyphlearn.studio.collection import Collection, Json, Tally, action, head, quoted, view
 from glyphlearn.studio.folder import Folder, Move, key_of, portable
 from glyphlearn.studio.history import Change
 from glyphlearn.studio.pictures import GLYPH_SIDE
+from glyphlearn.text import counted
 
 READ_AT_ONCE = 250
 LOOK_ALIKE = 0.6  # the similarity from which a glyph follows a correction, until the model has read it again

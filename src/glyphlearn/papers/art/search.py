@@ -135,10 +135,8 @@ def _best_in_blocks(
                 a = b = c = d = full(np.uint64(0))
                 for i in range(lengths[n]):
                     word = inked[n, np.uint64(i)]
-                    ink, at = (
-                        full(images[n, np.uint64(word)]),
-                        (block * images.shape[1] + word) * BLOCK + first,
-                    )
+                    ink = full(images[n, np.uint64(word)])
+                    at = (block * images.shape[1] + word) * BLOCK + first
                     a = a + popcount(ink & load(words, at))
                     b = b + popcount(ink & load(words, at + WORDS))
                     c = c + popcount(ink & load(words, at + 2 * WORDS))
