@@ -69,6 +69,7 @@ READ = {
     "12": lambda page: page.picture().text(446, 320, "12"),
     "7": lambda page: page.shape("line", 600, 150, 600, 440).text(600, 300, "7"),
     "4": lambda page: page.text(540, 430, "4", 70),
+    "4071.5": lambda page: page.text(300, 300, "4071.5").shape("rectangle", 262, 262, 412, 320),
     "Total": lambda page: page.text(200, 300, "Total").shape("line", 90, 301, 500, 301),
     "seen by the baker": lambda page: page.turned(45, 250, "seen by the baker", 90),
     "sent to the baker": lambda page: page.turned(600, 300, "sent to the baker", 270),

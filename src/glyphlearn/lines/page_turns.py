@@ -9,7 +9,8 @@ from glyphlearn.lines.transcribed import TranscribedPage
 
 READING = 2  # what the similarity of the starter's reading is worth, beside the fit of the word gaps
 SURE = 1.0  # an agreement that no page reaches the wrong way up
-GAIN = 0.2  # by which one turn must agree better than another; chance makes them differ by less
+# One turn must agree better than another by more than chance: this over the root of the number of lines,
+CHANCE, LEAST_GAIN = 0.5, 0.12  # and at least this.
 
 
 def upright_page(turned: Callable[[int], TranscribedPage], right_to_left: bool) -> TranscribedPage:
@@ -26,9 +27,10 @@ def upright_page(turned: Callable[[int], TranscribedPage], right_to_left: bool) 
         return matching.fit + READING * sum(matching.pairs.values()) / len(matching.typed)
 
     tried = {0: agreement(0)}
+    gain = max(CHANCE / len(pages[0].typed) ** 0.5, LEAST_GAIN)
     if tried[0] < SURE:
         tried[2] = agreement(2)
-        if abs(tried[2] - tried[0]) < GAIN:  # Lines that agree better one way up do not lie sideways.
+        if abs(tried[2] - tried[0]) < gain:  # Lines that agree better one way up do not lie sideways.
             tried |= {turns: agreement(turns) for turns in (1, 3)}
     best = max(tried, key=tried.__getitem__)
-    return pages[best if tried[best] > tried[0] + GAIN else 0]
+    return pages[best if tried[best] > tried[0] + gain else 0]

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glyphlearn.segmentation.background import Bytes
-from glyphlearn.segmentation.chains import LARGEST, link
+from glyphlearn.segmentation.chains import LARGEST, LETTER, link
 from glyphlearn.segmentation.components import Components, find_components, weighted_median
 
 # In letter heights:
@@ -13,6 +13,7 @@ PICTURE = 5, 10  # The least sides of a picture. A decorated initial is smaller.
 HATCHING, LIMB = 2.0, 3.0  # The widest gap within a picture, and the narrowest part of one.
 INKED = 0.25  # The share of a picture that its one largest component covers. A frame covers less.
 HOLES = 8  # The fewest in a picture. A huge letter has one or two.
+BAR = 8  # The side of a frame is so many times as high as wide, with its corners.
 SIDE = 0.6  # The share of ink along a picture's straight side. A line of text has less.
 
 DOT = 0.45, 0.6  # The most height, in letter heights, and the least share of its box that a dot fills.
@@ -28,6 +29,16 @@ def find_artwork(components: Components, size: float) -> NDArray[np.bool_]:
     """Return which components are too large for letters of the text: pictures, frames, grids and borders."""
     shorter = np.minimum(components.width, components.height)
     return np.asarray((shorter > PICTURE[0] * size) | (components.height > LARGEST * size))
+
+
+def find_frame_sides(components: Components, rules: Bytes, size: float) -> NDArray[np.bool_]:
+    """Return which components are thin bars between two rules: a low frame's sides, too short for rules."""
+    is_bar = (components.height > LETTER[1] * size) & (components.height > BAR * components.width)
+    for bar in np.flatnonzero(is_bar).tolist():
+        left, top, right, bottom = components.box(bar)
+        ends = (rules[max(y - 2, 0) : y + 2, max(left - 2, 0) : right + 2] for y in (top, bottom))
+        is_bar[bar] = all(end.any() for end in ends)
+    return np.asarray(is_bar)
 
 
 def find_pictures(components: Components, size: float) -> Bytes:

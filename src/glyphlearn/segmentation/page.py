@@ -36,6 +36,7 @@ from glyphlearn.segmentation.nontext import (
     PICTURE,
     boxes_of_leaders,
     find_artwork,
+    find_frame_sides,
     find_leaders,
     find_pictures,
     shows_through,
@@ -163,6 +164,9 @@ def analyse_page(grey: Bytes, conventions: Conventions, prepared: bool = False) 
     )
     text = copy.ink & ~(rules | pictures)
     components = group_strokes(text, size) if conventions.ideographic else find_components(text)
+    if not conventions.ideographic and (sides := find_frame_sides(components, rules, size)).any():
+        rules |= components.mask(sides)
+        components = find_components(text & ~rules)
     components, owners, chains, blocks = _find_lines(copy, components, pictures, rules, conventions)
     if not (rows := [row for block in blocks for row in block]):
         return None
