@@ -18,6 +18,7 @@ WORTH_REGISTERING = 0.7  # the correlation of thumbnails, which a crop of a smal
 SLACK_PIXELS, SLACK_SHARE = 1.5, 0.005  # how far a side may move: in pixels or, if more, of the image
 SIDE, PATCH = 24, 32  # pixels a side that are compared, and that they are sampled from
 PATIENCE = 2  # rounds that find no copy before the search ends
+MOST_MISSES = 4  # neighbours of one image that are no copies; else a large class would take dozens of rounds
 PROBES, RARE = 1000, 0.1  # a larger set is searched whole only if this share of a sample has copies
 
 _Y, _X = np.meshgrid(*[np.linspace(-0.85, 0.85, SIDE, dtype=np.float32)] * 2, indexing="ij")
@@ -98,11 +99,14 @@ def _have_copies(pictures: ImageBatch) -> NDArray:
 def _group(pictures: ImageBatch) -> NDArray:
     """Cluster one class's images by single linkage, and return the first image of each one's cluster."""
     search, groups, idle = _Search(pictures), np.arange(len(pictures)), 0
+    misses = np.zeros(len(groups), int)
     while idle < PATIENCE:
-        idle += 1
-        for span in spans(len(groups), 256):
-            for pair in search.copies(np.arange(span.start, span.stop), groups):
+        idle, misses = idle + 1, misses + 1
+        seeking = np.flatnonzero(misses <= MOST_MISSES)
+        for span in spans(len(seeking), 256):
+            for pair in search.copies(seeking[span], groups):
                 groups[groups == groups[pair].max()], idle = groups[pair].min(), 0
+                misses[pair[0]] -= 1
     return groups
 
 
