@@ -27,8 +27,15 @@ HEADER = [
 
 
 def report(run: Run) -> None:
-    rows = (list(_measured(run, run.data / "photos" / name)) for name in SETS if run.wants(name))
+    rows = (_row(run, run.data / "photos" / name) for name in SETS if run.wants(name))
     print_table("Whole photos", HEADER, rows)
+
+
+def _row(run: Run, folder: Path) -> list[object]:
+    try:
+        return list(_measured(run, folder))
+    except glyphlearn.SourceError as error:  # With no detector, the values may be found in none.
+        return [folder.name, f"not taught: {error}"]
 
 
 def _measured(run: Run, folder: Path) -> Iterator[object]:
