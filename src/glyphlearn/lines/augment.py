@@ -155,7 +155,7 @@ class Augmenter:
         layout = self._lay_out(pieces, rng)
         kept = slice(np.searchsorted(layout[0].cumsum(), self.settings.columns) + 1)
         pieces = _Pieces(*(each[kept] for each in pieces))
-        (widths, heights, lift, shear) = (each[kept] for each in layout)
+        widths, heights, lift, shear = (each[kept] for each in layout)
         stops = widths.cumsum()
         starts = stops - widths
         degradation = rng.uniform(-1, 1, (4, self.settings.runs))[:, pieces.runs]

@@ -4,6 +4,7 @@ They do not depend on a network's frame rate or on where its CTC spikes fall, so
 one network under several normalisations, can vote slot by slot.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,6 +55,10 @@ class ConfusionNetwork(NamedTuple):
         best = self.probabilities.argmax(axis=1)
         (slots,) = np.nonzero(best < self.probabilities.shape[1] - 1)
         return slots, best[slots]
+
+    def best_letters(self, alphabet: Sequence[str]) -> list[str]:
+        """Return the text of each entry of the best path, with ? for the reject class."""
+        return [alphabet[entry] if entry < len(alphabet) else "?" for entry in self.best_path()[1].tolist()]
 
     def certainty(self) -> NDArray:
         """Return the probability of each slot's likeliest entry, with a space taken for a blank."""

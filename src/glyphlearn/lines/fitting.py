@@ -30,8 +30,6 @@ KNOWN_SHARE = 0.5  # of the taught letters and digits, which PP-OCRv6 must know 
 # The pretrained network's share of the vote, and the standard deviations of the held-out errors by which
 # it must do better than an even vote.
 VOTES = {0.5: 0.0, 0.7: 0.7, 0.3: 0.7, 1.0: 1.2, 0.0: 0.8}
-# The mean of two networks' log odds is too modest where they agree. In values, both vote on nearly all.
-EXTREMISING = 1.3
 
 
 def fit_lines(
@@ -144,9 +142,7 @@ def _validate(
     marked = [(readings[line], spelling.symbols[line]) for line in validation]
     weight = _best_weight(marked, usual_vote) if head else 0.0
     tried = [readings[line][weight] for line in validation]
-    odds = np.multiply(
-        engine.profile.odds, [EXTREMISING if 0 < weight < 1 and engine.profile.photographed else 1, 1]
-    )
+    odds = np.multiply(engine.profile.odds, [engine.profile.extremising if 0 < weight < 1 else 1, 1])
     calibration = Calibration.fit(tried, [spelling.symbols[line] for line in validation], odds)
     least, backwards = engine.profile.min_confidence, spelling.right_to_left
     words = {

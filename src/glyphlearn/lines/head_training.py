@@ -41,12 +41,9 @@ class HeadTrainer:
         progress: Progress,
         effort: float = 1,
     ) -> None:
-        engine = trainer.engine
-        lines = [
-            (line.geometry, chosen)
-            for line, chosen in zip(trainer.lines, trainer.normalisations, strict=True)
-        ]
-        widths = np.array([geometry.grey.shape[1] / chosen.across * ZOOM for geometry, chosen in lines])
+        engine, lines = trainer.engine, trainer.lines
+        across = [normalisation.across for normalisation in trainer.normalisations]
+        widths = np.divide([line.geometry.grey.shape[1] for line in lines], across) * ZOOM
         order = np.tile(rng.permutation(len(lines)), COPIES)
         spent = widths[order].cumsum()
         self.owners = order[spent <= np.clip(max(widths.sum() + 1, effort * BUDGET), spent[0], MOST)]
@@ -54,7 +51,7 @@ class HeadTrainer:
         def features(job: tuple[int, np.random.Generator]) -> tuple[NDArray, NDArray]:
             number, own = job
             line, is_copy = self.owners[number], number >= len(lines)
-            geometry, text = _with_new_point(trainer, line, own) if is_copy else trainer.lines[line]
+            geometry, text = _with_new_point(trainer, line, own) if is_copy else lines[line]
             image = line_image(geometry, trainer.normalisations[line], own if is_copy else None)
             return np.hstack(backbone(image)).astype(np.float16), text
 

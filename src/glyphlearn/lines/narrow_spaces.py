@@ -29,10 +29,10 @@ def with_narrow_spaces(slots: ConfusionNetwork, ink: NDArray, alphabet: Sequence
     np.maximum.at(gaps, np.searchsorted(columns, blanks.mean(axis=1)), np.diff(blanks)[:, 0])
     gaps, is_roomy = gaps[1:-1], symbols[inked] == alphabet.index(ROOMY)
     space, between = (np.sort(each)[len(each) // 2] for each in (gaps[spaced], gaps[~spaced]))
-    odds = np.interp(gaps / max(space, 1), list(AS_WIDE), list(AS_WIDE.values()))
-    missed = (odds > 0) & ~spaced & ~is_roomy[1:] & ~is_roomy[:-1]
+    likely = np.interp(gaps / max(space, 1), list(AS_WIDE), list(AS_WIDE.values()))
+    missed = (likely > 0) & ~spaced & ~is_roomy[1:] & ~is_roomy[:-1]
     if space < DISTINCT * max(between, 1) or not missed.any():
         return slots
     spaces = np.zeros((missed.sum(), slots.probabilities.shape[1]), np.float32)
-    spaces[:, SPACE], spaces[:, BLANK] = odds[missed], 1 - odds[missed]
+    spaces[:, SPACE], spaces[:, BLANK] = likely[missed], 1 - likely[missed]
     return merged(slots, ConfusionNetwork(spaces, ((columns[1:] + columns[:-1]) / 2)[missed]))

@@ -32,6 +32,7 @@ class Profile(NamedTuple):
     doubt: float  # the pretrained network is asked about slots that are less certain than this
     min_confidence: float  # of a word, by default
     odds: Odds  # the prior of Platt scaling
+    extremising: float  # multiplies its slopes in a vote, as a mean of two networks that agree is too modest
 
 
 PROSE = Profile(
@@ -45,6 +46,7 @@ PROSE = Profile(
     doubt=0.95,
     min_confidence=0.8,
     odds=((1.0, 0.1), (0.95, 0.2)),
+    extremising=1.0,  # as most slots are left to one network
 )
 # Photos give weaker evidence. A decimal point is faint, and losing one is the worst of errors.
 VALUES = Profile(
@@ -69,6 +71,7 @@ VALUES = Profile(
     doubt=0.9995,
     min_confidence=0.9,  # as they are acted on unattended, and no reader sees a slip
     odds=((1.0, 0.1), (0.95, 0.2)),
+    extremising=1.3,
 )
 PROFILES = PROSE, VALUES
 

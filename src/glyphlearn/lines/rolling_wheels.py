@@ -51,7 +51,7 @@ def doubt_rolling_wheels(
 ) -> ConfusionNetwork:
     """Return a line's slots with each turning wheel in doubt, and the digit that is leaving the likeliest."""
     places, symbols = slots.best_path()
-    text = "".join(alphabet[symbol] if symbol < len(alphabet) else "?" for symbol in symbols)
+    text = "".join(slots.best_letters(alphabet))
     number = NUMBER.match(text)
     found = [n for n in range(number.end() if number else 0) if text[n] in digits]
     if len(found) < FEWEST:

@@ -42,7 +42,7 @@ def for_photo(
     In a `cluttered` photo, strokes are faint for many reasons, so there is a floor only under unlit cells.
     """
     places, symbols = slots.best_path()
-    characters = np.array([alphabet[symbol] if symbol < len(alphabet) else "?" for symbol in symbols], str)
+    characters = np.array(slots.best_letters(alphabet), str)
     wide, columns = np.char.isalnum(characters) | (symbols == len(alphabet)), slots.columns[places]
     if not wide.any():
         return normalisation

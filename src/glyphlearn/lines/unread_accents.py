@@ -31,8 +31,7 @@ def doubt_unread_accents(
     slots: ConfusionNetwork, line: NormalisedLine, alphabet: Sequence[str]
 ) -> ConfusionNetwork:
     """Return a line's slots with a doubt on each Latin letter that has an unread mark above or below it."""
-    places, symbols = slots.best_path()
-    letters = [alphabet[symbol] if symbol < len(alphabet) else "?" for symbol in symbols.tolist()]
+    places, letters = slots.best_path()[0], slots.best_letters(alphabet)
     if not len(doubted := places[with_unread_accents(line.ink, letters, slots.columns[places])]):
         return slots
     probabilities = slots.probabilities.copy()
